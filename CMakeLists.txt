@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.21)
+project(meps VERSION 0.1.0 LANGUAGES CXX)
+
+option(MEPS_TESTS "Build the C++ tests, which need doctest" OFF)
+option(MEPS_BENCHMARKS "Build the C++ benchmark" OFF)
+option(MEPS_STRICT "Treat warnings as errors" OFF)
+set(MEPS_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+if(MEPS_STRICT)
+  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror)
+endif()
+if(MEPS_SANITIZE)
+  add_compile_options(-fsanitize=${MEPS_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${MEPS_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/meps/*.cpp)
+add_library(meps STATIC ${sources})
+add_library(meps::meps ALIAS meps)
+target_compile_features(meps PUBLIC cxx_std_17)
+target_include_directories(meps PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp> $<INSTALL_INTERFACE:include>)
+target_link_libraries(meps PUBLIC Threads::Threads)
+set_target_properties(meps PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+# Inlined copies of one function must round alike, or a seed's result would depend on the caller.
+target_compile_options(meps PUBLIC -ffp-contract=off)
+set_source_files_properties(cpp/meps/walk/exponentials.cpp PROPERTIES
+  COMPILE_OPTIONS -ffp-contract=fast)
+
+if(SKBUILD)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${bindings})
+  target_link_libraries(_core PRIVATE meps::meps)
+  install(TARGETS _core DESTINATION meps)
+else()
+  install(TARGETS meps EXPORT meps)
+  install(DIRECTORY cpp/meps DESTINATION include FILES_MATCHING PATTERN "*.hpp")
+  install(EXPORT meps NAMESPACE meps:: FILE meps-targets.cmake DESTINATION lib/cmake/meps)
+  install(FILES cpp/meps-config.cmake DESTINATION lib/cmake/meps)
+endif()
+
+if(MEPS_TESTS)
+  find_package(doctest REQUIRED)
+  file(GLOB tests CONFIGURE_DEPENDS cpp/tests/*.cpp)
+  add_executable(meps_tests ${tests})
+  target_link_libraries(meps_tests PRIVATE meps::meps doctest::doctest)
+endif()
+
+if(MEPS_BENCHMARKS)
+  file(GLOB benchmarks CONFIGURE_DEPENDS cpp/benchmarks/*.cpp)
+  add_executable(meps_benchmark ${benchmarks})
+  target_link_libraries(meps_benchmark PRIVATE meps::meps)
+  # The yardsticks get every advantage; the engine is built as it ships.
+  set_source_files_properties(cpp/benchmarks/bare_loops.cpp PROPERTIES
+    COMPILE_OPTIONS "-march=native;-ffp-contract=fast")
+endif()

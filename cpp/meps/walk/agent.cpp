@@ -1,0 +1,110 @@
+#include "meps/walk/agent.hpp"
+
+#include "meps/walk/relevant.hpp"
+
+namespace meps {
+namespace {
+
+template <class T>
+const T& present(const std::shared_ptr<const T>& pointer) {
+    if (!pointer) refuse("an agent needs a memory");
+    return *pointer;
+}
+
+void require_edge(const Edges& edges, const Edge& edge) {
+    if (edge.tail < edges.num_tails()) {
+        const Fan& fan = edges.fans()[edges.fan_of(edge.tail)];
+        if (edge.head - fan.first_head < fan.width && edge.pair == fan.pair) return;
+    }
+    refuse("a stored hyperedge is not in the memory");
+}
+
+}  // namespace
+
+Agent::Agent(const std::shared_ptr<const Memory>& memory, const Resolved& resolved,
+             std::uint64_t seed)
+    : memory_(memory),
+      update_(resolved.settings.update),
+      baseline_rate_(resolved.settings.baseline_rate),
+      walk_limit_(resolved.settings.walk_limit),
+      unchecked_steps_(std::min<std::size_t>(walk_limit_, 4)),
+      h_values_(memory->edges(), resolved.settings),
+      glow_(resolved.settings.glow_damping, memory->may_repeat_edges()),
+      baselines_(memory->edges().num_pairs()),
+      random_(seed, Role::agent),
+      gains_(baselines_.size()) {}
+
+Agent::Agent(std::shared_ptr<const Memory> memory, const Settings& settings, std::uint64_t seed)
+    : Agent(memory, Resolved{resolved(settings, present(memory).edges())}, seed) {}
+
+Agent::Agent(std::shared_ptr<const Coupling> coupling, const Settings& settings, std::uint64_t seed)
+    : Agent(present(coupling).memory(), settings, seed) {
+    coupling_ = std::move(coupling);
+}
+
+Clips Agent::deliberate(const Clips& percept, const Clips& masked, const Checkpoint& check) {
+    require_clips(percept, memory_->edges().num_clips());
+    require_clips(masked, memory_->edges().num_clips());
+    start_.clips = percept;
+    memory_->start(start_);
+    Clips actions;
+    for (const Clip clip : walk(start_, masked, check).clips)
+        if (memory_->is_action(clip)) actions.push_back(clip);
+    commit_path();
+    return actions;
+}
+
+std::vector<Agent::Transition> Agent::transitions(const Clips& clips, const Clips& masked) const {
+    require_clips(clips, memory_->edges().num_clips());
+    require_clips(masked, memory_->edges().num_clips());
+    Configuration from;
+    from.clips = clips;
+    memory_->start(from);
+    std::vector<Transition> result;
+    Memory::Workspace workspace;
+    for (const auto& [edge, probability] :
+         RelevantEdges(*memory_, h_values_, from, masked).listed()) {
+        memory_->apply(clips, edge, workspace);
+        result.push_back(Transition{memory_->head_clips(edge.head, workspace.head),
+                                    workspace.next.clips, workspace.next.couples_out, probability});
+    }
+    return result;
+}
+
+Agent::State Agent::state() const {
+    return State{h_values_.state(), glow_.state(), baselines_, last_path_, random_.state()};
+}
+
+void Agent::restore(const State& state) {
+    if (state.baselines.size() != baselines_.size()) refuse("the stored baselines are damaged");
+    for (const double baseline : state.baselines) require_finite("a stored baseline", baseline);
+    for (const Edge& edge : state.last_path) require_edge(memory_->edges(), edge);
+    for (const Glow::Mark& mark : state.glow.trail) require_edge(memory_->edges(), mark.edge);
+    random_ = Random(state.random);
+    h_values_.restore(state.h_values);
+    glow_.restore(state.glow);
+    baselines_ = state.baselines;
+    last_path_ = state.last_path;
+}
+
+void Agent::check_long_walk(const Configuration& at, const Checkpoint& check) const {
+    if (path_.size() >= walk_limit_)
+        throw WalkError("the walk is at {} after " + std::to_string(walk_limit_) +
+                            " steps, with no action; give its cycles a way out, or raise walk_limit",
+                        at.clips);
+    if (check) check();
+}
+
+void Agent::report_dead_end(const Configuration& at, const Clips& masked) {
+    throw WalkError(std::string("no hyperedge is relevant at {} and no action clip is excited; add "
+                                "a hyperedge out of these clips") +
+                        (masked.empty() ? "" : ", or mask fewer actions"),
+                    at.clips);
+}
+
+void Agent::report_rewards(std::size_t count) const {
+    refuse("the reward has ", count, " parts; give one number, or one for each of the memory's ",
+           gains_.size(), " pairs of layers");
+}
+
+}  // namespace meps

@@ -1,0 +1,148 @@
+// A Projective Simulation agent: it walks on a memory, and learns from rewards.
+#pragma once
+
+#include <functional>
+
+#include "meps/walk/coupling.hpp"
+#include "meps/walk/sampler.hpp"
+
+namespace meps {
+
+/// Called now and then during a long walk. It may throw, to abandon the walk.
+using Checkpoint = std::function<void()>;
+
+/// A call that throws leaves h-values and glow as they were. Use an agent from one thread at a time.
+class Agent {
+  public:
+    struct State {
+        HValues::State h_values;
+        Glow::State glow;
+        std::vector<double> baselines;
+        Path last_path;
+        Random::State random{};
+    };
+
+    /// One possible step, as the exact queries report it.
+    struct Transition {
+        Clips head, next;
+        bool couples_out;
+        double probability;
+    };
+
+    Agent(std::shared_ptr<const Memory> memory, const Settings& settings, std::uint64_t seed);
+    Agent(std::shared_ptr<const Coupling> coupling, const Settings& settings, std::uint64_t seed);
+
+    const Memory& memory() const { return *memory_; }
+    /// Null for an agent that was made from a memory alone.
+    const Coupling* coupling() const { return coupling_.get(); }
+    const HValues& h_values() const { return h_values_; }
+    const Path& last_path() const { return last_path_; }
+
+    void reseed(std::uint64_t seed) { random_ = Random(seed, Role::agent); }
+
+    /// Walks from `percept` and returns the excited action clips. Heads avoid the `masked` clips.
+    Clips deliberate(const Clips& percept, const Clips& masked = {}, const Checkpoint& check = {});
+
+    /// The same through the coupling, which must exist: reads a value for each percept factor and
+    /// writes one for each action factor.
+    void act(const Value* observation, Value* action, const Clips& masked, const Checkpoint& check) {
+        const Configuration& start = coupling_->couple_in(observation, start_);
+        if (start.tails.empty() && coupling_->guesses()) {
+            coupling_->guess(masked, random_, action);
+            path_.clear();
+        } else {
+            coupling_->couple_out(walk(start, masked, check).clips, path_, action, workspace_.head);
+        }
+        commit_path();
+    }
+
+    /// One update. `rewards` holds one number, or one for each pair of layers.
+    void learn(const double* rewards, std::size_t count) {
+        if (count != 1 && count != gains_.size()) report_rewards(count);
+        for (std::size_t i = 0; i < count; ++i) require_finite("the reward", rewards[i]);
+        bool changes = update_ == Update::average;
+        for (std::size_t pair = 0; pair < gains_.size(); ++pair) {
+            double gain = rewards[count == 1 ? 0 : pair];
+            if (update_ == Update::baseline) {
+                gain -= baselines_[pair];
+                baselines_[pair] += baseline_rate_ * gain;
+            }
+            gains_[pair] = gain;
+            changes |= gain != 0;
+        }
+        h_values_.forget();
+        if (!changes) return;
+        glow_.for_each([&](const Edge& edge, double glow) {
+            const double gain = gains_[edge.pair];
+            if (update_ == Update::average) {
+                h_values_.average(edge, gain);
+            } else if (gain != 0) {
+                h_values_.reinforce(edge, gain * glow);
+            }
+        });
+    }
+
+    void learn(double reward) { learn(&reward, 1); }
+    void end_episode() { glow_.clear(); }
+
+    /// One entry for each relevant hyperedge of `clips`. Changes nothing.
+    std::vector<Transition> transitions(const Clips& clips, const Clips& masked = {}) const;
+
+    State state() const;
+    /// Checks `state` and applies it to an agent that has not yet learned. If it throws, the agent
+    /// is of no further use.
+    void restore(const State& state);
+
+  private:
+    struct Resolved {
+        Settings settings;
+    };
+    Agent(const std::shared_ptr<const Memory>& memory, const Resolved& resolved, std::uint64_t seed);
+
+    /// Fills path_ and returns the configuration that is coupled out.
+    const Configuration& walk(const Configuration& start, const Clips& masked,
+                              const Checkpoint& check) {
+        path_.clear();
+        for (const Configuration* at = &start;;) {
+            Edge edge;
+            if (!sampler_.draw(*memory_, h_values_, *at, masked, random_, edge)) {
+                if (!at->has_action) report_dead_end(*at, masked);
+                return *at;
+            }
+            if (path_.size() >= unchecked_steps_) check_long_walk(*at, check);
+            path_.push_back(edge);
+            at = &memory_->advance(*at, edge, workspace_);
+            if (at->couples_out) return *at;
+        }
+    }
+
+    void commit_path() {
+        glow_.light(path_);
+        last_path_.swap(path_);
+    }
+
+    void check_long_walk(const Configuration& at, const Checkpoint& check) const;
+    [[noreturn]] static void report_dead_end(const Configuration& at, const Clips& masked);
+    [[noreturn]] void report_rewards(std::size_t count) const;
+
+    std::shared_ptr<const Memory> memory_;
+    std::shared_ptr<const Coupling> coupling_;
+    Update update_;
+    double baseline_rate_;
+    std::size_t walk_limit_, unchecked_steps_;
+
+    HValues h_values_;
+    Glow glow_;
+    /// By pair of layers.
+    std::vector<double> baselines_;
+    Path last_path_;
+    Random random_;
+
+    Sampler sampler_;
+    Configuration start_;
+    Memory::Workspace workspace_;
+    Path path_;
+    std::vector<double> gains_;
+};
+
+}  // namespace meps

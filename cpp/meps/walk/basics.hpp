@@ -1,0 +1,70 @@
+// The engine's small types, its size limits and its way of refusing input.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace meps {
+
+using Clip = std::uint32_t;
+/// A set of clips: ascending, without repeats.
+using Clips = std::vector<Clip>;
+/// The number of a tail or of a head.
+using Index = std::uint64_t;
+/// One factor of an observation or of an action.
+using Value = std::int64_t;
+__extension__ using WideIndex = unsigned __int128;
+
+inline constexpr Index max_clips = Index{1} << 24;
+inline constexpr Index max_groups = Index{1} << 16;
+/// Tails, and heads, of one memory.
+inline constexpr Index max_sets = Index{1} << 62;
+/// Clips in one tail or head.
+inline constexpr unsigned max_bodies = 255;
+/// Tails of one configuration, and hyperedges in one exact query.
+inline constexpr std::size_t max_relevant = std::size_t{1} << 20;
+/// Bounds rewards, initial h-values and beta, so that no sum or product of them can overflow.
+inline constexpr double max_magnitude = 1e100;
+
+/// Throws std::invalid_argument with the parts as its message.
+template <class... Parts>
+[[noreturn, gnu::noinline, gnu::cold]] void refuse(Parts... parts) {
+    std::ostringstream message;
+    message.precision(15);
+    (message << ... << parts);
+    throw std::invalid_argument(message.str());
+}
+
+/// Refuses a value outside [low, high], and NaN.
+inline void require_between(const char* name, double value, double low, double high) {
+    if (!(value >= low && value <= high))
+        refuse(name, " is ", value, "; give a number from ", low, " to ", high);
+}
+
+inline void require_finite(const char* name, double value) {
+    if (!(value >= -max_magnitude && value <= max_magnitude))
+        refuse(name, " is ", value, "; give a finite number of magnitude at most ", max_magnitude);
+}
+
+/// Refuses clips that are not ascending, or not below `num_clips`.
+inline void require_clips(const Clips& clips, Clip num_clips) {
+    for (std::size_t i = 0; i < clips.size(); ++i) {
+        if (clips[i] >= num_clips) refuse("clip ", clips[i], " is not among ", num_clips, " clips");
+        if (i > 0 && clips[i - 1] >= clips[i]) refuse("clips must ascend, without repeats");
+    }
+}
+
+/// A walk that gives no action. The core knows no names, so the message has "{}" where a caller
+/// who knows them puts `clips`.
+struct WalkError : std::runtime_error {
+    WalkError(const std::string& message, Clips named)
+        : std::runtime_error(message), clips(std::move(named)) {}
+    Clips clips;
+};
+
+}  // namespace meps

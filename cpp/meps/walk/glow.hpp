@@ -1,0 +1,77 @@
+// The hyperedges that glow, kept as a trail of time stamps instead of a value on every edge.
+#pragma once
+
+#include "meps/walk/decay.hpp"
+#include "meps/walk/edge_map.hpp"
+#include "meps/walk/edges.hpp"
+
+namespace meps {
+
+using Path = std::vector<Edge>;
+
+class Glow {
+  public:
+    struct Mark {
+        Edge edge;
+        /// The number of the walk that took the hyperedge.
+        std::uint64_t walk;
+    };
+
+    struct State {
+        std::uint64_t walks = 0;
+        std::vector<Mark> trail;
+    };
+
+    /// Less glow than this counts as none.
+    static constexpr double faintest = 1e-15;
+
+    /// `damping` is by pair of layers.
+    Glow(const std::vector<double>& damping, bool paths_repeat_edges);
+
+    /// Damps all glow, then sets it to 1 along `path`: Equation (9).
+    void light(const Path& path) {
+        ++walks_;
+        if (!lingers_) trail_.clear();
+        is_tidy_ = trail_.empty() && (path.size() <= 1 || !paths_repeat_edges_);
+        for (const Edge& edge : path) trail_.push_back(Mark{edge, walks_});
+        if (trail_.size() > tidy_at_) tidy();
+    }
+
+    void clear() {
+        trail_.clear();
+        is_tidy_ = true;
+    }
+
+    /// Calls visit(edge, glow) once for each hyperedge that glows.
+    template <class Visit>
+    void for_each(Visit visit) {
+        if (!is_tidy_) tidy();
+        for (const Mark& mark : trail_) visit(mark.edge, lingers_ ? strength(mark) : 1.0);
+    }
+
+    State state() const { return State{walks_, trail_}; }
+    /// The caller has checked the hyperedges.
+    void restore(const State& state);
+
+  private:
+    static constexpr std::size_t slack = 1024;
+
+    double strength(const Mark& mark) const { return kept_[mark.edge.pair](walks_ - mark.walk); }
+
+    /// Keeps only the latest mark of each hyperedge, and only if it still glows. Putting this off
+    /// until a reward comes, or the trail has doubled, makes a step without reward nearly free.
+    void tidy();
+
+    std::vector<Decay> kept_;
+    /// Whether any glow outlasts the next walk.
+    bool lingers_ = false;
+    bool paths_repeat_edges_;
+    bool is_tidy_ = true;
+    std::size_t tidy_at_ = slack;
+    std::uint64_t walks_ = 0;
+    /// Oldest first.
+    std::vector<Mark> trail_;
+    EdgeMap seen_;
+};
+
+}  // namespace meps

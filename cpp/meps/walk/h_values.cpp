@@ -1,0 +1,157 @@
+#include "meps/walk/h_values.hpp"
+
+#include <limits>
+
+#include "meps/walk/exponentials.hpp"
+
+namespace meps {
+
+HValues::HValues(const Edges& edges, const Settings& settings)
+    : edges_(&edges),
+      rows_(edges, settings.initial_h.value(), settings.update == Update::average),
+      softmax_(settings.policy == Policy::softmax),
+      counts_uses_(settings.update == Update::average),
+      floor_(softmax_ ? std::numeric_limits<double>::lowest() : settings.h_min) {
+    for (std::size_t pair = 0; pair < edges.num_pairs(); ++pair) {
+        const double forgetting = settings.forgetting[pair];
+        pairs_.push_back(Pair{settings.beta[pair], forgetting > 0, Decay(forgetting)});
+        any_forgets_ |= forgetting > 0;
+        one_beta_ &= settings.beta[pair] == settings.beta[0];
+    }
+    for (std::uint32_t fan = 0; fan < edges.fans().size(); ++fan) {
+        Row& row = rows_.initial(fan);
+        weigh_all(row);
+        if (!is_well_scaled(row)) rescale(row);
+    }
+}
+
+double HValues::h(const Row& row, std::size_t at) const {
+    const Pair& pair = pair_of(row);
+    if (!pair.forgets || row.stamp == updates_) return row.h()[at];
+    const double initial = initial_h(row, at);
+    return std::max(initial + (row.h()[at] - initial) * pair.kept(updates_ - row.stamp), floor_);
+}
+
+double HValues::h(const Edge& edge) const {
+    const Row& row = rows_[edge.tail];
+    return h(row, rows_.position(row, edge.tail, edge.head));
+}
+
+double HValues::uses(const Edge& edge) const {
+    if (!counts_uses_) refuse("only the average rule counts uses");
+    const Row& row = rows_[edge.tail];
+    return row.uses()[rows_.position(row, edge.tail, edge.head)];
+}
+
+void HValues::catch_up(Row& row, const Pair& pair) {
+    if (row.stamp == updates_) return;
+    const double kept = pair.kept(updates_ - row.stamp);
+    const double* initial = rows_.initial(row.fan).h();
+    double* h = row.h();
+    if (row.sparse) {
+        for (std::size_t i = 1; i < row.size; ++i) h[i] = *initial + (h[i] - *initial) * kept;
+    } else {
+        for (std::size_t i = 0; i < row.size; ++i) h[i] = initial[i] + (h[i] - initial[i]) * kept;
+    }
+    row.stamp = updates_;
+    row.total = -1;
+}
+
+void HValues::refresh(Row& row) {
+    const Pair& pair = pair_of(row);
+    if (!pair.forgets) return;
+    catch_up(row, pair);
+    if (row.total >= 0) return;
+    weigh_all(row);
+    if (!is_well_scaled(row)) rescale(row);
+}
+
+void HValues::weigh_unchanged(Row& row) {
+    const auto heads = static_cast<double>(unchanged_heads(row));
+    row.weights()[0] = heads > 0 ? heads * weight(row.h()[0], beta(row), row.reference) : 0;
+    row.total = sum_tree::update(row.weights(), row.capacity(), 0);
+}
+
+void HValues::weigh_all(Row& row) {
+    const Pair& pair = pair_of(row);
+    double* weights = row.weights();
+    // A row that does not forget is also weighed entry by entry. Its weights must not depend on
+    // which way they were computed, or a restored agent would part from the original.
+    if (softmax_ && pair.forgets) {
+        exponentials(row.h(), row.size, pair.beta, row.reference, weights);
+    } else {
+        for (std::size_t i = 0; i < row.size; ++i)
+            weights[i] = weight(row.h()[i], pair.beta, row.reference);
+    }
+    row.total = sum_tree::rebuild(weights, row.capacity());
+    if (row.sparse) weigh_unchanged(row);
+}
+
+void HValues::rescale(Row& row) {
+    const double *first = row.h() + (row.sparse && unchanged_heads(row) == 0);
+    const auto [lowest, highest] = std::minmax_element(first, std::as_const(row).h() + row.size);
+    row.reference = beta(row) < 0 ? *lowest : *highest;
+    weigh_all(row);
+}
+
+HValues::State HValues::state() const {
+    State state;
+    state.updates = updates_;
+    for (const Index tail : rows_.changed()) {
+        const Row& row = rows_[tail];
+        const std::size_t before = state.heads.size();
+        for (std::size_t at = row.sparse; at < row.size; ++at) {
+            const double uses = counts_uses_ ? row.uses()[at] : 0;
+            // A row keeps its first entry in any case, so that restoring makes the row.
+            if (!row.sparse && at > 0 && uses == 0 && row.h()[at] == initial_h(row, at)) continue;
+            state.heads.push_back(row.sparse ? row.heads()[at] : rows_.fan(row).first_head + at);
+            state.h.push_back(row.h()[at]);
+            state.uses.push_back(uses);
+        }
+        state.tails.push_back(tail);
+        state.stamps.push_back(row.stamp);
+        state.sizes.push_back(state.heads.size() - before);
+        state.references.push_back(row.reference);
+    }
+    return state;
+}
+
+void HValues::restore(const State& state) {
+    const auto require = [](bool holds) {
+        if (!holds) refuse("the stored h-values are damaged, or belong to another memory");
+    };
+    // Far above any sum of rewards, and low enough that beta times it is finite.
+    const auto is_sane = [](double value) { return std::abs(value) <= 1e150; };
+    const std::size_t rows = state.tails.size(), entries = state.heads.size();
+    require(state.stamps.size() == rows && state.sizes.size() == rows &&
+            state.references.size() == rows && state.h.size() == entries &&
+            state.uses.size() == entries);
+
+    updates_ = state.updates;
+    std::size_t next = 0;
+    for (std::size_t r = 0; r < rows; ++r) {
+        const Index tail = state.tails[r];
+        require(tail < edges_->num_tails() && rows_[tail].shared && state.stamps[r] <= updates_ &&
+                is_sane(state.references[r]) && state.sizes[r] > 0 &&
+                state.sizes[r] <= entries - next);
+        const Fan& fan = rows_.fan(rows_[tail]);
+        for (const std::size_t end = next + state.sizes[r]; next < end; ++next) {
+            require(state.heads[next] - fan.first_head < fan.width && is_sane(state.h[next]) &&
+                    (softmax_ || state.h[next] >= 0) && state.uses[next] >= 0 &&
+                    is_sane(state.uses[next]));
+            const auto [row, at] = rows_.own(tail, state.heads[next]);
+            row.h()[at] = state.h[next];
+            if (counts_uses_) row.uses()[at] = state.uses[next];
+        }
+        Row& row = rows_[tail];
+        row.stamp = state.stamps[r];
+        row.reference = state.references[r];
+        row.total = -1;
+        if (pair_of(row).forgets) continue;
+        weigh_all(row);
+        if (!is_well_scaled(row)) rescale(row);
+    }
+    require(next == entries);
+}
+
+}  // namespace meps

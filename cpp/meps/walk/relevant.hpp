@@ -1,0 +1,49 @@
+// The exact distribution of one step, worked out from the h-values with no cached weight.
+#pragma once
+
+#include "meps/walk/h_values.hpp"
+#include "meps/walk/memory.hpp"
+#include "meps/walk/random.hpp"
+
+namespace meps {
+
+/// The relevant hyperedges of a configuration. The arguments must outlive it, and stay unchanged.
+class RelevantEdges {
+  public:
+    RelevantEdges(const Memory& memory, const HValues& h_values, const Configuration& from,
+                  const Clips& masked);
+
+    bool empty() const { return candidates_.empty(); }
+    Edge draw(Random& random) const;
+    /// Each hyperedge with its probability. Throws WalkError for more than max_relevant.
+    std::vector<std::pair<Edge, double>> listed() const;
+
+  private:
+    /// One hyperedge, or all the relevant unchanged heads of a sparse row.
+    struct Candidate {
+        Edge edge;
+        bool bundled;
+        Index count;
+        double h, beta;
+        /// Of each of its hyperedges.
+        double probability;
+    };
+    class Bundle;
+
+    void collect(Index tail);
+    void normalise();
+
+    const Memory& memory_;
+    const HValues& h_values_;
+    const Configuration& from_;
+    const Clips& masked_;
+    std::vector<Candidate> candidates_;
+    Clips tail_, head_, blocked_;
+};
+
+/// beta_a h_a - beta_b h_b, without the rounding of large products where the betas are equal.
+inline double exponent_gap(double beta_a, double h_a, double beta_b, double h_b) {
+    return beta_a == beta_b ? beta_a * (h_a - h_b) : beta_a * h_a - beta_b * h_b;
+}
+
+}  // namespace meps

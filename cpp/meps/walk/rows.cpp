@@ -1,0 +1,111 @@
+#include "meps/walk/rows.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+namespace meps {
+namespace {
+
+constexpr Index max_direct_tails = Index{1} << 22;
+
+/// A dense row is faster, but pays for all its heads on its first change. So a wide row is dense
+/// only if the whole fan would fit in about 64 MB.
+bool is_sparse(const Fan& fan) {
+    return fan.width > 64 && (fan.width > 4096 || fan.num_tails > (Index{1} << 22) / fan.width);
+}
+
+}  // namespace
+
+Rows::Rows(const Edges& edges, double initial_h, bool count_uses)
+    : edges_(&edges), fans_(edges.fans().data()), count_uses_(count_uses) {
+    if (edges.num_tails() <= max_direct_tails) direct_.reserve(edges.num_tails());
+    for (std::uint32_t number = 0; number < edges.fans().size(); ++number) {
+        const Fan& fan = fans_[number];
+        const bool sparse = edges.ranked_heads(number) && is_sparse(fan);
+        const auto size = static_cast<std::uint32_t>(sparse ? 1 : fan.width);
+        const Offset offset = allocate_zeroed(Row{0, initial_h, 0, number, sparse, true, size});
+        if (edges.initial_h().empty()) {
+            std::fill_n(at(offset).h(), size, initial_h);
+        } else {
+            std::copy_n(&edges.initial_h()[fan.first_head], size, at(offset).h());
+        }
+        initial_.push_back(offset);
+        if (direct_.capacity() > 0) direct_.insert(direct_.end(), fan.num_tails, offset);
+    }
+    // Starts the changed rows on a cache line, so that a row of two heads lies within one.
+    if (cells_.size() % 2 == 1) cells_.push_back(Cell{});
+}
+
+Rows::Offset Rows::hashed_offset_of(Index tail) const {
+    const Offset offset = hashed_.get(tail, 0);
+    return offset != 0 ? offset : initial_[edges_->fan_of(tail)];
+}
+
+void Rows::assign(Index tail, Offset offset) {
+    if (direct_.empty()) {
+        hashed_.set(tail, 0, offset);
+    } else {
+        direct_[tail] = offset;
+    }
+}
+
+std::size_t Rows::cells_of(const Row& header) const {
+    const std::size_t capacity = header.capacity();
+    const std::size_t arrays = std::size_t{1} + header.sparse + count_uses_;
+    const std::size_t bytes = (arrays * capacity + sum_tree::footprint(capacity)) * sizeof(double);
+    return 1 + (bytes + sizeof(Cell) - 1) / sizeof(Cell);
+}
+
+Rows::Offset Rows::allocate(std::size_t cells) {
+    const std::size_t offset = cells_.size();
+    if (offset + cells > std::numeric_limits<Offset>::max()) throw std::bad_alloc();
+    cells_.resize(offset + cells);
+    return static_cast<Offset>(offset);
+}
+
+Rows::Offset Rows::allocate_zeroed(const Row& header) {
+    const Offset offset = allocate(cells_of(header));
+    std::fill(cells_.begin() + offset, cells_.end(), Cell{});
+    at(offset) = header;
+    return offset;
+}
+
+Row& Rows::copy_initial(Index tail) {
+    const Offset source = offset_of(tail);
+    const std::size_t cells = cells_of(at(source));
+    const Offset offset = allocate(cells);
+    std::memcpy(&cells_[offset], &cells_[source], cells * sizeof(Cell));
+    changed_.push_back(tail);
+    assign(tail, offset);
+    at(offset).shared = false;
+    return at(offset);
+}
+
+Rows::Entry Rows::own_sparse(Index tail, Index head) {
+    Offset offset = offset_of(tail);
+    if (const std::uint32_t known = sparse_positions_.get(tail, head))
+        return Entry{at(offset), known};
+
+    Row header = at(offset);
+    const std::uint32_t added = header.size++;
+    if (header.capacity() > at(offset).capacity()) {
+        // The old cells are abandoned; as capacity doubles, they never outnumber those in use.
+        const Offset larger = allocate_zeroed(header);
+        Row &from = at(offset), &to = at(larger);
+        std::copy_n(from.h(), added, to.h());
+        std::copy_n(from.weights(), added, to.weights());
+        std::copy_n(from.heads(), added, to.heads());
+        if (count_uses_) std::copy_n(from.uses(), added, to.uses());
+        sum_tree::rebuild(to.weights(), to.capacity());
+        assign(tail, offset = larger);
+    }
+    sparse_positions_.set(tail, head, added);
+    Row& row = at(offset);
+    row.size = header.size;
+    row.h()[added] = row.h()[0];
+    row.heads()[added] = head;
+    return Entry{row, added};
+}
+
+}  // namespace meps
