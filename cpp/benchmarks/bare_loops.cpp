@@ -80,7 +80,8 @@ Choice choose(const std::vector<Heads<columns>>& rows, const std::vector<std::si
     double total = 0;
     for (const std::size_t tail : tails) total += rows[tail].total;
     point *= total;
-    const std::size_t tail = tails[scan(tails.size(), point, [&](auto i) { return rows[tails[i]].total; })];
+    const std::size_t tail =
+        tails[scan(tails.size(), point, [&](auto i) { return rows[tails[i]].total; })];
     const std::size_t line = scan(15, point, [&](auto i) { return rows[tail].sums[i]; });
     return {tail, line, scan(columns, point, [&](auto i) { return rows[tail].weight[line][i]; })};
 }
@@ -94,9 +95,11 @@ Tally invasion(int agents, int rounds) {
         std::vector<Doors> table(300);
         for (int round = 0; round < rounds; ++round, ++tally.steps) {
             const auto [a, b, c] = three_values(random, 10);
-            Doors* rows[] = {&table[a * 10 + b], &table[100 + a * 10 + c], &table[200 + b * 10 + c]};
+            Doors* rows[] = {&table[a * 10 + b], &table[100 + a * 10 + c],
+                             &table[200 + b * 10 + c]};
             double ends[6], total = 0;
-            for (int edge = 0; edge < 6; ++edge) ends[edge] = total += rows[edge / 2]->weight[edge % 2];
+            for (int edge = 0; edge < 6; ++edge)
+                ends[edge] = total += rows[edge / 2]->weight[edge % 2];
             const double point = total * random.uniform();
             unsigned edge = 0;
             for (int i = 0; i < 5; ++i) edge += point >= ends[i];

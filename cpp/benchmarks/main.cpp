@@ -74,7 +74,8 @@ void invasion() {
     constexpr int agents = 500, rounds = 10'000;
     const Agent agent = layered_agent({Layer(3, {10}), {{2}}}, {{2, 1}}, Walk::feed_forward);
     const auto engine = [&] {
-        const Record record = train_ensemble(agent, DistractedInvasion(), steps(rounds), agents, 0, 1);
+        const Record record =
+            train_ensemble(agent, DistractedInvasion(), steps(rounds), agents, 0, 1);
         return Tally{agents * rounds, sum(record.rewards) * rounds};
     };
     compare("invasion", engine, [] { return bare::invasion(agents, rounds); });

@@ -16,15 +16,25 @@ std::vector<Range> equal_observables(Value values, Value distractors) {
 Invasion::Invasion(std::vector<Range> observables, Value doors)
     : Task(std::move(observables), {{0, doors}}) {
     require_between("doors", static_cast<double>(doors), 1, max_clips);
+    for (const Range& range : observation_ranges())
+        percepts_ = percepts_ >> 32 ? 0 : percepts_ * static_cast<Index>(range.size);
 }
 
 void Invasion::reset() {
-    // A local copy stays in registers.
-    Random random = random_;
     Value* shown = observation_.data();
-    for (const Range& range : observation_ranges())
-        *shown++ = range.start + static_cast<Value>(random.below(static_cast<Index>(range.size)));
-    random_ = random;
+    if (percepts_ == 0) {
+        for (const Range& range : observation_ranges())
+            *shown++ =
+                range.start + static_cast<Value>(random_.below(static_cast<Index>(range.size)));
+        return;
+    }
+    // The digits of one draw below percepts_, peeled off the top of its random word.
+    std::uint64_t fraction = random_.bits_for(percepts_);
+    for (const Range& range : observation_ranges()) {
+        const WideIndex product = WideIndex{fraction} * static_cast<Index>(range.size);
+        *shown++ = range.start + static_cast<Value>(product >> 64);
+        fraction = static_cast<std::uint64_t>(product);
+    }
 }
 
 // Rewards come from tables: whether the defender is right is a branch that nothing can predict.

@@ -9,9 +9,14 @@ namespace meps {
 class Invasion : public Task {
   public:
     void reset() final;
+    bool is_bandit() const final { return true; }
 
   protected:
     Invasion(std::vector<Range> observables, Value doors);
+
+  private:
+    /// Their number, or 0 if one random word is too little for an observation.
+    Index percepts_ = 1;
 };
 
 /// Two signs, two doors: the door that the sign shows pays 1, and the other 0.

@@ -13,7 +13,8 @@ enum Fix : unsigned { replace = 1, install = 2, cool_down = 4, antivirus = 8 };
 
 /// The sum of the fixes' scores, by causes and fixes.
 constexpr auto justification = [] {
-    std::array<std::array<double, 1 << Maintenance::num_fixes>, 1 << Maintenance::num_causes> table{};
+    std::array<std::array<double, 1 << Maintenance::num_fixes>, 1 << Maintenance::num_causes>
+        table{};
     for (unsigned causes = 0; causes < table.size(); ++causes) {
         const bool hardware = causes & (physical_damage | faulty);
         const bool software = causes & (software_damage | malware);
@@ -60,16 +61,11 @@ std::vector<Scenario> Maintenance::published_scenarios() {
         return Scenario{set(symptoms, 1), set(components, 13), set(causes, 18), set(fixes, 9)};
     };
     return {
-        row({2, 3}, {14, 15}, {18, 19}, {9}),
-        row({1, 3}, {13, 15}, {18, 19}, {9, 11}),
-        row({3, 4}, {15, 16}, {18, 19}, {9}),
-        row({4, 5}, {13, 16}, {18, 19}, {9}),
-        row({2, 6}, {14}, {21}, {9}),
-        row({4, 6}, {13}, {21}, {9}),
-        row({2, 7}, {14}, {21}, {9}),
-        row({4, 8}, {13}, {19}, {10}),
-        row({2, 4}, {17}, {20}, {12}),
-        row({2, 8}, {17}, {19, 20}, {10, 12}),
+        row({2, 3}, {14, 15}, {18, 19}, {9}),  row({1, 3}, {13, 15}, {18, 19}, {9, 11}),
+        row({3, 4}, {15, 16}, {18, 19}, {9}),  row({4, 5}, {13, 16}, {18, 19}, {9}),
+        row({2, 6}, {14}, {21}, {9}),          row({4, 6}, {13}, {21}, {9}),
+        row({2, 7}, {14}, {21}, {9}),          row({4, 8}, {13}, {19}, {10}),
+        row({2, 4}, {17}, {20}, {12}),         row({2, 8}, {17}, {19, 20}, {10, 12}),
         row({1, 8}, {13, 17}, {19}, {10, 11}),
     };
 }
@@ -106,8 +102,8 @@ Outcome Maintenance::step(const Value* action) {
     const bool mended = ((repaired ^ key.components) | (fixes ^ key.fixes)) == 0;
 
     constexpr double match[] = {-10, 5}, consistency[] = {-2, 0.25, 1};
-    const double hypothesis =
-        match[diagnosed] - 0.5 * (is_larger(blamed, key.components) + is_larger(causes, key.causes));
+    const double hypothesis = match[diagnosed] - 0.5 * (is_larger(blamed, key.components) +
+                                                        is_larger(causes, key.causes));
     const double plausibility =
         match[mended] - 2 * (is_larger(repaired, key.components) + is_larger(fixes, key.fixes)) +
         consistency[((repaired & ~blamed) == 0) + (repaired == blamed)] +

@@ -19,7 +19,8 @@ class Maintenance final : public Task {
     static std::vector<Scenario> published_scenarios();
 
     /// Rewards shrink from step `a_max` of an episode, which is cut after 2 a_max + 1 steps.
-    explicit Maintenance(std::vector<Scenario> scenarios = published_scenarios(), Value a_max = 500);
+    explicit Maintenance(std::vector<Scenario> scenarios = published_scenarios(),
+                         Value a_max = 500);
     std::unique_ptr<Task> clone() const override { return std::make_unique<Maintenance>(*this); }
     void reset() override;
     Outcome step(const Value* action) override;

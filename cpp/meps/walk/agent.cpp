@@ -5,12 +5,6 @@
 namespace meps {
 namespace {
 
-template <class T>
-const T& present(const std::shared_ptr<const T>& pointer) {
-    if (!pointer) refuse("an agent needs a memory");
-    return *pointer;
-}
-
 void require_edge(const Edges& edges, const Edge& edge) {
     if (edge.tail < edges.num_tails()) {
         const Fan& fan = edges.fans()[edges.fan_of(edge.tail)];
@@ -43,10 +37,8 @@ Agent::Agent(std::shared_ptr<const Coupling> coupling, const Settings& settings,
 }
 
 Clips Agent::deliberate(const Clips& percept, const Clips& masked, const Checkpoint& check) {
-    require_clips(percept, memory_->edges().num_clips());
     require_clips(masked, memory_->edges().num_clips());
-    start_.clips = percept;
-    memory_->start(start_);
+    start_ = memory_->start_at(percept);
     Clips actions;
     for (const Clip clip : walk(start_, masked, check).clips)
         if (memory_->is_action(clip)) actions.push_back(clip);
@@ -55,11 +47,8 @@ Clips Agent::deliberate(const Clips& percept, const Clips& masked, const Checkpo
 }
 
 std::vector<Agent::Transition> Agent::transitions(const Clips& clips, const Clips& masked) const {
-    require_clips(clips, memory_->edges().num_clips());
     require_clips(masked, memory_->edges().num_clips());
-    Configuration from;
-    from.clips = clips;
-    memory_->start(from);
+    const Configuration from = memory_->start_at(clips);
     std::vector<Transition> result;
     Memory::Workspace workspace;
     for (const auto& [edge, probability] :
@@ -88,10 +77,11 @@ void Agent::restore(const State& state) {
 }
 
 void Agent::check_long_walk(const Configuration& at, const Checkpoint& check) const {
-    if (path_.size() >= walk_limit_)
-        throw WalkError("the walk is at {} after " + std::to_string(walk_limit_) +
-                            " steps, with no action; give its cycles a way out, or raise walk_limit",
-                        at.clips);
+    if (path_.size() > walk_limit_)
+        throw WalkError(
+            "the walk is at {} after " + std::to_string(walk_limit_) +
+                " steps, with no action; give its cycles a way out, or raise walk_limit",
+            at.clips);
     if (check) check();
 }
 

@@ -11,7 +11,8 @@ namespace meps {
 /// Called now and then during a long walk. It may throw, to abandon the walk.
 using Checkpoint = std::function<void()>;
 
-/// A call that throws leaves h-values and glow as they were. Use an agent from one thread at a time.
+/// A call that throws leaves h-values and glow as they were. Use an agent from one thread at a
+/// time.
 class Agent {
   public:
     struct State {
@@ -36,6 +37,7 @@ class Agent {
     /// Null for an agent that was made from a memory alone.
     const Coupling* coupling() const { return coupling_.get(); }
     const HValues& h_values() const { return h_values_; }
+    std::size_t num_pairs() const { return gains_.size(); }
     const Path& last_path() const { return last_path_; }
 
     void reseed(std::uint64_t seed) { random_ = Random(seed, Role::agent); }
@@ -45,8 +47,9 @@ class Agent {
 
     /// The same through the coupling, which must exist: reads a value for each percept factor and
     /// writes one for each action factor.
-    void act(const Value* observation, Value* action, const Clips& masked, const Checkpoint& check) {
-        const Configuration& start = coupling_->couple_in(observation, start_);
+    void act(const Value* observation, Value* action, const Clips& masked,
+             const Checkpoint& check) {
+        const Configuration& start = coupling_->percepts().excite(observation, start_);
         if (start.tails.empty() && coupling_->guesses()) {
             coupling_->guess(masked, random_, action);
             path_.clear();
@@ -94,30 +97,34 @@ class Agent {
     void restore(const State& state);
 
   private:
+    template <std::size_t width>
+    friend class Reflex;
+
     struct Resolved {
         Settings settings;
     };
-    Agent(const std::shared_ptr<const Memory>& memory, const Resolved& resolved, std::uint64_t seed);
+    Agent(const std::shared_ptr<const Memory>& memory, const Resolved& resolved,
+          std::uint64_t seed);
 
     /// Fills path_ and returns the configuration that is coupled out.
     const Configuration& walk(const Configuration& start, const Clips& masked,
                               const Checkpoint& check) {
         path_.clear();
         for (const Configuration* at = &start;;) {
-            Edge edge;
+            Edge& edge = path_.emplace_back();
             if (!sampler_.draw(*memory_, h_values_, *at, masked, random_, edge)) {
                 if (!at->has_action) report_dead_end(*at, masked);
+                path_.pop_back();
                 return *at;
             }
-            if (path_.size() >= unchecked_steps_) check_long_walk(*at, check);
-            path_.push_back(edge);
+            if (path_.size() > unchecked_steps_) check_long_walk(*at, check);
             at = &memory_->advance(*at, edge, workspace_);
             if (at->couples_out) return *at;
         }
     }
 
     void commit_path() {
-        glow_.light(path_);
+        glow_.light(path_.data(), path_.size());
         last_path_.swap(path_);
     }
 

@@ -1,8 +1,10 @@
 // The engine's small types, its size limits and its way of refusing input.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -19,6 +21,18 @@ using Index = std::uint64_t;
 /// One factor of an observation or of an action.
 using Value = std::int64_t;
 __extension__ using WideIndex = unsigned __int128;
+
+/// A view of the numbers of some tails.
+struct Tails {
+    const Index* first = nullptr;
+    std::size_t count = 0;
+
+    Tails() = default;
+    Tails(const Index* begin, std::size_t size) : first(begin), count(size) {}
+    Tails(const std::vector<Index>& all) : first(all.data()), count(all.size()) {}
+    const Index* begin() const { return first; }
+    const Index* end() const { return first + count; }
+};
 
 inline constexpr Index max_clips = Index{1} << 24;
 inline constexpr Index max_groups = Index{1} << 16;
@@ -47,8 +61,14 @@ inline void require_between(const char* name, double value, double low, double h
 }
 
 inline void require_finite(const char* name, double value) {
-    if (!(value >= -max_magnitude && value <= max_magnitude))
+    if (!(std::abs(value) <= max_magnitude))
         refuse(name, " is ", value, "; give a finite number of magnitude at most ", max_magnitude);
+}
+
+template <class T>
+const T& present(const std::shared_ptr<const T>& pointer) {
+    if (!pointer) refuse("a memory, or a part of it, is missing");
+    return *pointer;
 }
 
 /// Refuses clips that are not ascending, or not below `num_clips`.

@@ -3,37 +3,13 @@
 #include <algorithm>
 
 namespace meps {
-namespace {
-
-bool by_clip(const Factor& a, const Factor& b) { return a.first_clip < b.first_clip; }
-
-/// Returns the range of clips that the factors span.
-std::pair<Clip, Clip> checked_span(std::vector<Factor> factors, Clip num_clips) {
-    if (factors.empty()) refuse("a coupling needs a factor on each side");
-    std::sort(factors.begin(), factors.end(), by_clip);
-    Index end = 0;
-    for (const Factor& factor : factors) {
-        const bool has_values = factor.flag ? factor.size == 2 && factor.start == 0 : factor.size > 0;
-        if (!has_values || factor.start < -Value{max_sets} || factor.start > Value{max_sets})
-            refuse("'", factor.name, "' has no values, or values beyond 2^62");
-        if (factor.first_clip < end || Index{factor.first_clip} + factor.num_clips() > num_clips)
-            refuse("'", factor.name, "' needs clips of its own within the memory");
-        end = factor.first_clip + factor.num_clips();
-    }
-    return {factors.front().first_clip, static_cast<Clip>(end)};
-}
-
-}  // namespace
 
 Coupling::Coupling(std::shared_ptr<const Memory> memory, std::vector<Factor> percepts,
                    std::vector<Factor> actions, bool guesses)
     : memory_(std::move(memory)),
-      percepts_(std::move(percepts)),
+      percepts_(present(memory_), std::move(percepts)),
       actions_(std::move(actions)),
-      guesses_(guesses),
-      percepts_ascend_(std::is_sorted(percepts_.begin(), percepts_.end(), by_clip)) {
-    if (!memory_) refuse("a coupling needs a memory");
-    checked_span(percepts_, memory_->edges().num_clips());
+      guesses_(guesses) {
     const auto [first, end] = checked_span(actions_, memory_->edges().num_clips());
     first_read_ = first;
     readouts_.resize(end - first);
@@ -48,44 +24,6 @@ Coupling::Coupling(std::shared_ptr<const Memory> memory, std::vector<Factor> per
             reads_hidden_ |= !memory_->is_action(clip);
         }
     }
-    table_percepts();
-}
-
-void Coupling::table_percepts() {
-    Index count = 1;
-    for (const Factor& factor : percepts_)
-        if ((count *= factor.size) > max_tabled_configurations) return;
-    std::vector<Configuration> table(count);
-    std::vector<Value> observation(percepts_.size());
-    std::size_t budget = max_tabled_tails;
-    for (Index number = 0; number < count; ++number) {
-        Index digits = number;
-        for (std::size_t i = percepts_.size(); i-- > 0; digits /= percepts_[i].size)
-            observation[i] = percepts_[i].start + static_cast<Value>(digits % percepts_[i].size);
-        percept_clips(observation.data(), table[number].clips);
-        if (!memory_->try_start(table[number], budget)) return;
-        budget -= table[number].tails.size();
-    }
-    table_ = std::move(table);
-}
-
-void Coupling::percept_clips(const Value* observation, Clips& clips) const {
-    clips.clear();
-    for (const Factor& factor : percepts_) {
-        const Clip value = offset(factor, *observation++);
-        if (!factor.flag) {
-            clips.push_back(factor.first_clip + value);
-        } else if (value == 1) {
-            clips.push_back(factor.first_clip);
-        }
-    }
-    if (!percepts_ascend_) std::sort(clips.begin(), clips.end());
-}
-
-const Configuration& Coupling::excite(const Value* observation, Configuration& spare) const {
-    percept_clips(observation, spare.clips);
-    memory_->start(spare);
-    return spare;
 }
 
 void Coupling::decode(const Clips& clips, Value* action) const {
@@ -99,7 +37,8 @@ void Coupling::decode(const Clips& clips, Value* action) const {
 void Coupling::guess(const Clips& masked, Random& random, Value* action) const {
     for (const Factor& factor : actions_) {
         const auto begin = std::lower_bound(masked.begin(), masked.end(), factor.first_clip);
-        const auto end = std::lower_bound(begin, masked.end(), factor.first_clip + factor.num_clips());
+        const auto end =
+            std::lower_bound(begin, masked.end(), factor.first_clip + factor.num_clips());
         const Index allowed = factor.size - static_cast<Index>(end - begin);
         if (allowed == 0) refuse("the mask allows no value of '", factor.name, "'");
         Index value = random.below(allowed);
@@ -107,11 +46,6 @@ void Coupling::guess(const Clips& masked, Random& random, Value* action) const {
             for (auto gap = begin; gap != end; ++gap) value += *gap - factor.first_clip <= value;
         *action++ = factor.start + static_cast<Value>(value);
     }
-}
-
-void Coupling::report_value(const Factor& factor, Value value) {
-    refuse("the observation has ", factor.name, " = ", value, "; its values run from ",
-           factor.start, " to ", factor.start + factor.size - 1);
 }
 
 void Coupling::report_clash(Clip clip, Value earlier) const {

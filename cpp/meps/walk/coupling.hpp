@@ -4,23 +4,10 @@
 #include <limits>
 
 #include "meps/walk/glow.hpp"
-#include "meps/walk/memory.hpp"
+#include "meps/walk/percepts.hpp"
 #include "meps/walk/random.hpp"
 
 namespace meps {
-
-/// One integer of an observation or action, with the values start .. start + size - 1.
-struct Factor {
-    /// For error messages.
-    std::string name;
-    Value start = 0;
-    Clip size = 2;
-    Clip first_clip = 0;
-    /// A flag has one clip, which is excited for the value 1. Otherwise each value has its own.
-    bool flag = false;
-
-    Clip num_clips() const { return flag ? 1 : size; }
-};
 
 /// Immutable, and shared by all the agents of an ensemble.
 class Coupling {
@@ -30,18 +17,9 @@ class Coupling {
              std::vector<Factor> actions, bool guesses = false);
 
     const std::shared_ptr<const Memory>& memory() const { return memory_; }
-    const std::vector<Factor>& percepts() const { return percepts_; }
+    const Percepts& percepts() const { return percepts_; }
     const std::vector<Factor>& actions() const { return actions_; }
     bool guesses() const { return guesses_; }
-
-    /// The configuration that a value for each percept factor excites: a tabled one, or `spare`.
-    const Configuration& couple_in(const Value* observation, Configuration& spare) const {
-        if (table_.empty()) return excite(observation, spare);
-        Index number = 0;
-        for (const Factor& factor : percepts_)
-            number = number * factor.size + offset(factor, *observation++);
-        return table_[number];
-    }
 
     /// Writes a value for each action factor. Action clips count if they are excited at the `end`
     /// of the walk, and hidden clips if a head along its `path` held them.
@@ -71,12 +49,6 @@ class Coupling {
         bool is_action = false;
     };
 
-    static Clip offset(const Factor& factor, Value value) {
-        const Index offset = static_cast<Index>(value) - static_cast<Index>(factor.start);
-        if (offset >= factor.size) report_value(factor, value);
-        return static_cast<Clip>(offset);
-    }
-
     /// Returns whether the clip gave a factor its first value.
     bool read(Clip clip, bool is_action, Value* action) const {
         if (clip - first_read_ >= readouts_.size()) return false;
@@ -88,19 +60,13 @@ class Coupling {
         return false;
     }
 
-    void percept_clips(const Value* observation, Clips& clips) const;
-    const Configuration& excite(const Value* observation, Configuration& spare) const;
-    void table_percepts();
-    [[noreturn]] static void report_value(const Factor& factor, Value value);
     [[noreturn]] void report_clash(Clip clip, Value earlier) const;
     [[noreturn]] void report_missing(const Clips& end, const Value* action) const;
 
     std::shared_ptr<const Memory> memory_;
-    std::vector<Factor> percepts_, actions_;
+    Percepts percepts_;
+    std::vector<Factor> actions_;
     bool guesses_;
-    bool percepts_ascend_;
-    /// By observation, or empty.
-    std::vector<Configuration> table_;
     /// By clip, from first_read_.
     std::vector<Readout> readouts_;
     Clip first_read_ = 0;

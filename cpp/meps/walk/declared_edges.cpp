@@ -12,12 +12,15 @@ DeclaredEdges::DeclaredEdges(const std::vector<Layer>& layers, const std::vector
     if (layers.size() < (feeds_forward_ ? 2u : 1u))
         refuse("a memory needs a layer of percepts and a layer of actions");
     Layer all;
+    Clip first = 0;
     for (const Layer& layer : layers) {
         Index size = 0;
         for (const Group& group : layer) {
             if (group.size == 0 || group.cutoff == 0) refuse("a group needs a clip and a cutoff");
             size += group.size;
             all.push_back(group);
+            if (group.cutoff == 1) observables_.emplace_back(first, group.size);
+            first += group.size;
         }
         add_layer(size);
     }
@@ -81,6 +84,10 @@ std::optional<Index> DeclaredEdges::find_head(std::uint32_t fan, const Clips& cl
     const auto rank = heads_[fan].rank(clips.data(), clips.data() + clips.size());
     if (!rank) return std::nullopt;
     return fans()[fan].first_head + *rank;
+}
+
+bool DeclaredEdges::is_observable(Clip first, Clip size) const {
+    return std::binary_search(observables_.begin(), observables_.end(), std::pair{first, size});
 }
 
 void DeclaredEdges::tail(Index tail, Clips& clips) const {

@@ -31,11 +31,14 @@ class DeclaredEdges final : public Edges {
     bool tails_within(const Clip* begin, const Clip* end, std::size_t limit,
                       std::vector<Index>& tails) const override;
     const Subsets* ranked_heads(std::uint32_t fan) const override { return &heads_[fan]; }
+    bool is_observable(Clip first, Clip size) const override;
 
   private:
     void connect(Clip tail_start, const Layer& from, Clip head_start, const Layer& to,
                  const IoSet& io, std::uint32_t pair);
 
+    /// The first clip and the size of each group with cutoff 1, ascending.
+    std::vector<std::pair<Clip, Clip>> observables_;
     /// By fan.
     std::vector<Subsets> tails_, heads_;
 };

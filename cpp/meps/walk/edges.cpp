@@ -32,7 +32,8 @@ std::optional<Edge> Edges::find(const Clips& tail, const Clips& head) const {
 
 void Edges::add_layer(Index size) {
     const Index start = layer_ends_.empty() ? 0 : layer_ends_.back();
-    if (size == 0) refuse("layer ", layer_ends_.size(), " is empty; give it a clip or leave it out");
+    if (size == 0)
+        refuse("layer ", layer_ends_.size(), " is empty; give it a clip or leave it out");
     if (size > max_clips - start)
         refuse("the memory is too large to index: it may have ", max_clips, " clips, not ",
                start + size, ". Split large observables into several");
@@ -43,8 +44,9 @@ void Edges::add_fan(Index tails, Index width, std::uint32_t pair) {
     const bool first = fans_.empty();
     fans_.push_back(Fan{first ? 0 : num_tails(), tails, first ? 0 : num_heads(), width, pair});
     if (num_tails() >= max_sets || num_heads() >= max_sets)
-        refuse("the memory is too large to index: its layers together pass 2^62 tails or heads. "
-               "Allow smaller tails and heads with io or cutoffs");
+        refuse(
+            "the memory is too large to index: its layers together pass 2^62 tails or heads. "
+            "Allow smaller tails and heads with io or cutoffs");
 }
 
 }  // namespace meps

@@ -16,8 +16,13 @@ struct Fan {
 };
 
 struct Edge {
-    Index tail, head;
+    Index tail;
+    /// Between the two, so that no compiler moves them as one vector, whose load would stall.
     std::uint32_t pair;
+    Index head;
+
+    Edge() = default;
+    Edge(Index from, Index to, std::uint32_t layers) : tail(from), pair(layers), head(to) {}
 };
 
 /// Clips are numbered layer by layer. Immutable, and safe to share between threads.
@@ -61,6 +66,10 @@ class Edges {
 
     /// The fan's heads, if they are ranked and not listed.
     virtual const Subsets* ranked_heads(std::uint32_t /*fan*/) const { return nullptr; }
+
+    /// Whether these clips are a group of which a tail holds at most one. The number of a tail is
+    /// then linear in which of them it holds.
+    virtual bool is_observable(Clip /*first*/, Clip /*size*/) const { return false; }
 
   protected:
     void add_layer(Index size);

@@ -20,19 +20,15 @@ template <std::size_t lanes>
                                               double* weights) {
     using Real = typename Vectors<lanes>::Real;
     using Bits = typename Vectors<lanes>::Bits;
-    constexpr double limit = 700, log2_e = 1.4426950408889634;
-    // ln(2) in two parts, of which the first times k is exact.
-    constexpr double ln2_high = 0x1.62e42fee00000p-1, ln2_low = 0x1.a39ef35793c76p-33;
-    // Adding this rounds to an integer, which then sits in the low bits.
-    constexpr double rounder = 0x1.8p52;
+    using namespace exponent;
     constexpr double factorials[] = {479001600, 39916800, 3628800, 362880, 40320, 5040, 720,
                                      120,       24,       6,       2,      1,     1};
     const Real zero{};
 
-    Real exponent;
-    std::memcpy(&exponent, h, sizeof exponent);
-    exponent = beta * (exponent - reference);
-    Real x = exponent > limit ? zero + limit : exponent;
+    Real x;
+    std::memcpy(&x, h, sizeof x);
+    x = beta * (x - reference);
+    x = x > limit ? zero + limit : x;
     x = x < -limit ? zero - limit : x;
 
     const Real rounded = x * log2_e + rounder, k = rounded - rounder;
@@ -41,8 +37,7 @@ template <std::size_t lanes>
 #pragma GCC unroll 13
     for (const double factorial : factorials) series = series * r + 1 / factorial;
 
-    Real result = (Real)((Bits)series + ((Bits)rounded << 52));
-    result = exponent < -limit ? zero : result;
+    const Real result = (Real)((Bits)series + ((Bits)rounded << 52));
     std::memcpy(weights, &result, sizeof result);
 }
 

@@ -28,12 +28,16 @@ class Glow {
     /// `damping` is by pair of layers.
     Glow(const std::vector<double>& damping, bool paths_repeat_edges);
 
-    /// Damps all glow, then sets it to 1 along `path`: Equation (9).
-    void light(const Path& path) {
+    /// Whether any glow outlasts the next walk.
+    bool lingers() const { return lingers_; }
+
+    /// Damps all glow, then sets it to 1 along a path: Equation (9).
+    void light(const Edge* path, std::size_t length) {
         ++walks_;
         if (!lingers_) trail_.clear();
-        is_tidy_ = trail_.empty() && (path.size() <= 1 || !paths_repeat_edges_);
-        for (const Edge& edge : path) trail_.push_back(Mark{edge, walks_});
+        is_tidy_ = trail_.empty() && (length <= 1 || !paths_repeat_edges_);
+        for (const Edge* edge = path; edge != path + length; ++edge)
+            trail_.emplace_back() = Mark{Edge(edge->tail, edge->head, edge->pair), walks_};
         if (trail_.size() > tidy_at_) tidy();
     }
 
@@ -63,7 +67,6 @@ class Glow {
     void tidy();
 
     std::vector<Decay> kept_;
-    /// Whether any glow outlasts the next walk.
     bool lingers_ = false;
     bool paths_repeat_edges_;
     bool is_tidy_ = true;

@@ -2,8 +2,6 @@
 
 #include <limits>
 
-#include "meps/walk/exponentials.hpp"
-
 namespace meps {
 
 HValues::HValues(const Edges& edges, const Settings& settings)
@@ -18,11 +16,7 @@ HValues::HValues(const Edges& edges, const Settings& settings)
         any_forgets_ |= forgetting > 0;
         one_beta_ &= settings.beta[pair] == settings.beta[0];
     }
-    for (std::uint32_t fan = 0; fan < edges.fans().size(); ++fan) {
-        Row& row = rows_.initial(fan);
-        weigh_all(row);
-        if (!is_well_scaled(row)) rescale(row);
-    }
+    for (std::uint32_t fan = 0; fan < edges.fans().size(); ++fan) weigh(rows_.initial(fan));
 }
 
 double HValues::h(const Row& row, std::size_t at) const {
@@ -37,32 +31,8 @@ double HValues::h(const Edge& edge) const {
     return h(row, rows_.position(row, edge.tail, edge.head));
 }
 
-double HValues::uses(const Edge& edge) const {
-    if (!counts_uses_) refuse("only the average rule counts uses");
-    const Row& row = rows_[edge.tail];
-    return row.uses()[rows_.position(row, edge.tail, edge.head)];
-}
-
-void HValues::catch_up(Row& row, const Pair& pair) {
-    if (row.stamp == updates_) return;
-    const double kept = pair.kept(updates_ - row.stamp);
-    const double* initial = rows_.initial(row.fan).h();
-    double* h = row.h();
-    if (row.sparse) {
-        for (std::size_t i = 1; i < row.size; ++i) h[i] = *initial + (h[i] - *initial) * kept;
-    } else {
-        for (std::size_t i = 0; i < row.size; ++i) h[i] = initial[i] + (h[i] - initial[i]) * kept;
-    }
-    row.stamp = updates_;
-    row.total = -1;
-}
-
-void HValues::refresh(Row& row) {
-    const Pair& pair = pair_of(row);
-    if (!pair.forgets) return;
-    catch_up(row, pair);
-    if (row.total >= 0) return;
-    weigh_all(row);
+void HValues::weigh(Row& row) {
+    weigh_all<0>(row, pair_of(row));
     if (!is_well_scaled(row)) rescale(row);
 }
 
@@ -72,26 +42,11 @@ void HValues::weigh_unchanged(Row& row) {
     row.total = sum_tree::update(row.weights(), row.capacity(), 0);
 }
 
-void HValues::weigh_all(Row& row) {
-    const Pair& pair = pair_of(row);
-    double* weights = row.weights();
-    // A row that does not forget is also weighed entry by entry. Its weights must not depend on
-    // which way they were computed, or a restored agent would part from the original.
-    if (softmax_ && pair.forgets) {
-        exponentials(row.h(), row.size, pair.beta, row.reference, weights);
-    } else {
-        for (std::size_t i = 0; i < row.size; ++i)
-            weights[i] = weight(row.h()[i], pair.beta, row.reference);
-    }
-    row.total = sum_tree::rebuild(weights, row.capacity());
-    if (row.sparse) weigh_unchanged(row);
-}
-
 void HValues::rescale(Row& row) {
-    const double *first = row.h() + (row.sparse && unchanged_heads(row) == 0);
+    const double* first = row.h() + (row.sparse && unchanged_heads(row) == 0);
     const auto [lowest, highest] = std::minmax_element(first, std::as_const(row).h() + row.size);
     row.reference = beta(row) < 0 ? *lowest : *highest;
-    weigh_all(row);
+    weigh_all<0>(row, pair_of(row));
 }
 
 HValues::State HValues::state() const {
@@ -147,9 +102,7 @@ void HValues::restore(const State& state) {
         row.stamp = state.stamps[r];
         row.reference = state.references[r];
         row.total = -1;
-        if (pair_of(row).forgets) continue;
-        weigh_all(row);
-        if (!is_well_scaled(row)) rescale(row);
+        if (!pair_of(row).forgets) weigh(row);
     }
     require(next == entries);
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 
 #include "meps/walk/decay.hpp"
+#include "meps/walk/exponentials.hpp"
 #include "meps/walk/rows.hpp"
 #include "meps/walk/settings.hpp"
 
@@ -29,42 +29,43 @@ class HValues {
     const Rows& rows() const { return rows_; }
     bool is_softmax() const { return softmax_; }
     double beta(const Row& row) const { return pair_of(row).beta; }
+    double beta(std::size_t pair) const { return pairs_[pair].beta; }
     /// Whether equal references make the weights of two rows comparable.
     bool has_one_beta() const { return one_beta_; }
 
     /// The present h-value of an entry. Changes nothing.
     double h(const Row& row, std::size_t at) const;
     double h(const Edge& edge) const;
-    /// How often the average rule has updated the hyperedge.
-    double uses(const Edge& edge) const;
 
-    /// The tail's row, with its weights brought up to date.
-    const Row& visit(Index tail) {
-        Row& row = rows_[tail];
-        if (any_forgets_ && !row.shared) refresh(row);
-        return row;
+    /// Brings the weights of the tails' rows up to date.
+    template <std::size_t width>
+    void refresh(Tails tails) {
+        if (!any_forgets_) return;
+        for (const Index tail : tails)
+            if (Row& row = rows_[tail]; !row.shared) refresh<width>(row);
     }
+
+    Row& row(Index tail) { return rows_[tail]; }
 
     /// Starts an update: every h-value forgets once.
     void forget() { ++updates_; }
 
     void reinforce(const Edge& edge, double amount) {
         const auto [row, at] = rows_.own(edge.tail, edge.head);
-        const Pair& pair = pairs_[edge.pair];
-        if (pair.forgets) catch_up(row, pair);
-        row.h()[at] = std::max(row.h()[at] + amount, floor_);
-        if (pair.forgets) {
-            row.total = -1;
-        } else {
-            reweigh(row, at, pair.beta);
-        }
+        add<0>(row, at, pairs_[edge.pair], amount);
+    }
+
+    /// The same for an entry of the dense row that `tail` has at present.
+    template <std::size_t width>
+    void reinforce(Index tail, Row& row, std::size_t at, std::uint32_t pair, double amount) {
+        add<width>(rows_.own(tail, row), at, pairs_[pair], amount);
     }
 
     /// Moves h to the mean of the hyperedge's rewards, in which the initial h counts as two.
     void average(const Edge& edge, double reward) {
         const auto [row, at] = rows_.own(edge.tail, edge.head);
         row.h()[at] += (reward - row.h()[at]) / (++row.uses()[at] + 2);
-        reweigh(row, at, pairs_[edge.pair].beta);
+        reweigh<0>(row, at, pairs_[edge.pair].beta);
     }
 
     State state() const;
@@ -86,7 +87,7 @@ class HValues {
     Index unchanged_heads(const Row& row) const { return rows_.fan(row).width - (row.size - 1); }
 
     double weight(double h, double beta, double reference) const {
-        return softmax_ ? std::exp(beta * (h - reference)) : h;
+        return softmax_ ? exponential(beta * (h - reference)) : h;
     }
 
     /// Within these bounds no weight has overflowed, and those that underflowed are negligible.
@@ -94,18 +95,71 @@ class HValues {
         return !softmax_ || (row.total > 1e-130 && row.total < 1e130);
     }
 
+    template <std::size_t width>
+    void add(Row& row, std::size_t at, const Pair& pair, double amount) {
+        if (pair.forgets) catch_up<width>(row, pair);
+        row.h()[at] = std::max(row.h()[at] + amount, floor_);
+        if (pair.forgets) {
+            row.total = -1;
+        } else {
+            reweigh<width>(row, at, pair.beta);
+        }
+    }
+
+    template <std::size_t width>
     void reweigh(Row& row, std::size_t at, double beta) {
-        if (row.sparse) weigh_unchanged(row);
-        double* weights = row.weights();
+        if (row.is_sparse<width>()) weigh_unchanged(row);
+        double* weights = row.weights<width>();
         weights[at] = weight(row.h()[at], beta, row.reference);
-        row.total = sum_tree::update(weights, row.capacity(), at);
+        row.total = sum_tree::update(weights, row.capacity<width>(), at);
         if (!is_well_scaled(row)) rescale(row);
     }
 
-    void catch_up(Row& row, const Pair& pair);
-    void refresh(Row& row);
+    /// Applies the forgetting that the row has missed.
+    template <std::size_t width>
+    void catch_up(Row& row, const Pair& pair) {
+        if (row.stamp == updates_) return;
+        const double kept = pair.kept(updates_ - row.stamp);
+        const double* initial = rows_.initial(row.fan).h();
+        double* h = row.h();
+        if (row.is_sparse<width>()) {
+            for (std::size_t i = 1; i < row.size; ++i) h[i] = *initial + (h[i] - *initial) * kept;
+        } else {
+            for (std::size_t i = 0; i < row.entries<width>(); ++i)
+                h[i] = initial[i] + (h[i] - initial[i]) * kept;
+        }
+        row.stamp = updates_;
+        row.total = -1;
+    }
+
+    template <std::size_t width>
+    void refresh(Row& row) {
+        const Pair& pair = pair_of(row);
+        if (!pair.forgets) return;
+        catch_up<width>(row, pair);
+        if (row.total >= 0) return;
+        weigh_all<width>(row, pair);
+        if (!is_well_scaled(row)) rescale(row);
+    }
+
+    template <std::size_t width>
+    void weigh_all(Row& row, const Pair& pair) {
+        double* weights = row.weights<width>();
+        // A row that does not forget is also weighed entry by entry. Its weights must not depend on
+        // which way they were computed, or a restored agent would part from the original.
+        if (softmax_ && pair.forgets && row.entries<width>() > 4) {
+            exponentials(row.h(), row.size, pair.beta, row.reference, weights);
+        } else {
+            for (std::size_t i = 0; i < row.entries<width>(); ++i)
+                weights[i] = weight(row.h()[i], pair.beta, row.reference);
+        }
+        row.total = sum_tree::rebuild(weights, row.capacity<width>());
+        if (row.is_sparse<width>()) weigh_unchanged(row);
+    }
+
+    /// Weighs the row, with a new reference only if it needs one.
+    void weigh(Row& row);
     void weigh_unchanged(Row& row);
-    void weigh_all(Row& row);
     void rescale(Row& row);
 
     const Edges* edges_;

@@ -12,9 +12,8 @@ Memory::Memory(std::shared_ptr<const Edges> edges, const Clips& actions, Walk wa
       ends_at_first_(couple_out == CoupleOut::first),
       replaces_(walk == Walk::discard_passive || walk == Walk::standard),
       exclusive_(exclusive && !replaces_) {
-    if (!edges_) refuse("a memory needs hyperedges");
     if (actions.empty()) refuse("a memory needs at least one action clip");
-    require_clips(actions, edges_->num_clips());
+    require_clips(actions, present(edges_).num_clips());
     if (walk != Walk::free && walk != Walk::standard && !edges_->feeds_forward())
         refuse("this walk needs every hyperedge to lead from one layer into the next");
     is_action_.resize(edges_->num_clips());
@@ -34,6 +33,12 @@ void Memory::table_heads() {
         budget -= head.tails.size();
     }
     heads_ = std::move(heads);
+}
+
+bool Memory::ends_in_one_step() const {
+    const auto ends = [](const Configuration& head) { return head.couples_out; };
+    return !heads_.empty() && (replaces_ || ends_at_first_) &&
+           std::all_of(heads_.begin(), heads_.end(), ends);
 }
 
 void Memory::classify(Configuration& configuration) const {
@@ -64,6 +69,14 @@ void Memory::start(Configuration& configuration) const {
         throw WalkError("more than " + std::to_string(max_relevant) +
                             " tails lie within {}; allow smaller tails with io or cutoffs",
                         configuration.clips);
+}
+
+Configuration Memory::start_at(const Clips& clips) const {
+    require_clips(clips, edges_->num_clips());
+    Configuration configuration;
+    configuration.clips = clips;
+    start(configuration);
+    return configuration;
 }
 
 void Memory::apply(const Clips& from, const Edge& edge, Workspace& workspace) const {

@@ -56,9 +56,14 @@ class Memory {
     /// Whether a head can be irrelevant although its tail is relevant and nothing is masked.
     bool filters_heads() const { return exclusive_ || edges_->num_void_loops() > 0; }
 
+    /// Whether every hyperedge ends a walk that began off the action clips.
+    bool ends_in_one_step() const;
+
     /// Fills in the rest of a configuration from which a walk starts, given its clips.
     void start(Configuration& configuration) const;
-    /// The same, but returns false instead of finding more than `limit` tails.
+    /// The same for clips that have yet to be checked.
+    Configuration start_at(const Clips& clips) const;
+    /// Like start(), but returns false instead of finding more than `limit` tails.
     bool try_start(Configuration& configuration, std::size_t limit) const;
 
     const Clips& head_clips(Index head, Clips& spare) const {

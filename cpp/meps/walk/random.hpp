@@ -53,14 +53,17 @@ class Random {
     /// Uniform on [0, 1).
     double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
 
-    /// Exactly uniform on 0 .. bound - 1, by Lemire's multiply and reject.
-    std::uint64_t below(std::uint64_t bound) {
+    /// A word whose product with `bound` has an exactly uniform upper half: Lemire's method.
+    std::uint64_t bits_for(std::uint64_t bound) {
         for (;;) {
-            const WideIndex product = WideIndex{bits()} * bound;
-            const auto fraction = static_cast<std::uint64_t>(product);
-            if (fraction >= bound || fraction >= -bound % bound)
-                return static_cast<std::uint64_t>(product >> 64);
+            const std::uint64_t word = bits(), lower = word * bound;
+            if (lower >= bound || lower >= -bound % bound) return word;
         }
+    }
+
+    /// Uniform on 0 .. bound - 1.
+    std::uint64_t below(std::uint64_t bound) {
+        return static_cast<std::uint64_t>((WideIndex{bits_for(bound)} * bound) >> 64);
     }
 
   private:

@@ -36,14 +36,16 @@ struct Record {
 /// Both the native loop and the Python one record through this, so their sums round alike.
 class Recorder {
   public:
-    explicit Recorder(const Plan& plan) : window_(plan.window), keeps_episodes_(plan.keeps_episodes) {
+    explicit Recorder(const Plan& plan)
+        : window_(plan.window), keeps_episodes_(plan.keeps_episodes) {
         plan.check(1);
     }
 
     void step(double reward, const std::vector<double>& parts) {
         window_sum_ += reward;
         if (++in_window_ == window_) {
-            keep(record_.rewards, window_ == 1 ? reward : window_sum_ / static_cast<double>(window_));
+            keep(record_.rewards,
+                 window_ == 1 ? reward : window_sum_ / static_cast<double>(window_));
             window_sum_ = 0;
             in_window_ = 0;
         }

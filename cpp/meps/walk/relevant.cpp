@@ -68,7 +68,8 @@ void RelevantEdges::collect(Index tail) {
     for (std::size_t at = row.sparse; at < row.size; ++at) {
         const Index head = row.sparse ? row.heads()[at] : fan.first_head + at;
         if (memory_.is_relevant(tail_, memory_.head_clips(head, head_), blocked_))
-            candidates_.push_back({{tail, head, fan.pair}, false, 1, h_values_.h(row, at), beta, 0});
+            candidates_.push_back(
+                {{tail, head, fan.pair}, false, 1, h_values_.h(row, at), beta, 0});
     }
     if (!row.sparse) return;
     const Index unchanged = Bundle(*this, tail).num_edges() - (candidates_.size() - before);

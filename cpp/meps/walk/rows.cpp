@@ -1,7 +1,6 @@
 #include "meps/walk/rows.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 
 namespace meps {
@@ -33,8 +32,28 @@ Rows::Rows(const Edges& edges, double initial_h, bool count_uses)
         initial_.push_back(offset);
         if (direct_.capacity() > 0) direct_.insert(direct_.end(), fan.num_tails, offset);
     }
-    // Starts the changed rows on a cache line, so that a row of two heads lies within one.
-    if (cells_.size() % 2 == 1) cells_.push_back(Cell{});
+}
+
+// Looking up where a row lies costs as much as fetching it. So rows of one size move to places
+// that can be computed, as soon as that takes little memory or at most four times what is in use.
+bool Rows::pays_to_order() const {
+    if (stride_ != 0 || initial_.size() > 1 || initial(0).sparse || direct_.empty()) return false;
+    const std::size_t cells = direct_.size() * cells_of(initial(0));
+    return cells <= std::max((std::size_t{1} << 18) / sizeof(Cell), 4 * cells_.size());
+}
+
+void Rows::put_in_order() {
+    const std::size_t stride = cells_of(initial(0));
+    // An even start keeps a row of two heads within one cache line.
+    const std::size_t start = stride + stride % 2;
+    decltype(cells_) ordered(start + direct_.size() * stride);
+    std::copy_n(cells_.data(), stride, ordered.data());
+    for (std::size_t tail = 0; tail < direct_.size(); ++tail)
+        std::copy_n(&cells_[direct_[tail]], stride, &ordered[start + tail * stride]);
+    cells_ = std::move(ordered);
+    direct_ = decltype(direct_)();
+    in_order_ = start;
+    stride_ = stride;
 }
 
 Rows::Offset Rows::hashed_offset_of(Index tail) const {
@@ -72,18 +91,21 @@ Rows::Offset Rows::allocate_zeroed(const Row& header) {
 }
 
 Row& Rows::copy_initial(Index tail) {
-    const Offset source = offset_of(tail);
-    const std::size_t cells = cells_of(at(source));
-    const Offset offset = allocate(cells);
-    std::memcpy(&cells_[offset], &cells_[source], cells * sizeof(Cell));
+    if (pays_to_order()) put_in_order();
+    if (stride_ == 0) {
+        const std::size_t source = offset_of(tail), cells = cells_of(at(source));
+        const Offset offset = allocate(cells);
+        std::copy_n(&cells_[source], cells, &cells_[offset]);
+        assign(tail, offset);
+    }
     changed_.push_back(tail);
-    assign(tail, offset);
-    at(offset).shared = false;
-    return at(offset);
+    Row& row = (*this)[tail];
+    row.shared = false;
+    return row;
 }
 
 Rows::Entry Rows::own_sparse(Index tail, Index head) {
-    Offset offset = offset_of(tail);
+    std::size_t offset = offset_of(tail);
     if (const std::uint32_t known = sparse_positions_.get(tail, head))
         return Entry{at(offset), known};
 
@@ -98,7 +120,8 @@ Rows::Entry Rows::own_sparse(Index tail, Index head) {
         std::copy_n(from.heads(), added, to.heads());
         if (count_uses_) std::copy_n(from.uses(), added, to.uses());
         sum_tree::rebuild(to.weights(), to.capacity());
-        assign(tail, offset = larger);
+        assign(tail, larger);
+        offset = larger;
     }
     sparse_positions_.set(tail, head, added);
     Row& row = at(offset);

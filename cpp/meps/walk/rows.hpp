@@ -24,22 +24,38 @@ struct Row {
     std::uint64_t stamp;
     std::uint32_t fan : 30;
     std::uint32_t sparse : 1;
-    /// Set on a fan's initial row, which stands in for all its tails that have none of their own.
+    /// Set on a fan's initial row, which stands in for its unchanged tails, and on mere copies of
+    /// it.
     std::uint32_t shared : 1;
     std::uint32_t size;
 
+    // Here and in the functions that take rows, a `width` other than 0 is the caller's promise that
+    // the row is dense and has that many heads. Its loops are then unrolled.
+
+    template <std::size_t width = 0>
+    bool is_sparse() const {
+        return width == 0 && sparse;
+    }
+    template <std::size_t width = 0>
+    std::size_t entries() const {
+        return width > 0 ? width : size;
+    }
     /// A sparse row's capacity is a power of two, from 2.
+    template <std::size_t width = 0>
     std::size_t capacity() const {
-        return sparse ? std::size_t{2} << (31 - __builtin_clz((size - 1) | 1)) : size;
+        if (is_sparse<width>()) return std::size_t{2} << (31 - __builtin_clz((size - 1) | 1));
+        return entries<width>();
     }
 
     double* h() { return reinterpret_cast<double*>(this + 1); }
-    double* weights() { return h() + capacity(); }
+    template <std::size_t width = 0>
+    double* weights() {
+        return h() + capacity<width>();
+    }
     Index* heads() { return reinterpret_cast<Index*>(weights() + sum_tree::footprint(capacity())); }
     double* uses() { return reinterpret_cast<double*>(heads() + (sparse ? capacity() : 0)); }
 
     const double* h() const { return const_cast<Row*>(this)->h(); }
-    const double* weights() const { return const_cast<Row*>(this)->weights(); }
     const Index* heads() const { return const_cast<Row*>(this)->heads(); }
     const double* uses() const { return const_cast<Row*>(this)->uses(); }
 };
@@ -61,17 +77,21 @@ class Rows {
     Row& initial(std::uint32_t fan) { return at(initial_[fan]); }
     const Fan& fan(const Row& row) const { return fans_[row.fan]; }
 
+    void prefetch(Index tail) const { __builtin_prefetch(&cells_[offset_of(tail)]); }
+
     /// Where `row`, the row of `tail`, keeps `head`.
     std::size_t position(const Row& row, Index tail, Index head) const {
         return row.sparse ? sparse_positions_.get(tail, head) : head - fan(row).first_head;
     }
 
+    /// The tail's own row, given its present one.
+    Row& own(Index tail, Row& row) { return row.shared ? copy_initial(tail) : row; }
+
     /// The hyperedge's own entry, which is made if it has none.
     Entry own(Index tail, Index head) {
-        Row* row = &(*this)[tail];
-        if (row->shared) row = &copy_initial(tail);
-        if (row->sparse) return own_sparse(tail, head);
-        return Entry{*row, head - fan(*row).first_head};
+        Row& row = own(tail, (*this)[tail]);
+        if (row.sparse) return own_sparse(tail, head);
+        return Entry{row, head - fan(row).first_head};
     }
 
     /// The tails with rows of their own, oldest first.
@@ -84,18 +104,23 @@ class Rows {
     };
     using Offset = std::uint32_t;
 
-    const Row& at(Offset offset) const { return *reinterpret_cast<const Row*>(&cells_[offset]); }
-    Row& at(Offset offset) { return *reinterpret_cast<Row*>(&cells_[offset]); }
+    const Row& at(std::size_t offset) const {
+        return *reinterpret_cast<const Row*>(&cells_[offset]);
+    }
+    Row& at(std::size_t offset) { return *reinterpret_cast<Row*>(&cells_[offset]); }
 
-    Offset offset_of(Index tail) const {
+    std::size_t offset_of(Index tail) const {
+        if (stride_ != 0) return in_order_ + tail * stride_;
         return direct_.empty() ? hashed_offset_of(tail) : direct_[tail];
     }
-    Offset hashed_offset_of(Index tail) const;
+    [[gnu::pure, gnu::cold]] Offset hashed_offset_of(Index tail) const;
     void assign(Index tail, Offset offset);
 
     std::size_t cells_of(const Row& header) const;
     Offset allocate(std::size_t cells);
     Offset allocate_zeroed(const Row& header);
+    bool pays_to_order() const;
+    void put_in_order();
     Row& copy_initial(Index tail);
     Entry own_sparse(Index tail, Index head);
 
@@ -105,7 +130,9 @@ class Rows {
     std::vector<Cell, LargePages<Cell>> cells_;
     /// By fan.
     std::vector<Offset> initial_;
-    /// By tail, if there are few enough; else hashed_ holds the changed ones.
+    /// Once rows are in order, a tail's starts at in_order_ + tail * stride_.
+    std::size_t in_order_ = 0, stride_ = 0;
+    /// Until then, by tail, if there are few enough; else hashed_ holds the changed ones.
     std::vector<Offset, LargePages<Offset>> direct_;
     EdgeMap hashed_, sparse_positions_;
     std::vector<Index> changed_;

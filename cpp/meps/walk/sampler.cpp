@@ -4,22 +4,28 @@
 
 namespace meps {
 
-double Sampler::rescale(const HValues& h_values, std::size_t count) {
-    const auto gap = [&](const Row& a, const Row& b) {
-        return exponent_gap(h_values.beta(a), a.reference, h_values.beta(b), b.reference);
+Sampler::Pick Sampler::among_rescaled(HValues& h_values, const Index* tails, std::size_t count,
+                                      double point) {
+    const auto gap = [&](const Row* a, const Row* b) {
+        if (h_values.has_one_beta()) return h_values.beta(0) * (a->reference - b->reference);
+        return exponent_gap(h_values.beta(*a), a->reference, h_values.beta(*b), b->reference);
     };
-    const Row* leader = shares_[0].row;
-    for (std::size_t i = 1; i < count; ++i)
-        if (gap(*shares_[i].row, *leader) > 0) leader = shares_[i].row;
+    reserve(count);
+    const Row* leader = &h_values.row(tails[0]);
+    for (std::size_t i = 0; i < count; ++i) {
+        rows_[i] = &h_values.row(tails[i]);
+        leader = gap(rows_[i], leader) > 0 ? rows_[i] : leader;
+    }
     double total = 0;
     for (std::size_t i = 0; i < count; ++i) {
-        Share& share = shares_[i];
-        const double exponent = h_values.is_softmax() ? gap(*share.row, *leader) : 0;
-        share.scale = exponent == 0 ? 1 : exponent < -700 ? 0 : std::exp(exponent);
-        share.start = total;
-        total += share.scale * share.row->total;
+        scales_[i] = h_values.is_softmax() ? exponential(gap(rows_[i], leader)) : 1;
+        starts_[i] = total;
+        total += scales_[i] * rows_[i]->total;
     }
-    return total;
+    point *= total;
+    std::size_t chosen = 0;
+    for (std::size_t i = 1; i < count; ++i) chosen += starts_[i] <= point;
+    return within<0>(tails[chosen], *rows_[chosen], (point - starts_[chosen]) / scales_[chosen]);
 }
 
 Index Sampler::sparse_head(const Rows& rows, Index tail, std::size_t at, Random& random) {
@@ -41,6 +47,11 @@ bool Sampler::draw_filtered(const Memory& memory, HValues& h_values, const Confi
         memory.blocked_clips(from.clips, tail_, masked, blocked_);
         if (memory.is_relevant(tail_, memory.head_clips(edge.head, head_), blocked_)) return true;
     }
+    return draw_exactly(memory, h_values, from, masked, random, edge);
+}
+
+bool Sampler::draw_exactly(const Memory& memory, const HValues& h_values, const Configuration& from,
+                           const Clips& masked, Random& random, Edge& edge) {
     const RelevantEdges relevant(memory, h_values, from, masked);
     if (relevant.empty()) return false;
     edge = relevant.draw(random);

@@ -40,7 +40,8 @@ Settings resolved(Settings settings, const Edges& edges) {
                ", but the memory's hyperedges have their own initial h-values; leave it out");
     if (!settings.initial_h) settings.initial_h = settings.update == Update::average ? 0.0 : 1.0;
     require_finite("initial_h", *settings.initial_h);
-    const double lowest = own.empty() ? *settings.initial_h : *std::min_element(own.begin(), own.end());
+    const double lowest =
+        own.empty() ? *settings.initial_h : *std::min_element(own.begin(), own.end());
     if (settings.policy == Policy::proportional && lowest < settings.h_min)
         refuse("the initial h-value ", lowest, " is below h_min = ", settings.h_min,
                "; raise it, lower h_min, or use the softmax policy");

@@ -48,8 +48,9 @@ Clip largest_within(Index rank, unsigned k, Clip bound) {
 }
 
 [[noreturn]] void refuse_size() {
-    refuse("the memory is too large to index: it may have 2^62 tails and 2^62 heads, each of up to ",
-           max_bodies, " clips. Allow smaller tails and heads with io or cutoffs");
+    refuse(
+        "the memory is too large to index: it may have 2^62 tails and 2^62 heads, each of up to ",
+        max_bodies, " clips. Allow smaller tails and heads with io or cutoffs");
 }
 
 }  // namespace
@@ -199,7 +200,8 @@ class Subsets::Search {
         for (; run->room >= needed; ++run) {
             const Run& next = run[1];
             const unsigned most = std::min(run->room - next.room, needed - next.required);
-            for (unsigned taken = needed > next.room ? needed - next.room : 1; taken <= most; ++taken) {
+            for (unsigned taken = needed > next.room ? needed - next.room : 1; taken <= most;
+                 ++taken) {
                 const Index base = rank + space_.skipped(run->group, before, taken);
                 if (!from_clip(run, 0, 1, taken, before, needed - taken, base)) return false;
             }

@@ -27,7 +27,8 @@ void require_within(const char* what, const std::vector<Value>& values,
     for (std::size_t i = 0; i < values.size(); ++i) {
         const Value last = ranges[i].start + (ranges[i].size - 1);
         if (values[i] < ranges[i].start || values[i] > last)
-            refuse(what, " holds ", values[i], "; give a value from ", ranges[i].start, " to ", last);
+            refuse(what, " holds ", values[i], "; give a value from ", ranges[i].start, " to ",
+                   last);
     }
 }
 

@@ -22,15 +22,19 @@ class Task {
     virtual ~Task() = default;
     virtual std::unique_ptr<Task> clone() const = 0;
 
-    /// Starts an episode.
+    /// Starts an episode, and leaves layer_rewards() as they are.
     virtual void reset() = 0;
     /// `action` has a value within each of action_ranges().
     virtual Outcome step(const Value* action) = 0;
+
+    /// Whether every episode is one step, and no action bears on the observations to come.
+    virtual bool is_bandit() const { return false; }
 
     void seed(std::uint64_t seed) { random_ = Random(seed, Role::environment); }
 
     const std::vector<Range>& observation_ranges() const { return observation_ranges_; }
     const std::vector<Range>& action_ranges() const { return action_ranges_; }
+    /// Tasks change its values in place, so a pointer to them stays valid.
     const std::vector<Value>& observation() const { return observation_; }
     /// The parts of the latest reward, by pair of layers. Empty if rewards have no parts.
     const std::vector<double>& layer_rewards() const { return layer_rewards_; }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "meps/walk/reflex.hpp"
+
 namespace meps {
 namespace {
 
@@ -16,34 +18,121 @@ void require_fit(const Agent& agent, const Task& task) {
     if (!fits(agent, task)) refuse("the agent's coupling does not match the task's spaces");
 }
 
-[[gnu::flatten]] Record run(Agent& agent, Task& task, const Plan plan, Pulse& pulse) {
-    Recorder recorder(plan);
-    const Checkpoint check = [&] { pulse.check(); };
-    const Clips unmasked;
-    const std::vector<double>& parts = task.layer_rewards();
-    const bool learns_parts = !parts.empty() && agent.memory().edges().num_pairs() > 1;
-    const bool counts_episodes = plan.episodes != unlimited;
-    std::vector<Value> action(task.action_ranges().size());
+/// Plays any agent through its own act and learn.
+class Deliberation {
+  public:
+    Deliberation(Agent& agent, const Pulse& pulse)
+        : agent_(agent),
+          action_(agent.coupling()->actions().size()),
+          check_([&pulse] { pulse.check(); }) {}
 
-    std::uint64_t steps = 0;
-    for (std::uint64_t episode = 0; episode < plan.episodes && steps < plan.steps; ++episode) {
-        if (episode > 0) task.reset();
-        const std::uint64_t last = steps + std::min(plan.time_limit, plan.steps - steps);
-        for (bool over = false; !over;) {
-            pulse.check();
-            agent.act(task.observation().data(), action.data(), unmasked, check);
-            const Outcome outcome = task.step(action.data());
-            agent.learn(learns_parts ? parts.data() : &outcome.reward,
-                        learns_parts ? parts.size() : 1);
-            recorder.step(outcome.reward, parts);
-            over = ++steps == last || outcome.terminated || outcome.truncated;
-            if (over || !counts_episodes) pulse.advance();
+    void look(const Value* observation) { observation_ = observation; }
+
+    const Value* act() {
+        agent_.act(observation_, action_.data(), unmasked_, check_);
+        return action_.data();
+    }
+
+    void learn(double reward, const std::vector<double>& parts) {
+        if (parts.empty() || agent_.num_pairs() == 1) {
+            agent_.learn(reward);
+        } else {
+            agent_.learn(parts.data(), parts.size());
         }
-        agent.end_episode();
-        recorder.end_episode();
+    }
+
+  private:
+    Agent& agent_;
+    const Value* observation_ = nullptr;
+    std::vector<Value> action_;
+    const Clips unmasked_;
+    const Checkpoint check_;
+};
+
+/// Runs a copy of a bandit task some rounds ahead, and has the rows that it will need fetched from
+/// main memory in time. It has no effect on results.
+class Scout {
+  public:
+    Scout(const Agent& agent, const Task& task) : agent_(agent) {
+        const bool outgrows_cache = agent.memory().edges().num_edges() >= 1 << 18;
+        if (!task.is_bandit() || !outgrows_cache) return;
+        task_ = task.clone();
+        for (int lead = 0; lead < 6; ++lead) task_->reset();
+    }
+
+    void advance() {
+        if (task_) fetch();
+    }
+
+  private:
+    [[gnu::noinline]] void fetch() {
+        task_->reset();
+        const Tails tails =
+            agent_.coupling()->percepts().tails(task_->observation().data(), spare_);
+        // The processor overlaps the fetches for many tails by itself.
+        if (tails.count > 4) {
+            task_ = nullptr;
+            return;
+        }
+        for (const Index tail : tails) agent_.h_values().rows().prefetch(tail);
+    }
+
+    const Agent& agent_;
+    std::unique_ptr<Task> task_;
+    Configuration spare_;
+};
+
+template <class Player>
+[[gnu::flatten, gnu::noinline]] Record play(Player& player, Agent& agent, Task& task,
+                                            const Plan plan, Pulse& pulse) {
+    Recorder recorder(plan);
+    if (plan.steps == 0 || plan.episodes == 0) return recorder.take();
+    const Value* observation = task.observation().data();
+    std::uint64_t steps = 0, episodes = 0, cut_at = std::min(plan.time_limit, plan.steps);
+    Scout scout(agent, task);
+    player.look(observation);
+    for (bool done = false; !done;) {
+        pulse.check();
+        const Outcome outcome = task.step(player.act());
+        recorder.step(outcome.reward, task.layer_rewards());
+        const bool over = ++steps == cut_at || outcome.terminated || outcome.truncated;
+        if (over || plan.episodes == unlimited) pulse.advance();
+        if (over) {
+            recorder.end_episode();
+            done = ++episodes == plan.episodes || steps == plan.steps;
+            cut_at = steps + std::min(plan.time_limit, plan.steps - steps);
+            if (!done) task.reset();
+            scout.advance();
+        }
+        // Looking ahead of the update lets the processor overlap the two.
+        if (!done) player.look(observation);
+        player.learn(outcome.reward, task.layer_rewards());
+        if (over) agent.end_episode();
     }
     return recorder.take();
 }
+
+/// Picks the fastest player for an agent and its copies.
+class Loop {
+  public:
+    explicit Loop(const Agent& agent) : actions_(reflex_actions(agent)) {}
+
+    Record run(Agent& agent, Task& task, const Plan& plan, Pulse& pulse) const {
+        const auto with = [&](auto&& player) { return play(player, agent, task, plan, pulse); };
+        if (actions_.empty()) return with(Deliberation(agent, pulse));
+        switch (agent.memory().edges().num_heads()) {
+            case 2:
+                return with(Reflex<2>(agent, actions_));
+            case 4:
+                return with(Reflex<4>(agent, actions_));
+            default:
+                return with(Reflex<0>(agent, actions_));
+        }
+    }
+
+  private:
+    std::vector<Value> actions_;
+};
 
 template <class T>
 void place(const std::vector<T>& part, std::size_t member, std::vector<T>& whole) {
@@ -54,15 +143,17 @@ void place(const std::vector<T>& part, std::size_t member, std::vector<T>& whole
 
 bool fits(const Agent& agent, const Task& task) {
     const Coupling* coupling = agent.coupling();
-    return coupling && matches(coupling->percepts(), task.observation_ranges()) &&
+    return coupling && matches(coupling->percepts().factors(), task.observation_ranges()) &&
            matches(coupling->actions(), task.action_ranges());
 }
 
 Record train(Agent& agent, Task& task, const Plan& plan, const Progress& progress) {
     require_fit(agent, task);
+    const Loop loop(agent);
     Record record;
     try {
-        run_workers(1, [&](Pulse& pulse) { record = run(agent, task, plan, pulse); }, progress);
+        run_workers(
+            1, [&](Pulse& pulse) { record = loop.run(agent, task, plan, pulse); }, progress);
     } catch (...) {
         agent.end_episode();
         throw;
@@ -76,9 +167,11 @@ Record train_ensemble(const Agent& agent, const Task& task, const Plan& plan, st
     plan.check(size);
     require_between("threads", static_cast<double>(threads), 1, max_threads);
     const bool by_steps = plan.episodes == unlimited && !plan.keeps_episodes;
-    const bool by_episodes = plan.steps == unlimited && plan.window == unlimited && plan.keeps_episodes;
+    const bool by_episodes =
+        plan.steps == unlimited && plan.window == unlimited && plan.keeps_episodes;
     if (!by_steps && !by_episodes)
-        refuse("an ensemble keeps either the rewards of some steps or the returns of some episodes");
+        refuse(
+            "an ensemble keeps either the rewards of some steps or the returns of some episodes");
 
     Record all;
     if (by_steps) {
@@ -89,6 +182,7 @@ Record train_ensemble(const Agent& agent, const Task& task, const Plan& plan, st
         all.layer_rewards.resize(all.returns.size() * task.layer_rewards().size());
     }
 
+    const Loop loop(agent);
     std::atomic<std::size_t> next{0};
     const auto work = [&](Pulse& pulse) {
         // Assigning to one agent again and again reuses its storage.
@@ -100,7 +194,7 @@ Record train_ensemble(const Agent& agent, const Task& task, const Plan& plan, st
             const std::unique_ptr<Task> own = task.clone();
             own->seed(derive_seed(seed, index, Role::environment));
             own->reset();
-            const Record record = run(*member, *own, plan, pulse);
+            const Record record = loop.run(*member, *own, plan, pulse);
             place(record.rewards, index, all.rewards);
             place(record.returns, index, all.returns);
             place(record.lengths, index, all.lengths);

@@ -1,0 +1,157 @@
+#include "bindings.hpp"
+
+namespace meps::bindings {
+namespace {
+
+/// Through the coupling, if there is one; else from clips to clips.
+std::vector<Value> act(SharedAgent& shared, const std::vector<Value>& observation,
+                       const Clips& masked) {
+    const Use agent(shared);
+    if (!agent->coupling()) {
+        const Clips actions =
+            agent->deliberate(Clips(observation.begin(), observation.end()), masked, check_signals);
+        return {actions.begin(), actions.end()};
+    }
+    require_observation(*agent->coupling(), observation.size());
+    require_clips(masked, agent->memory().edges().num_clips());
+    std::vector<Value> action(agent->coupling()->actions().size());
+    agent->act(observation.data(), action.data(), masked, check_signals);
+    return action;
+}
+
+std::optional<double> h(SharedAgent& shared, const Clips& tail, const Clips& head) {
+    const Use agent(shared);
+    const Edges& edges = agent->memory().edges();
+    require_clips(tail, edges.num_clips());
+    require_clips(head, edges.num_clips());
+    const auto edge = edges.find(tail, head);
+    if (!edge) return std::nullopt;
+    return agent->h_values().h(*edge);
+}
+
+py::list transitions(SharedAgent& shared, const Clips& clips, const Clips& masked) {
+    const auto found = Use(shared)->transitions(clips, masked);
+    py::list result;
+    for (const auto& [head, next, couples_out, probability] : found)
+        result.append(py::make_tuple(py::tuple(py::cast(head)), py::tuple(py::cast(next)),
+                                     couples_out, probability));
+    return result;
+}
+
+using EdgeTuple = std::tuple<Index, Index, std::uint32_t>;
+
+std::vector<EdgeTuple> tuples(const Path& path) {
+    std::vector<EdgeTuple> result;
+    for (const Edge& edge : path) result.emplace_back(edge.tail, edge.head, edge.pair);
+    return result;
+}
+
+py::dict state(SharedAgent& shared) {
+    const Agent::State state = Use(shared)->state();
+    const HValues::State& rows = state.h_values;
+    Path glowing;
+    std::vector<std::uint64_t> lit_at;
+    for (const Glow::Mark& mark : state.glow.trail) {
+        glowing.push_back(mark.edge);
+        lit_at.push_back(mark.walk);
+    }
+    return py::dict("updates"_a = rows.updates, "tails"_a = to_array(rows.tails),
+                    "stamps"_a = to_array(rows.stamps), "sizes"_a = to_array(rows.sizes),
+                    "references"_a = to_array(rows.references), "heads"_a = to_array(rows.heads),
+                    "h"_a = to_array(rows.h), "uses"_a = to_array(rows.uses),
+                    "walks"_a = state.glow.walks, "glowing"_a = tuples(glowing),
+                    "lit_at"_a = lit_at, "baselines"_a = state.baselines,
+                    "last_path"_a = tuples(state.last_path), "random"_a = state.random);
+}
+
+template <class T>
+void read(const py::handle array, std::vector<T>& values) {
+    const auto typed = array.cast<py::array_t<T, py::array::c_style>>();
+    values.assign(typed.data(), typed.data() + typed.size());
+}
+
+Path read_path(const py::handle list) {
+    Path path;
+    for (const auto& [tail, head, pair] : list.cast<std::vector<EdgeTuple>>())
+        path.emplace_back(tail, head, pair);
+    return path;
+}
+
+SharedAgent restored(SharedAgent& fresh, const py::dict& stored) {
+    Agent::State state;
+    HValues::State& rows = state.h_values;
+    rows.updates = stored["updates"].cast<std::uint64_t>();
+    read(stored["tails"], rows.tails);
+    read(stored["stamps"], rows.stamps);
+    read(stored["sizes"], rows.sizes);
+    read(stored["references"], rows.references);
+    read(stored["heads"], rows.heads);
+    read(stored["h"], rows.h);
+    read(stored["uses"], rows.uses);
+    state.glow.walks = stored["walks"].cast<std::uint64_t>();
+    const auto lit_at = stored["lit_at"].cast<std::vector<std::uint64_t>>();
+    for (const Edge& edge : read_path(stored["glowing"]))
+        state.glow.trail.push_back(Glow::Mark{edge, lit_at.at(state.glow.trail.size())});
+    state.baselines = stored["baselines"].cast<std::vector<double>>();
+    state.last_path = read_path(stored["last_path"]);
+    state.random = stored["random"].cast<Random::State>();
+
+    SharedAgent result{*Use(fresh)};
+    result.agent.restore(state);
+    return result;
+}
+
+template <class Source>
+SharedAgent make(std::shared_ptr<Source> source, const Settings& settings, std::uint64_t seed) {
+    return SharedAgent{Agent(std::shared_ptr<const Source>(source), settings, seed)};
+}
+
+void bind_settings(py::module_& module) {
+    py::enum_<Policy>(module, "Policy")
+        .value("proportional", Policy::proportional)
+        .value("softmax", Policy::softmax);
+    py::enum_<Update>(module, "Update")
+        .value("standard", Update::standard)
+        .value("baseline", Update::baseline)
+        .value("average", Update::average);
+    py::class_<Settings>(module, "Settings")
+        .def(py::init<>())
+        .def_readwrite("policy", &Settings::policy)
+        .def_readwrite("beta", &Settings::beta)
+        .def_readwrite("h_min", &Settings::h_min)
+        .def_readwrite("update", &Settings::update)
+        .def_readwrite("baseline_rate", &Settings::baseline_rate)
+        .def_readwrite("forgetting", &Settings::forgetting)
+        .def_readwrite("glow_damping", &Settings::glow_damping)
+        .def_readwrite("initial_h", &Settings::initial_h)
+        .def_readwrite("walk_limit", &Settings::walk_limit);
+}
+
+}  // namespace
+
+void bind_agent(py::module_& module) {
+    bind_settings(module);
+    py::class_<SharedAgent>(module, "Agent")
+        .def(py::init(&make<Memory>))
+        .def(py::init(&make<Coupling>))
+        .def("act", &act)
+        .def("learn", [](SharedAgent& self, double reward) { Use(self)->learn(reward); })
+        .def("learn_parts",
+             [](SharedAgent& self, const std::vector<double>& rewards) {
+                 Use(self)->learn(rewards.data(), rewards.size());
+             })
+        .def("end_episode", [](SharedAgent& self) { Use(self)->end_episode(); })
+        .def("h", &h)
+        .def("last_path", [](SharedAgent& self) { return tuples(Use(self)->last_path()); })
+        .def("has_tails",
+             [](SharedAgent& self, const Clips& clips) {
+                 return !Use(self)->memory().start_at(clips).tails.empty();
+             })
+        .def("transitions", &transitions)
+        .def("copy", [](SharedAgent& self) { return SharedAgent{*Use(self)}; })
+        .def("reseed", [](SharedAgent& self, std::uint64_t seed) { Use(self)->reseed(seed); })
+        .def("state", &state)
+        .def("restored", &restored);
+}
+
+}  // namespace meps::bindings

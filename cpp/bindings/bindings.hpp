@@ -1,0 +1,68 @@
+// What the binding files share.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "meps/walk/agent.hpp"
+
+namespace meps::bindings {
+
+namespace py = pybind11;
+using namespace py::literals;
+
+void bind_memory(py::module_& module);
+void bind_agent(py::module_& module);
+void bind_tasks(py::module_& module);
+void bind_training(py::module_& module);
+
+/// An agent that Python code may reach while it is at work: from another thread once the GIL is
+/// released, or from a signal handler.
+struct SharedAgent {
+    Agent agent;
+    bool busy = false;
+};
+
+/// Sole use of an agent. Make and destroy it with the GIL held.
+class Use {
+  public:
+    explicit Use(SharedAgent& shared) : shared_(shared) {
+        if (shared.busy)
+            throw std::runtime_error(
+                "the agent is busy; wait for its training to end, or give each "
+                "thread its own copy()");
+        shared.busy = true;
+    }
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+    ~Use() { shared_.busy = false; }
+
+    Agent& operator*() const { return shared_.agent; }
+    Agent* operator->() const { return &shared_.agent; }
+
+  private:
+    SharedAgent& shared_;
+};
+
+inline void require_observation(const Coupling& coupling, std::size_t values) {
+    const std::size_t expected = coupling.percepts().factors().size();
+    if (values != expected) refuse("the observation has ", values, " values; give ", expected);
+}
+
+/// Throws if Ctrl-C was pressed. Needs the GIL.
+inline void check_signals() {
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+/// Hands the values to NumPy without copying them.
+template <class T>
+py::array_t<T> to_array(std::vector<T> values) {
+    auto owned = std::make_unique<std::vector<T>>(std::move(values));
+    const py::capsule owner(owned.get(),
+                            [](void* each) { delete static_cast<std::vector<T>*>(each); });
+    const std::vector<T>* kept = owned.release();
+    return py::array_t<T>(static_cast<py::ssize_t>(kept->size()), kept->data(), owner);
+}
+
+}  // namespace meps::bindings

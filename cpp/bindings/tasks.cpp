@@ -1,0 +1,62 @@
+#include "bindings.hpp"
+#include "meps/tasks/grid_world.hpp"
+#include "meps/tasks/invasion.hpp"
+#include "meps/tasks/maintenance.hpp"
+
+namespace meps::bindings {
+namespace {
+
+using ScenarioTuple = std::tuple<unsigned, unsigned, unsigned, unsigned>;
+using TaskState = std::tuple<Random::State, std::vector<Value>, std::vector<Value>>;
+
+std::vector<ScenarioTuple> published_scenarios() {
+    std::vector<ScenarioTuple> result;
+    for (const auto& [symptoms, components, causes, fixes] : Maintenance::published_scenarios())
+        result.emplace_back(symptoms, components, causes, fixes);
+    return result;
+}
+
+Maintenance make_maintenance(const std::vector<ScenarioTuple>& tuples, Value a_max) {
+    std::vector<Scenario> scenarios;
+    for (const auto& [symptoms, components, causes, fixes] : tuples)
+        scenarios.push_back(Scenario{symptoms, components, causes, fixes});
+    return Maintenance(std::move(scenarios), a_max);
+}
+
+}  // namespace
+
+void bind_tasks(py::module_& module) {
+    py::class_<Task>(module, "Task")
+        .def("seed", &Task::seed)
+        .def("reset",
+             [](Task& task) {
+                 task.reset();
+                 return task.observation();
+             })
+        .def("step",
+             [](Task& task, const std::vector<Value>& action) {
+                 require_within("the action", action, task.action_ranges());
+                 const auto [reward, terminated, truncated] = task.step(action.data());
+                 return std::tuple(task.observation(), reward, terminated, truncated,
+                                   task.layer_rewards());
+             })
+        .def("state",
+             [](const Task& task) {
+                 const auto [random, observation, hidden] = task.state();
+                 return TaskState(random, observation, hidden);
+             })
+        .def("restore", [](Task& task, const TaskState& state) {
+            const auto& [random, observation, hidden] = state;
+            task.restore(Task::State{random, observation, hidden});
+        });
+
+    py::class_<PlainInvasion, Task>(module, "PlainInvasion").def(py::init<>());
+    py::class_<DistractedInvasion, Task>(module, "DistractedInvasion")
+        .def(py::init<Value, Value, Value>());
+    py::class_<DeceptiveInvasion, Task>(module, "DeceptiveInvasion").def(py::init<>());
+    py::class_<GridWorld, Task>(module, "GridWorld").def(py::init<>());
+    py::class_<Maintenance, Task>(module, "Maintenance").def(py::init(&make_maintenance));
+    module.def("published_scenarios", &published_scenarios);
+}
+
+}  // namespace meps::bindings

@@ -1,0 +1,69 @@
+#include "meps/walk/training.hpp"
+
+#include "bindings.hpp"
+
+namespace meps::bindings {
+namespace {
+
+py::tuple arrays(Record record) {
+    return py::make_tuple(to_array(std::move(record.rewards)), to_array(std::move(record.returns)),
+                          to_array(std::move(record.lengths)),
+                          to_array(std::move(record.layer_rewards)));
+}
+
+/// Runs `job` without the GIL, taking it back only to look for Ctrl-C and to report progress.
+template <class Job>
+Record released(const py::function& report, Job job) {
+    const py::gil_scoped_release release;
+    return job([&](std::uint64_t done) {
+        const py::gil_scoped_acquire acquire;
+        check_signals();
+        report(done);
+    });
+}
+
+// Other Python threads go on meanwhile, so the workers get copies of whatever is not held.
+
+py::tuple train_one(SharedAgent& shared, Task& task, const Plan plan, const py::function& report) {
+    const Use agent(shared);
+    const std::unique_ptr<Task> own = task.clone();
+    Record record = released(
+        report, [&](const Progress& progress) { return train(*agent, *own, plan, progress); });
+    task.restore(own->state());
+    return arrays(std::move(record));
+}
+
+py::tuple train_many(SharedAgent& shared, const Task& task, const Plan plan, std::size_t size,
+                     std::uint64_t seed, std::size_t threads, const py::function& report) {
+    const Agent agent = *Use(shared);
+    const std::unique_ptr<Task> own = task.clone();
+    return arrays(released(report, [&](const Progress& progress) {
+        return train_ensemble(agent, *own, plan, size, seed, threads, progress);
+    }));
+}
+
+}  // namespace
+
+void bind_training(py::module_& module) {
+    module.attr("unlimited") = unlimited;
+    module.attr("max_threads") = max_threads;
+
+    py::class_<Plan>(module, "Plan")
+        .def(py::init<std::uint64_t, std::uint64_t, std::uint64_t, std::uint64_t, bool>())
+        .def("check", &Plan::check);
+
+    py::class_<Recorder>(module, "Recorder")
+        .def(py::init<const Plan&>())
+        .def("step", &Recorder::step)
+        .def("end_episode", &Recorder::end_episode)
+        .def("take", [](Recorder& recorder) { return arrays(recorder.take()); });
+
+    module.def("train", &train_one);
+    module.def("train_ensemble", &train_many);
+    module.def("member_seeds", [](std::uint64_t seed, std::uint64_t index) {
+        return std::pair{derive_seed(seed, index, Role::agent),
+                         derive_seed(seed, index, Role::environment)};
+    });
+}
+
+}  // namespace meps::bindings

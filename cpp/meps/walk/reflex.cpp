@@ -1,0 +1,26 @@
+#include "meps/walk/reflex.hpp"
+
+namespace meps {
+
+std::vector<Value> reflex_actions(const Agent& agent) {
+    const Memory& memory = agent.memory();
+    const Coupling& coupling = *agent.coupling();
+    // With one dense fan, the position in a row is the number of the head.
+    if (!memory.ends_in_one_step() || memory.filters_heads() || memory.edges().fans().size() > 1 ||
+        agent.num_pairs() > 1 || agent.h_values().rows().initial(0).sparse ||
+        coupling.percepts().may_excite_actions())
+        return {};
+    const std::size_t factors = coupling.actions().size();
+    std::vector<Value> actions(memory.edges().num_heads() * factors);
+    Clips spare;
+    try {
+        for (Index head = 0; head < memory.edges().num_heads(); ++head)
+            coupling.decode(memory.head_clips(head, spare), &actions[head * factors]);
+    } catch (const WalkError&) {
+        // The full walk reports a head that is no action, if it ever draws it.
+        return {};
+    }
+    return actions;
+}
+
+}  // namespace meps

@@ -1,0 +1,28 @@
+"""Multi-Excitation Projective Simulation: agents whose reasoning can be read."""
+
+from meps import envs
+from meps.agent import Agent
+from meps.clips import OneOf, SomeOf, WalkError
+from meps.coupling import Coupling
+from meps.memory import Memory
+from meps.rules import Average, Baseline, Proportional, Softmax
+from meps.training import EnsembleResult, Learner, Result, train, train_ensemble
+
+__all__ = [
+    "Agent",
+    "Average",
+    "Baseline",
+    "Coupling",
+    "EnsembleResult",
+    "Learner",
+    "Memory",
+    "OneOf",
+    "Proportional",
+    "Result",
+    "Softmax",
+    "SomeOf",
+    "WalkError",
+    "envs",
+    "train",
+    "train_ensemble",
+]

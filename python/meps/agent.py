@@ -1,0 +1,249 @@
+"""The agent: h-values on a memory, a random walk that acts, and an update that learns."""
+
+import collections
+import copy
+from collections.abc import Iterable, Sequence, Set
+from typing import Any, Self
+
+import gymnasium as gym
+
+from meps import _core, checks
+from meps.bins import Bins
+from meps.clips import ClipSet, braced
+from meps.coupling import Coupling, two_layers
+from meps.explain.outcomes import outcomes
+from meps.memory import IoSet, Memory
+from meps.ports import CoupledPort, NamedPort
+from meps.rules import Average, Baseline, Proportional, Settings, Softmax
+
+_DEFAULT_POLICY = Softmax()
+
+
+class Agent:
+    """A Multi-Excitation Projective Simulation agent.
+
+    A call that raises leaves its h-values and glow as they were. Queries change nothing.
+
+    Args:
+        memory: The hypergraph to walk on.
+        coupling: Joins it to an environment's spaces. With none, an observation is a set of clip
+            names, and an action is the frozenset of excited action clips.
+        policy: `Softmax` or `Proportional`.
+        update: `Baseline`, `Average`, or None for the paper's rule,
+            h += reward * glow - forgetting * (h - initial h).
+        forgetting: The paper's gamma, from 0 to 1, or one for each pair of layers.
+        glow_damping: The paper's eta, likewise. At 1, only the last walk is rewarded.
+        initial_h: For hyperedges that bring none of their own: 1, or 0 under `Average`.
+        walk_limit: A walk with more steps raises `WalkError`.
+        seed: Of the agent's own random stream.
+
+    >>> edges = {(("hungry", "rich"), ("restaurant",)): 3.0, (("hungry",), ("cook",)): 1.0}
+    >>> memory = Memory.from_edges(edges, actions=["restaurant", "cook"])
+    >>> agent = Agent(memory, policy=Proportional(), seed=0)
+    >>> agent.action_probabilities({"hungry", "rich"})
+    {frozenset({'cook'}): 0.25, frozenset({'restaurant'}): 0.75}
+    >>> agent.act({"hungry"})
+    frozenset({'cook'})
+    >>> agent.learn(2.0)
+    >>> agent.h({"hungry"}, {"cook"})
+    3.0
+    """
+
+    _runs_natively = True
+
+    def __init__(
+        self,
+        memory: Memory,
+        *,
+        coupling: Coupling | None = None,
+        policy: Softmax | Proportional = _DEFAULT_POLICY,
+        update: Baseline | Average | None = None,
+        forgetting: float | Sequence[float] = 0.0,
+        glow_damping: float | Sequence[float] = 1.0,
+        initial_h: float | None = None,
+        walk_limit: int = 100_000,
+        seed: int | None = None,
+    ) -> None:
+        checks.instance("memory", memory, Memory)
+        if coupling is not None:
+            checks.instance("coupling", coupling, Coupling)
+        self._memory, self._coupling = memory, coupling
+        self._settings = Settings(policy, update, forgetting, glow_damping, initial_h, walk_limit)
+        self._connect(checks.seed_or_entropy(seed))
+
+    def _connect(self, seed: int) -> None:
+        memory, coupling = self._memory, self._coupling
+        self._port = NamedPort(memory) if coupling is None else CoupledPort(memory, coupling)
+        settings = self._settings.for_core(self.num_layer_pairs)
+        self._core = _core.Agent(self._port.source, settings, seed)
+
+    @classmethod
+    def for_env(
+        cls,
+        env: gym.Env[Any, Any],
+        *,
+        io: IoSet | None = None,
+        bins: Bins | None = None,
+        action_bins: Bins | None = None,
+        **options: Any,
+    ) -> Self:
+        """Make a two-layer agent for an environment's spaces. ``options`` go to `Agent`.
+
+        ``io=[(2, 1)]`` lets any two observables lead to an action. None makes the whole observation
+        one tail, which is classic Projective Simulation. `Coupling` describes the bins.
+
+        >>> Agent.for_env(gym.make("meps/InvasionGame-v0"), io=[(2, 1)]).num_parameters
+        600
+        """
+        memory, coupling = two_layers(env, io, bins, action_bins)
+        return cls(memory, coupling=coupling, **options)
+
+    def act(self, observation: Any, *, mask: Any = None) -> Any:
+        """Walk from the observation to an action, and let the path glow.
+
+        Hyperedges into actions that ``mask`` leaves out are irrelevant. It has Gymnasium's form for
+        the action space; with no coupling, it is the set of allowed action clips.
+        """
+        port = self._port
+        try:
+            masked = () if mask is None else port.masked(mask)
+            return port.decode(self._core.act(port.encode(observation), masked))
+        except _core.WalkError as error:
+            raise self._memory._names.walk_error(error) from None
+
+    def learn(self, reward: float | Sequence[float]) -> None:
+        """Forget once, and reward the glowing hyperedges: with one number, or one per layer pair."""
+        if type(reward) is float or (type(reward) is int and reward.bit_length() < 64):
+            self._core.learn(reward)
+        else:
+            self._core.learn_parts(checks.per_pair("the reward", reward, self.num_layer_pairs))
+
+    def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
+        """Clear the glow, so that no later reward reaches this episode's hyperedges."""
+        self._core.end_episode()
+
+    def h(self, tail: Iterable[str], head: Iterable[str]) -> float:
+        """Return the h-value of a hyperedge."""
+        names = self._memory._names
+        ends = names.numbers("the tail", tail), names.numbers("the head", head)
+        value = self._core.h(*ends)
+        if value is None:
+            edge = " -> ".join(braced(map(names.name, end)) for end in ends)
+            raise ValueError(
+                f"the memory has no hyperedge {edge}; memory.edges() lists those it has"
+            )
+        return value
+
+    def step_probabilities(self, configuration: Any, *, mask: Any = None) -> dict[ClipSet, float]:
+        """Return the exact probability of each configuration after one step (Appendix B).
+
+        ``configuration`` is a set of clip names, or an observation. The result is empty where no
+        hyperedge is relevant.
+        """
+        names = self._memory._names
+        masked = [] if mask is None else self._port.masked(mask)
+        result: dict[tuple[int, ...], float] = collections.defaultdict(float)
+        try:
+            if isinstance(configuration, Set):
+                clips = names.numbers("the configuration", configuration)
+            else:
+                clips = self._port.percept(configuration)
+            for _, following, _, probability in self._core.transitions(clips, masked):
+                result[following] += probability
+        except _core.WalkError as error:
+            raise names.walk_error(error) from None
+        return {names.names(following): p for following, p in result.items()}
+
+    def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
+        """Return the exact probability of each action, summed over all walks.
+
+        Composite actions are keyed by tuples, in the order of their space.
+        """
+        port = self._port
+        masked = [] if mask is None else port.masked(mask)
+        try:
+            start = tuple(port.percept(observation))
+            if not self._core.has_tails(start) and (guesses := list(port.guesses(masked))):
+                return dict.fromkeys(guesses, 1 / len(guesses))
+            ends = outcomes(
+                lambda clips: self._core.transitions(clips, masked),
+                start,
+                port.action_clips,
+                port.hidden_readout,
+            )
+            result: dict[Any, float] = collections.defaultdict(float)
+            for clips, probability in ends.items():
+                result[port.key(list(clips))] += probability
+        except _core.WalkError as error:
+            raise self._memory._names.walk_error(error) from None
+        return dict(result)
+
+    @property
+    def last_path(self) -> tuple[tuple[ClipSet, ClipSet], ...]:
+        """The (tail, head) of each step of the latest walk."""
+        edges, names = self._memory._edges, self._memory._names
+        return tuple(
+            (names.names(edges.tail(tail)), names.names(edges.head(head)))
+            for tail, head, _ in self._core.last_path()
+        )
+
+    @property
+    def memory(self) -> Memory:
+        return self._memory
+
+    @property
+    def num_parameters(self) -> int:
+        return self._memory.num_parameters
+
+    @property
+    def num_layer_pairs(self) -> int:
+        """How many parts a reward may have. It is 1 unless all hyperedges feed forward."""
+        return self._memory._edges.num_pairs
+
+    @property
+    def policy(self) -> Softmax | Proportional:
+        return self._settings.policy
+
+    @property
+    def update(self) -> Baseline | Average | None:
+        return self._settings.update
+
+    @property
+    def forgetting(self) -> float | Sequence[float]:
+        return self._settings.forgetting
+
+    @property
+    def glow_damping(self) -> float | Sequence[float]:
+        return self._settings.glow_damping
+
+    def copy(self, *, seed: int | None = None) -> Self:
+        """Return an independent copy. Without a new ``seed`` it would make the same choices."""
+        twin = copy.deepcopy(self)
+        if seed is not None:
+            twin._core.reseed(checks.seed_or_entropy(seed))
+        return twin
+
+    def __repr__(self) -> str:
+        return f"<Agent with {self.num_parameters:,} parameters, {self.policy}>"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = type(self).__new__(type(self))
+        memo[id(self._port)], memo[id(self._core)] = self._port, self._core.copy()
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_port": None, "_core": self._core.state()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._connect(seed=0)
+        self._core = self._core.restored(state["_core"])
+
+    def _native_core(self, env: gym.Env[Any, Any]) -> _core.Agent | None:
+        """Return the core if it can play the environment with no translation in Python."""
+        fits = self._coupling and self._coupling._spaces == (
+            env.observation_space,
+            env.action_space,
+        )
+        return self._core if fits else None

@@ -1,0 +1,81 @@
+"""Cuts the components of Box spaces into bins."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from meps import checks
+
+Bins: TypeAlias = int | Sequence[int | ArrayLike]
+"""A number of equal bins for every component, or for each either a number or the bins' edges."""
+
+MAX_BINS = 100_000
+# Environments write "no bound" as infinity or as the largest float32.
+_UNBOUNDED = 1e38
+
+
+@dataclass(frozen=True)
+class Component:
+    """The bins of one component. The outer ones also take whatever lies beyond them."""
+
+    name: str
+    edges: list[float]
+
+    def labels(self) -> list[str]:
+        cuts = [f"{edge:.4g}" for edge in self.edges[1:-1]]
+        if len(set(cuts)) < len(cuts):
+            cuts = [repr(edge) for edge in self.edges[1:-1]]
+        return [f"[{low}, {high})" for low, high in itertools.pairwise(["-inf", *cuts, "inf"])]
+
+    def centre(self, number: int) -> float:
+        """Return the bin's middle or, if it is unbounded, its value nearest to zero."""
+        low, high = self.edges[number : number + 2]
+        return (low + high) / 2 if math.isfinite(high - low) else min(max(0.0, low), high)
+
+
+class Binning:
+    """Hands the entries of an option such as `bins` to the Box components in turn."""
+
+    def __init__(self, option: str, bins: Any) -> None:
+        self._option, self._bins, self._used = option, bins, 0
+
+    def next(self, name: str, low: float, high: float) -> Component:
+        option, bins = self._option, self._bins
+        if bins is None:
+            raise ValueError(f"{name} is continuous; give {option}=, such as {option}=6")
+        if checks.is_list(bins):
+            if self._used == len(bins):
+                raise ValueError(f"{option} has no entry for {name}; give one for each component")
+            bins = bins[self._used]
+        self._used += 1
+
+        what = f"{option} for {name}"
+        if checks.is_list(bins):
+            checks.whole(f"the number of edges in {what}", len(bins), 2, MAX_BINS + 1)
+            edges = [checks.number(f"an edge in {what}", e, -math.inf, math.inf) for e in bins]
+        elif checks.whole(what, bins, 1, MAX_BINS) == 1 or low == high:
+            return Component(name, [low, high])
+        elif max(-low, high) >= _UNBOUNDED:
+            raise ValueError(
+                f"{name} is unbounded, so it cannot be cut into {bins} equal bins; give {option} as "
+                f"a list, with edges such as numpy.linspace(-1, 1, {bins + 1}) for this component"
+            )
+        else:
+            edges = np.linspace(low, high, bins + 1).tolist()
+        if any(a >= b for a, b in itertools.pairwise(edges)):
+            raise ValueError(f"{what} has the edges {checks.brief(edges)}; make them increase")
+        return Component(name, edges)
+
+    def finish(self) -> None:
+        if self._bins is not None and self._used == 0:
+            raise ValueError(f"{self._option} is given, but that space holds no Box; leave it out")
+        if checks.is_list(self._bins) and self._used < len(self._bins):
+            raise ValueError(
+                f"{self._option} has {len(self._bins)} entries; give one for each of the "
+                f"{self._used} Box components, with a list of edges inside a list of its own"
+            )

@@ -1,0 +1,92 @@
+"""Checks on arguments, with messages that name the value and the mend."""
+
+import difflib
+import itertools
+import numbers
+import reprlib
+import secrets
+from collections.abc import Collection, Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from meps import _core
+
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 120
+brief = _brief.repr
+"""A repr that stays short, however large the value."""
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """Return a sentence that offers the near match, or else some of the choices."""
+    # Comparing with millions of names would take minutes.
+    choices = list(itertools.islice(known, 20_000))
+    folded = {choice.casefold(): choice for choice in reversed(choices)}
+    if near := difflib.get_close_matches(str(name)[:200].casefold(), folded, n=1):
+        return f"Did you mean {folded[near[0]]!r}?"
+    return f"Choose from {', '.join(map(repr, choices[:12]))}{', ...' if choices[12:] else '.'}"
+
+
+def choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(
+            f"{name} is {brief(value)}, which is unknown. {suggestion(value, choices)}"
+        )
+    return value
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} is {brief(value)}; give True or False")
+    return bool(value)
+
+
+def whole(name: str, value: object, low: int, high: int = 2**62) -> int:
+    if not isinstance(value, int | np.integer) or isinstance(value, bool):
+        raise TypeError(f"{name} is {brief(value)}; give an integer")
+    if not low <= value <= high:
+        bound = f"of at least {low}" if value < low else f"of at most {high}"
+        raise ValueError(f"{name} is {value}; give an integer {bound}")
+    return int(value)
+
+
+def number(
+    name: str, value: Any, low: float = -_core.max_magnitude, high: float = _core.max_magnitude
+) -> float:
+    if isinstance(value, np.generic | np.ndarray) and value.size == 1:
+        value = value.item()
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} is {brief(value)}; give a number")
+    if not (value >= low and value <= high):  # type: ignore[operator]
+        raise ValueError(f"{name} is {brief(value)}; give a finite number from {low:g} to {high:g}")
+    return float(value)
+
+
+def is_list(value: object) -> bool:
+    """Whether the value is an ordered collection, and not text."""
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Collection) and not isinstance(value, str | bytes | Set | Mapping)
+
+
+def per_pair(name: str, value: Any, pairs: int) -> list[float]:
+    """Return one number, or one for each pair of layers."""
+    if not is_list(value):
+        return [number(name, value)]
+    if len(value) != pairs:
+        raise ValueError(
+            f"{name} is {brief(value)}; give one number, or a list with one for each pair of "
+            f"layers, of which the memory has {pairs}"
+        )
+    return [number(name, each) for each in value]
+
+
+def seed_or_entropy(seed: object) -> int:
+    return secrets.randbits(64) if seed is None else whole("seed", seed, 0, 2**64 - 1)
+
+
+def instance(name: str, value: object, *kinds: type) -> None:
+    if not isinstance(value, kinds):
+        wanted = " or ".join(f"{kind.__module__.split('.')[0]}.{kind.__name__}" for kind in kinds)
+        raise TypeError(f"{name} is {brief(value)}; give a {wanted}")

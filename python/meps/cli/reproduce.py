@@ -1,0 +1,93 @@
+"""`meps reproduce`."""
+
+import math
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import rich
+import typer
+from rich import box
+from rich.table import Column, Table
+from rich.text import Text
+
+from meps import _core, checks, experiments
+from meps.experiments import Experiment, Outcome
+
+
+def reproduce(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME...]",
+            help="invasion, deceptive, maintenance, gridworld or plain-invasion. Default: all.",
+        ),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Write DIR/NAME/.")] = Path("results"),
+    agents: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Per variant. Default: the paper's number."),
+    ] = None,
+    variant: Annotated[
+        list[str] | None, typer.Option(metavar="V", help="Run only this variant; may be repeated.")
+    ] = None,
+    threads: Annotated[
+        int | None,
+        typer.Option(min=1, max=_core.max_threads, metavar="N", help="Default: all cores."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="S", help="Seeds every agent.")] = 0,
+) -> None:
+    """Train the paper's agents, and write curves.csv, figure.png and summary.json for each."""
+    # Matplotlib is slow to load, and --help does without it.
+    from meps.experiments import files
+
+    chosen = experiments.find(*names or ())
+    known = dict.fromkeys(each for experiment in chosen.values() for each in experiment.variants)
+    wanted = {checks.choice("--variant", each, known) for each in variant or known}
+    checks.seed_or_entropy(seed)
+    for name, experiment in chosen.items():
+        variants = [each for each in experiment.variants if each in wanted]
+        if not variants:
+            continue
+        folder = out / name
+        folder.mkdir(parents=True, exist_ok=True)
+        started = time.perf_counter()
+        outcomes = {
+            v: experiment.run(v, agents=agents, seed=seed, threads=threads) for v in variants
+        }
+        files.write(folder, experiment, outcomes, seed)
+        console = rich.get_console()
+        console.print(Text(experiment.title, "bold"), _table(experiment, outcomes))
+        elapsed = time.perf_counter() - started
+        console.print(Text(f"Wrote {folder} in {elapsed:.1f} s\n"), soft_wrap=True)
+
+
+def _with_error(mean: float | None, error: float | None) -> str:
+    if mean is None:
+        return ""
+    if not error:
+        return f"{mean:,.6g}"
+    decimals = max(0, 1 - math.floor(math.log10(error)))
+    return f"{mean:,.{decimals}f} ± {error:,.{decimals}f}"
+
+
+def _table(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Table:
+    numbers = (
+        Column(header, justify="right", no_wrap=True)
+        for header in ("ours", experiment.reference, "z")
+    )
+    table = Table(
+        "variant", "figure", *numbers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False
+    )
+    for variant, outcome in outcomes.items():
+        for row, each in enumerate(outcome.comparisons):
+            cells = (
+                "" if row else variant,
+                each.name,
+                _with_error(each.mean, each.error),
+                _with_error(each.reference, each.reference_error),
+                "" if each.deviation is None else f"{each.deviation:+.1f}",
+            )
+            table.add_row(*map(Text, cells))
+    return table

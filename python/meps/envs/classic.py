@@ -1,0 +1,27 @@
+"""The two tasks on which classic Projective Simulation is usually checked."""
+
+from gymnasium.spaces import Discrete, MultiDiscrete
+
+from meps import _core
+from meps.envs.native import NativeEnv
+
+
+class PlainInvasionGame(NativeEnv):
+    """One of two signs shows the door that will be attacked. That door pays 1, and the other 0."""
+
+    _runs_natively = True
+
+    def __init__(self) -> None:
+        super().__init__(Discrete(2), Discrete(2), _core.PlainInvasion)
+
+
+class GridWorld(NativeEnv):
+    """A maze of 6 by 9 cells, observed as (row, column), whose goal pays 1 and is 14 steps away.
+
+    The actions are up, down, left and right. A bump counts as a step, and there is no time limit.
+    """
+
+    _runs_natively = True
+
+    def __init__(self) -> None:
+        super().__init__(MultiDiscrete([6, 9]), Discrete(4), _core.GridWorld)

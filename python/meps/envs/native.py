@@ -1,0 +1,53 @@
+"""The Gymnasium face of a task that is written in C++."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+
+from meps import _core, checks, spaces
+
+
+class NativeEnv(gym.Env[Any, Any]):
+    """Steps the same C++ task, with the same random stream, as the native training loop.
+
+    A class that sets `_runs_natively` in its own body promises that it adds nothing to `reset` and
+    `step`. Its subclasses make no such promise, and so are trained through these methods.
+    """
+
+    def __init__(
+        self,
+        observation_space: gym.Space[Any],
+        action_space: gym.Space[Any],
+        task: Callable[..., _core.Task],
+        *arguments: object,
+    ) -> None:
+        self.observation_space, self.action_space = observation_space, action_space
+        self._observations = spaces.flatten(observation_space, "obs")
+        self._actions = spaces.flatten(action_space, "action")
+        self._make_task = functools.partial(task, *arguments)
+        self._task = self._make_task()
+        self._task.seed(checks.seed_or_entropy(None))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            seed = checks.seed_or_entropy(seed)
+            self._task.seed(seed)
+        super().reset(seed=seed)
+        return self._observations.decode(self._task.reset()), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        row, reward, terminated, truncated, parts = self._task.step(self._actions.encode(action))
+        info = {"layer_rewards": tuple(parts)} if parts else {}
+        return self._observations.decode(row), reward, terminated, truncated, info
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_task": self._task.state()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._task = self._make_task()
+        self._task.restore(state["_task"])

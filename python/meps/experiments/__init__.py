@@ -1,0 +1,5 @@
+"""The experiments of `meps reproduce`. Packages add theirs as "meps.experiments" entry points."""
+
+from meps.experiments.experiment import Comparison, Experiment, Metric, Outcome, find
+
+__all__ = ["Comparison", "Experiment", "Metric", "Outcome", "find"]

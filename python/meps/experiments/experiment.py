@@ -1,0 +1,97 @@
+"""What an experiment is made of."""
+
+import math
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from importlib import metadata
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meps import _core, checks
+
+_ENTRY_POINTS = "meps.experiments"
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One of our figures, beside the reference figure if there is one."""
+
+    name: str
+    values: NDArray[np.float64]
+    """By agent."""
+    reference: float | None = None
+    reference_error: float = 0.0
+    """One standard error."""
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean(self.values))
+
+    @property
+    def error(self) -> float | None:
+        """The standard error of the mean, which one agent does not have."""
+        count = len(self.values)
+        return float(np.std(self.values, ddof=1)) / math.sqrt(count) if count > 1 else None
+
+    @property
+    def deviation(self) -> float | None:
+        """Our mean less the reference, in standard errors of both sides combined."""
+        if self.reference is None or self.error is None:
+            return None
+        combined = math.hypot(self.error, self.reference_error)
+        return (self.mean - self.reference) / combined if combined > 0 else None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Outcome:
+    """What one variant measured."""
+
+    x: NDArray[np.int64]
+    curves: Mapping[str, NDArray[np.float64]]
+    """By metric, with shape (agents, len(x))."""
+    comparisons: Sequence[Comparison] = ()
+    num_parameters: int | None = None
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One panel of the figure."""
+
+    label: str
+    _: KW_ONLY
+    logarithmic: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    title: str
+    x_label: str
+    metrics: Mapping[str, Metric]
+    variants: Mapping[str, Callable[..., Outcome]]
+    """Each is called with ``size``, ``seed`` and ``threads``, as for `train_ensemble`."""
+    agents: int
+    """The default size of an ensemble."""
+    reference: str = "published"
+    """What to call the reference figures."""
+
+    def run(
+        self, variant: str, *, agents: int | None = None, seed: int = 0, threads: int | None = None
+    ) -> Outcome:
+        """Run one variant. Its random streams follow from the seed and its name alone."""
+        checks.choice("variant", variant, self.variants)
+        size = self.agents if agents is None else checks.whole("agents", agents, 1)
+        own_seed, _ = _core.member_seeds(checks.seed_or_entropy(seed), zlib.crc32(variant.encode()))
+        return self.variants[variant](size=size, seed=own_seed, threads=threads)
+
+
+def find(*names: str) -> dict[str, Experiment]:
+    """Return the installed experiments of these names, or all of them.
+
+    >>> list(find("invasion")["invasion"].variants)
+    ['1-body', '2-body', '3-body']
+    """
+    points = {point.name: point for point in metadata.entry_points(group=_ENTRY_POINTS)}
+    chosen = [checks.choice("the experiment", name, points) for name in names] or points
+    return {name: points[name].load() for name in chosen}

@@ -1,0 +1,90 @@
+"""Writes an experiment's curves.csv, summary.json and figure.png."""
+
+import csv
+import itertools
+import json
+from collections.abc import Mapping
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from meps.experiments.experiment import Experiment, Outcome
+from meps.plot.curves import PALETTE, mean_and_spread
+
+
+def write(folder: Path, experiment: Experiment, outcomes: Mapping[str, Outcome], seed: int) -> None:
+    _write_curves(folder / "curves.csv", outcomes)
+    summary = {
+        "experiment": folder.name,
+        "title": experiment.title,
+        "version": metadata.version("meps"),
+        "seed": seed,
+        "variants": {variant: _summary(outcome) for variant, outcome in outcomes.items()},
+    }
+    (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+    _figure(experiment, outcomes).savefig(folder / "figure.png", dpi=130)
+
+
+def _spread(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the sample standard deviation over agents, or 0 for one agent."""
+    spread: NDArray[np.float64] = values.std(axis=0, ddof=min(1, len(values) - 1))
+    return spread
+
+
+def _agents(outcome: Outcome) -> int:
+    return len(next(iter(outcome.curves.values())))
+
+
+def _write_curves(path: Path, outcomes: Mapping[str, Outcome]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["variant", "metric", "x", "mean", "std", "n"])
+        for variant, outcome in outcomes.items():
+            for metric, values in outcome.curves.items():
+                points = zip(outcome.x, values.mean(axis=0), _spread(values), strict=True)
+                writer.writerows([variant, metric, *point, len(values)] for point in points)
+
+
+def _summary(outcome: Outcome) -> dict[str, object]:
+    figures = {
+        each.name: {
+            "mean": each.mean,
+            "standard_error": each.error,
+            "reference": each.reference,
+            "reference_error": None if each.reference is None else each.reference_error,
+            "deviation": each.deviation,
+        }
+        for each in outcome.comparisons
+    }
+    return {"agents": _agents(outcome), "parameters": outcome.num_parameters, "figures": figures}
+
+
+def _figure(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Figure:
+    panels = len(experiment.metrics)
+    figure = Figure(figsize=(7.5, 2 + 2.6 * panels), layout="constrained")
+    column = figure.subplots(panels, sharex=True, squeeze=False)[:, 0]
+    # A variant keeps its colour when it is run alone.
+    colors = dict(zip(experiment.variants, itertools.cycle(PALETTE), strict=False))
+    for axes, (name, metric) in zip(column, experiment.metrics.items(), strict=True):
+        lowest = np.inf
+        for variant, outcome in outcomes.items():
+            values = outcome.curves[name]
+            mean, spread = values.mean(axis=0), _spread(values)
+            mean_and_spread(axes, outcome.x, mean, spread, label=variant, color=colors[variant])
+            lowest = min(lowest, values.min())
+        axes.set_ylabel(metric.label)
+        if metric.logarithmic:
+            axes.set_yscale("log")
+        # A band around skewed values reaches below any value that an agent had.
+        if lowest > 0:
+            axes.set_ylim(bottom=max(axes.get_ylim()[0], 0.8 * lowest))
+    column[-1].set_xlabel(experiment.x_label)
+    agents = _agents(next(iter(outcomes.values())))
+    counted = f"mean and standard deviation of {agents:,} agents" if agents > 1 else "one agent"
+    column[0].set_title(f"{experiment.title}: {counted}", fontsize=10.5)
+    legend = column[0].get_legend_handles_labels()
+    figure.legend(*legend, loc="outside lower center", ncols=len(outcomes), frameon=False)
+    return figure

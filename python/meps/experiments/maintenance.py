@@ -1,0 +1,63 @@
+"""Figure 8: a three-layer agent diagnoses and repairs computers."""
+
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from meps.agent import Agent
+from meps.clips import SomeOf
+from meps.coupling import Coupling
+from meps.envs import ComputerMaintenance as Shop
+from meps.experiments.experiment import Comparison, Experiment, Metric, Outcome
+from meps.memory import Memory
+from meps.rules import Softmax
+from meps.training import train_ensemble
+
+EPISODES = 300
+
+
+def technician(env: gym.Env[Any, Any], cutoff: int | None) -> Agent:
+    """Return the agent with that cutoff on every group, or with None the unrestricted one."""
+    some = partial(SomeOf, cutoff=cutoff, required=True)
+    memory = Memory(
+        [
+            [some("symptoms", Shop.SYMPTOMS)],
+            [some("blamed", Shop.COMPONENTS), some("causes", Shop.CAUSES)],
+            [some("repaired", Shop.COMPONENTS), some("fixes", Shop.FIXES)],
+        ],
+        walk="standard" if cutoff is None else "discard_passive",
+    )
+    return Agent(memory, coupling=Coupling(env), policy=Softmax(0.5))
+
+
+def _repair(cutoff: int | None, a_max: int, steps: tuple[float, float], **ensemble: Any) -> Outcome:
+    """The published `steps` are the mean and standard error of 50 agents."""
+    env = gym.make("meps/ComputerMaintenance-v0", a_max=a_max)
+    agent = technician(env, cutoff)
+    result = train_ensemble(agent, env, episodes=EPISODES, **ensemble)
+    lengths = result.lengths.astype(float)
+    hypothesis, plausibility = np.moveaxis(result.layer_rewards, -1, 0) / lengths
+    return Outcome(
+        x=np.arange(1, EPISODES + 1),
+        curves={"hypothesis": hypothesis, "plausibility": plausibility, "steps": lengths},
+        comparisons=[Comparison("steps, first 200 episodes", lengths[:, :200].sum(axis=1), *steps)],
+        num_parameters=agent.num_parameters,
+    )
+
+
+MAINTENANCE = Experiment(
+    title="Computer Maintenance (Figure 8)",
+    x_label="Episode",
+    metrics={
+        "hypothesis": Metric("Hypothesis reward per step"),
+        "plausibility": Metric("Plausibility reward per step"),
+        "steps": Metric("Steps"),
+    },
+    variants={
+        "cutoff-2": partial(_repair, 2, 500, (5474, 100)),
+        "unrestricted": partial(_repair, None, 1000, (8168, 144)),
+    },
+    agents=50,
+)

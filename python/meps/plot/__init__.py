@@ -1,0 +1,3 @@
+"""Drawings. Importing this loads Matplotlib."""
+
+__all__: list[str] = []

@@ -1,0 +1,239 @@
+"""Gymnasium spaces as rows of integers, which is all that the core sees of them."""
+
+import abc
+import bisect
+import itertools
+import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from meps import _core, checks
+from meps.bins import Binning, Bins
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One integer of the row, with the values start .. start + len(labels) - 1."""
+
+    name: str
+    labels: Sequence[object]
+    start: int = 0
+    bit_of: str | None = None
+    """The name of the MultiBinary space, if it belongs to one."""
+
+
+class Flat(abc.ABC):
+    """A space, flattened. `name` stands for it in errors and in the names of its factors."""
+
+    name: str
+    factors: list[Factor]
+
+    @abc.abstractmethod
+    def encode(self, value: Any) -> list[int]:
+        """Return the value's row. The core may be left to check its ranges."""
+
+    @abc.abstractmethod
+    def decode(self, row: list[int]) -> Any: ...
+
+    def key(self, row: list[int]) -> Hashable:
+        """Return the decoded value in a form that can key a dict."""
+        return tuple(self.decode(row).ravel().tolist())
+
+    def allowed(self, mask: Any) -> list[list[bool]]:
+        """Return which values of each factor a mask in Gymnasium's form allows."""
+        masks = list(_leaves(mask))
+        if len(masks) != len(self.factors):
+            raise ValueError(
+                f"the mask is {checks.brief(mask)}; give a list of 0s and 1s for each of the "
+                f"{len(self.factors)} factors of {self.name}"
+            )
+        return [switches(each, len(f.labels)) for each, f in zip(masks, self.factors, strict=True)]
+
+
+def _leaves(mask: Any) -> Iterator[Any]:
+    if checks.is_list(mask) and len(mask) > 0 and checks.is_list(mask[0]):
+        for each in mask:
+            yield from _leaves(each)
+    else:
+        yield mask
+
+
+def switches(mask: Any, size: int) -> list[bool]:
+    """Return a mask of `size` 0s and 1s as truth values."""
+    values = mask.tolist() if isinstance(mask, np.ndarray) else mask
+    if not checks.is_list(values) or len(values) != size or any(v not in (0, 1) for v in values):
+        raise ValueError(f"the mask is {checks.brief(mask)}; give {size} values, each 0 or 1")
+    if not any(values):
+        raise ValueError(f"the mask {checks.brief(values)} allows no action; allow at least one")
+    return [bool(value) for value in values]
+
+
+def _numbers(name: str, value: Any, shape: tuple[int, ...]) -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        array = np.asarray(None)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} is {checks.brief(value)}; give numbers of shape {shape}")
+    if array.shape != shape and not array.size == math.prod(shape) == 1:
+        raise ValueError(f"{name} is {checks.brief(value)}, of shape {array.shape}; give {shape}")
+    return array
+
+
+class _Integers(Flat):
+    """MultiDiscrete, and the base of the other integer spaces."""
+
+    def __init__(self, space: spaces.Space[Any], name: str, factors: list[Factor]) -> None:
+        self.name, self.factors = name, factors
+        self._shape, self._dtype = space.shape or (), space.dtype
+
+    def encode(self, value: Any) -> list[int]:
+        if type(value) is np.ndarray and value.dtype.kind == "i" and value.shape == self._shape:
+            return value.ravel().tolist()
+        row = _numbers(self.name, value, self._shape).ravel().tolist()
+        for number, factor in zip(row, self.factors, strict=True):
+            if not factor.start <= number < factor.start + len(factor.labels) or number % 1:
+                raise ValueError(
+                    f"{factor.name} is {number}; give an integer from {factor.start} to "
+                    f"{factor.start + len(factor.labels) - 1}"
+                )
+        return [int(number) for number in row]
+
+    def decode(self, row: list[int]) -> Any:
+        return np.array(row, self._dtype).reshape(self._shape)
+
+
+class _Discrete(_Integers):
+    def __init__(self, space: spaces.Discrete[Any], name: str) -> None:
+        self._values = range(int(space.start), int(space.start) + int(space.n))
+        super().__init__(space, name, [Factor(name, self._values, self._values.start)])
+
+    def encode(self, value: Any) -> list[int]:
+        if (type(value) is int or type(value) is np.int64) and int(value) in self._values:
+            return [value]
+        return super().encode(value)
+
+    def decode(self, row: list[int]) -> int:
+        return row[0]
+
+    def key(self, row: list[int]) -> Hashable:
+        return row[0]
+
+
+class _Bits(_Integers):
+    def allowed(self, mask: Any) -> list[list[bool]]:
+        values = _numbers("the mask", mask, self._shape).ravel().tolist()
+        if any(value not in (0, 1, 2) for value in values):
+            raise ValueError(
+                f"the mask is {checks.brief(mask)}; give 0 or 1 to fix a bit, and 2 to leave it free"
+            )
+        return [[value != 1, value != 0] for value in values]
+
+
+class _Binned(Flat):
+    """Box. A value stands for its bin, and a bin for its centre."""
+
+    def __init__(self, space: spaces.Box, name: str, binning: Binning) -> None:
+        self.name, self._space = name, space
+        bounds = zip(
+            _part_names(name, space.low.size), space.low.flat, space.high.flat, strict=True
+        )
+        self._bins = [binning.next(part, float(low), float(high)) for part, low, high in bounds]
+        self.factors = [Factor(bins.name, bins.labels()) for bins in self._bins]
+        self._cuts = [bins.edges[1:-1] for bins in self._bins]
+
+    def encode(self, value: Any) -> list[int]:
+        row = _numbers(self.name, value, self._space.shape).ravel().tolist()
+        if not all(map(math.isfinite, row)):
+            raise ValueError(f"{self.name} is {checks.brief(row)}; give finite numbers")
+        return list(map(bisect.bisect_right, self._cuts, row))
+
+    def decode(self, row: list[int]) -> Any:
+        centres = [bins.centre(number) for bins, number in zip(self._bins, row, strict=True)]
+        value = np.clip(np.reshape(centres, self._space.shape), self._space.low, self._space.high)
+        return np.asarray(value, self._space.dtype)
+
+
+class _Product(Flat):
+    """Tuple, or Dict if it has keys."""
+
+    def __init__(self, name: str, parts: list[Flat], keys: list[str] | None) -> None:
+        self.name, self._parts, self._keys = name, parts, keys
+        self.factors = [factor for part in parts for factor in part.factors]
+        ends = itertools.accumulate((len(part.factors) for part in parts), initial=0)
+        self._slices = list(itertools.starmap(slice, itertools.pairwise(ends)))
+
+    def _paired(self, what: str, value: Any) -> Iterator[tuple[Flat, Any]]:
+        if self._keys is None:
+            if not checks.is_list(value) or len(value) != len(self._parts):
+                raise ValueError(f"{what} is {checks.brief(value)}; give {len(self._parts)} parts")
+            return zip(self._parts, value, strict=True)
+        if not isinstance(value, Mapping) or value.keys() != set(self._keys):
+            raise ValueError(f"{what} is {checks.brief(value)}; give a dict with keys {self._keys}")
+        return zip(self._parts, map(value.get, self._keys), strict=True)
+
+    def encode(self, value: Any) -> list[int]:
+        return [n for part, each in self._paired(self.name, value) for n in part.encode(each)]
+
+    def decode(self, row: list[int]) -> Any:
+        values = (part.decode(row[at]) for part, at in zip(self._parts, self._slices, strict=True))
+        return tuple(values) if self._keys is None else dict(zip(self._keys, values, strict=True))
+
+    def key(self, row: list[int]) -> Hashable:
+        return tuple(part.key(row[at]) for part, at in zip(self._parts, self._slices, strict=True))
+
+    def allowed(self, mask: Any) -> list[list[bool]]:
+        return [row for part, each in self._paired("the mask", mask) for row in part.allowed(each)]
+
+
+def _part_names(name: str, count: int) -> list[str]:
+    if count > _core.max_groups:
+        raise ValueError(
+            f"the memory is too large to index: {name} has {count:,} parts, and it may have "
+            f"{_core.max_groups:,}. Reduce it with a Gymnasium wrapper"
+        )
+    return [f"{name}{i}" if name in ("obs", "action") else f"{name}.{i}" for i in range(count)]
+
+
+def flatten(space: spaces.Space[Any], name: str, bins: Bins | None = None) -> Flat:
+    """Flatten the observation space, named "obs", or the action space, named "action"."""
+    binning = Binning("bins" if name == "obs" else "action_bins", bins)
+    flat = _flatten(space, name, binning)
+    binning.finish()
+    if not flat.factors:
+        raise ValueError(f"{name} has the empty space {space}; give it at least one part")
+    return flat
+
+
+def _flatten(space: spaces.Space[Any], name: str, binning: Binning) -> Flat:
+    match space:
+        case spaces.Discrete():
+            return _Discrete(space, name)
+        case spaces.MultiDiscrete():
+            starts, sizes = space.start.ravel().tolist(), space.nvec.ravel().tolist()
+            ranges = zip(_part_names(name, len(sizes)), starts, sizes, strict=True)
+            factors = [Factor(part, range(start, start + n), start) for part, start, n in ranges]
+            return _Integers(space, name, factors)
+        case spaces.MultiBinary():
+            names = _part_names(name, math.prod(space.shape))
+            return _Bits(space, name, [Factor(part, range(2), bit_of=name) for part in names])
+        case spaces.Box():
+            return _Binned(space, name, binning)
+        case spaces.Tuple():
+            named = zip(space.spaces, _part_names(name, len(space.spaces)), strict=True)
+            return _Product(name, [_flatten(each, part, binning) for each, part in named], None)
+        case spaces.Dict():
+            prefix = "" if name == "obs" else f"{name}."
+            parts = [
+                _flatten(each, f"{prefix}{key}", binning) for key, each in space.spaces.items()
+            ]
+            return _Product(name, parts, list(space.spaces))
+    raise TypeError(
+        f"{name} has the space {checks.brief(space)}; use Discrete, MultiDiscrete, MultiBinary, "
+        "Tuple, Dict or Box, through a Gymnasium wrapper if need be"
+    )

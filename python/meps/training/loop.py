@@ -1,0 +1,177 @@
+"""Trains one agent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from meps import _core, checks
+from meps.training import native
+from meps.training.progress import Bar
+
+Floats: TypeAlias = NDArray[np.float64]
+Record: TypeAlias = tuple[Floats, Floats, NDArray[np.int64], Floats]
+"""Rewards, returns, lengths and layer rewards, each flat."""
+
+
+@runtime_checkable
+class Learner(Protocol):
+    """What `train` needs of an agent. `train_ensemble` also needs ``copy(seed=)``."""
+
+    def act(self, observation: Any, *, mask: Any = None) -> Any: ...
+
+    def learn(self, reward: Any) -> None: ...
+
+    def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What one agent earned. An episode that the run cut short counts as the last one."""
+
+    rewards: Floats
+    """By step."""
+    returns: Floats
+    """By episode: the sum of its rewards."""
+    lengths: NDArray[np.int64]
+    """By episode: its steps."""
+    layer_rewards: Floats
+    """By episode and pair of layers: the parts of the return. No columns if rewards have none."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How long a run lasts, and what it keeps."""
+
+    steps: int
+    episodes: int
+    window: int = 1
+    keeps_episodes: bool = True
+
+    @classmethod
+    def of(cls, steps: object, episodes: object) -> "Budget":
+        if (steps is None) == (episodes is None):
+            raise ValueError(f"steps is {steps} and episodes is {episodes}; give one of the two")
+        if steps is None:
+            return cls(_core.unlimited, checks.whole("episodes", episodes, 0))
+        return cls(checks.whole("steps", steps, 0), _core.unlimited)
+
+    @property
+    def by_steps(self) -> bool:
+        return self.episodes == _core.unlimited
+
+    def plan(self, time_limit: int = _core.unlimited) -> _core.Plan:
+        return _core.Plan(self.steps, self.episodes, time_limit, self.window, self.keeps_episodes)
+
+    def bar(self, runs: int, shown: object) -> Bar:
+        unit, total = ("steps", self.steps) if self.by_steps else ("episodes", self.episodes)
+        return Bar(unit, runs * total, shown=checks.flag("progress", shown))
+
+
+def check_players(agent: object, env: object) -> None:
+    if not isinstance(agent, Learner) or isinstance(agent, type):
+        raise TypeError(f"agent is {checks.brief(agent)}; give one with act, learn and end_episode")
+    checks.instance("env", env, gym.Env)
+
+
+def train(
+    agent: Learner,
+    env: gym.Env[Any, Any],
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    seed: int | None = None,
+    use_mask: bool = False,
+    progress: bool = True,
+) -> Result:
+    """Reset the environment, and train the agent on it in place.
+
+    The built-in tasks run in C++ unless they are wrapped or subclassed, with the same result.
+
+    Args:
+        steps: How long to train. Give this or ``episodes``.
+        seed: Seeds the environment only; the agent has its own stream.
+        use_mask: Pass ``info["action_mask"]`` to the agent.
+        progress: Show a bar on a terminal once the run has lasted a second.
+
+    >>> import meps
+    >>> env = gym.make("meps/InvasionGame-v0")
+    >>> result = train(meps.Agent.for_env(env, io=[(2, 1)], seed=0), env, steps=10_000, seed=0)
+    >>> result.rewards.shape, float(result.rewards[-1000:].mean())
+    ((10000,), 1.0)
+    """
+    check_players(agent, env)
+    budget = Budget.of(steps, episodes)
+    seed = None if seed is None else checks.seed_or_entropy(seed)
+    with budget.bar(1, progress) as bar:
+        record = run(agent, env, budget, seed, checks.flag("use_mask", use_mask), bar.update)
+    rewards, returns, lengths, parts = record
+    columns = parts.size // max(returns.size, 1)
+    return Result(rewards, returns, lengths, parts.reshape(returns.size, columns))
+
+
+def run(
+    agent: Learner,
+    env: gym.Env[Any, Any],
+    budget: Budget,
+    seed: int | None,
+    use_mask: bool,
+    report: Callable[[int], None],
+) -> Record:
+    found = None if use_mask else native.find(agent, env)
+    if found is None:
+        return _run_in_python(agent, env, budget, seed, use_mask, report)
+    env.reset(seed=seed)
+    with native.naming_clips(agent):
+        return _core.train(found.agent, found.task, budget.plan(found.time_limit), report)
+
+
+def _run_in_python(
+    agent: Learner,
+    env: gym.Env[Any, Any],
+    budget: Budget,
+    seed: int | None,
+    use_mask: bool,
+    report: Callable[[int], None],
+) -> Record:
+    recorder = _core.Recorder(budget.plan())
+    # An agent with one pair of layers has no use for the parts of a reward.
+    learns_parts = getattr(agent, "num_layer_pairs", None) != 1
+    by_steps = budget.by_steps
+    steps = episodes = 0
+    observation, info = env.reset(seed=seed)
+    running = False
+    try:
+        while steps < budget.steps and episodes < budget.episodes:
+            if steps > 0 and not running:
+                observation, info = env.reset()
+            running = True
+            action = (
+                agent.act(observation, mask=_mask(info)) if use_mask else agent.act(observation)
+            )
+            observation, reward, terminated, truncated, info = env.step(action)
+            if type(reward) is not float:
+                reward = checks.number("the reward", reward)
+            parts = info.get("layer_rewards")
+            agent.learn(parts if learns_parts and parts is not None else reward)
+            recorder.step(reward, () if parts is None else parts)
+            steps += 1
+            if terminated or truncated or steps == budget.steps:
+                running = False
+                agent.end_episode(observation, truncated=not terminated)
+                recorder.end_episode()
+                episodes += 1
+            report(steps if by_steps else episodes)
+    finally:
+        if running:
+            agent.end_episode(truncated=True)
+    return recorder.take()
+
+
+def _mask(info: dict[str, Any]) -> Any:
+    if "action_mask" not in info:
+        raise ValueError("use_mask is True, but the environment's info has no 'action_mask'")
+    return info["action_mask"]

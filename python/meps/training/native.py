@@ -1,0 +1,44 @@
+"""Decides whether a run can stay in C++."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from gymnasium import wrappers
+
+from meps import _core
+
+_ADDED_BY_MAKE = (wrappers.PassiveEnvChecker, wrappers.OrderEnforcing, wrappers.TimeLimit)
+
+
+class Native(NamedTuple):
+    agent: _core.Agent
+    task: _core.Task
+    time_limit: int
+
+
+def _is_unaltered(thing: object, *methods: str) -> bool:
+    """Whether the class itself, not a base, vouches that C++ does what these methods do."""
+    vouched = vars(type(thing)).get("_runs_natively", False)
+    return vouched and vars(thing).keys().isdisjoint(methods)
+
+
+def find(agent: Any, env: Any) -> Native | None:
+    time_limit = _core.unlimited
+    while type(env) in _ADDED_BY_MAKE and vars(env).keys().isdisjoint(("step", "reset")):
+        if isinstance(env, wrappers.TimeLimit):
+            time_limit = min(time_limit, env._max_episode_steps)
+        env = env.env
+    if _is_unaltered(env, "reset", "step") and _is_unaltered(agent, "act", "learn", "end_episode"):
+        core = agent._native_core(env)
+        return None if core is None else Native(core, env._task, time_limit)
+    return None
+
+
+@contextlib.contextmanager
+def naming_clips(agent: Any) -> Iterator[None]:
+    """Put names in the error of a walk that fails in the native loop."""
+    try:
+        yield
+    except _core.WalkError as error:
+        raise agent.memory._names.walk_error(error) from None
