@@ -4,19 +4,16 @@ namespace meps::bindings {
 namespace {
 
 /// Through the coupling, if there is one; else from clips to clips.
-std::vector<Value> act(SharedAgent& shared, const std::vector<Value>& observation,
-                       const Clips& masked) {
+py::object act(SharedAgent& shared, const py::list& observation, const py::handle mask) {
     const Use agent(shared);
-    if (!agent->coupling()) {
-        const Clips actions =
-            agent->deliberate(Clips(observation.begin(), observation.end()), masked, check_signals);
-        return {actions.begin(), actions.end()};
-    }
-    require_observation(*agent->coupling(), observation.size());
+    const Clips masked = mask.is_none() ? Clips() : mask.cast<Clips>();
+    if (!agent->coupling())
+        return py::cast(agent->deliberate(observation.cast<Clips>(), masked, check_signals));
+    read_observation(*agent->coupling(), observation, shared.observation);
     require_clips(masked, agent->memory().edges().num_clips());
-    std::vector<Value> action(agent->coupling()->actions().size());
-    agent->act(observation.data(), action.data(), masked, check_signals);
-    return action;
+    shared.action.resize(agent->coupling()->actions().size());
+    agent->act(shared.observation.data(), shared.action.data(), masked, check_signals);
+    return py::cast(shared.action);
 }
 
 std::optional<double> h(SharedAgent& shared, const Clips& tail, const Clips& head) {

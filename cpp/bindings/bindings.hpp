@@ -22,6 +22,8 @@ void bind_training(py::module_& module);
 struct SharedAgent {
     Agent agent;
     bool busy = false;
+    /// Kept from call to call, to spare their allocation.
+    std::vector<Value> observation{}, action{};
 };
 
 /// Sole use of an agent. Make and destroy it with the GIL held.
@@ -45,9 +47,24 @@ class Use {
     SharedAgent& shared_;
 };
 
-inline void require_observation(const Coupling& coupling, std::size_t values) {
+/// Reads a list of integers. Faster than pybind11's conversion, and names one that is too large.
+inline void read_values(const py::list& list, std::vector<Value>& values) {
+    values.clear();
+    for (const py::handle item : list) {
+        int overflow = 0;
+        if (PyLong_Check(item.ptr()))
+            values.push_back(PyLong_AsLongLongAndOverflow(item.ptr(), &overflow));
+        if (!PyLong_Check(item.ptr()) || overflow != 0)
+            refuse(std::string(py::repr(item)), " is not in the space; give one of its values");
+    }
+}
+
+inline void read_observation(const Coupling& coupling, const py::list& list,
+                             std::vector<Value>& values) {
+    read_values(list, values);
     const std::size_t expected = coupling.percepts().factors().size();
-    if (values != expected) refuse("the observation has ", values, " values; give ", expected);
+    if (values.size() != expected)
+        refuse("the observation has ", values.size(), " values; give ", expected);
 }
 
 /// Throws if Ctrl-C was pressed. Needs the GIL.

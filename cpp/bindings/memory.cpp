@@ -95,8 +95,9 @@ void bind_memory(py::module_& module) {
     py::class_<Coupling, std::shared_ptr<Coupling>>(module, "Coupling")
         .def(py::init<std::shared_ptr<Memory>, std::vector<Factor>, std::vector<Factor>, bool>())
         .def("excite",
-             [](const Coupling& coupling, const std::vector<Value>& observation) {
-                 require_observation(coupling, observation.size());
+             [](const Coupling& coupling, const py::list& list) {
+                 std::vector<Value> observation;
+                 read_observation(coupling, list, observation);
                  Configuration spare;
                  return Clips(coupling.percepts().excite(observation.data(), spare).clips);
              })

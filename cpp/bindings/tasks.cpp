@@ -34,7 +34,9 @@ void bind_tasks(py::module_& module) {
                  return task.observation();
              })
         .def("step",
-             [](Task& task, const std::vector<Value>& action) {
+             [](Task& task, const py::list& list) {
+                 std::vector<Value> action;
+                 read_values(list, action);
                  require_within("the action", action, task.action_ranges());
                  const auto [reward, terminated, truncated] = task.step(action.data());
                  return std::tuple(task.observation(), reward, terminated, truncated,

@@ -106,13 +106,13 @@ class Agent:
         """
         port = self._port
         try:
-            masked = () if mask is None else port.masked(mask)
+            masked = None if mask is None else port.masked(mask)
             return port.decode(self._core.act(port.encode(observation), masked))
         except _core.WalkError as error:
             raise self._memory._names.walk_error(error) from None
 
     def learn(self, reward: float | Sequence[float]) -> None:
-        """Forget once, and reward the glowing hyperedges: with one number, or one per layer pair."""
+        """Forget once, and reward what glows: with one number, or one per pair of layers."""
         if type(reward) is float or (type(reward) is int and reward.bit_length() < 64):
             self._core.learn(reward)
         else:

@@ -62,8 +62,8 @@ class Binning:
             return Component(name, [low, high])
         elif max(-low, high) >= _UNBOUNDED:
             raise ValueError(
-                f"{name} is unbounded, so it cannot be cut into {bins} equal bins; give {option} as "
-                f"a list, with edges such as numpy.linspace(-1, 1, {bins + 1}) for this component"
+                f"{name} is unbounded, so it cannot be cut into {bins} equal bins; give {option} "
+                f"as a list, with edges such as numpy.linspace(-1, 1, {bins + 1}) for it"
             )
         else:
             edges = np.linspace(low, high, bins + 1).tolist()

@@ -128,8 +128,8 @@ def _matched(
     for (name, size, first, is_flag), factor in zip(slots, flat.factors, strict=True):
         if len(factor.labels) != size or (is_flag and factor.start != 0):
             raise ValueError(
-                f"group {name!r} takes {'a bit' if is_flag else f'{size} values'}, but {factor.name} "
-                f"has the values {checks.brief(factor.labels)}; make them match"
+                f"group {name!r} takes {'a bit' if is_flag else f'{size} values'}, but "
+                f"{factor.name} has the values {checks.brief(factor.labels)}; make them match"
             )
         factors.append(_core.Factor(factor.name, factor.start, size, first, is_flag))
     return factors

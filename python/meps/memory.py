@@ -93,7 +93,7 @@ class Memory:
         if not names:
             raise ValueError("clips is empty; give at least one name")
         numbers = [names.numbers("actions", name)[0] for name in names_in("actions", actions)]
-        recipe = ([[(len(names), len(names), False)]], [[]], _core.Reach.anywhere)
+        recipe = ([[(len(names), len(names), False)]], _io_sets(None, 1), _core.Reach.anywhere)
         return cls._made(names, _core.DeclaredEdges, recipe, numbers, "standard", couple_out, False)
 
     def restrict(self, keep: Callable[[ClipSet, ClipSet], object]) -> Self:

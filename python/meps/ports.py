@@ -1,4 +1,4 @@
-"""An agent's side of its coupling: between users' observations, actions and masks and the core's."""
+"""Translates an agent's observations, actions and masks to and from the core's integers."""
 
 import itertools
 import math

@@ -4,6 +4,7 @@ import abc
 import bisect
 import itertools
 import math
+import operator
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -95,6 +96,11 @@ class _Integers(Flat):
     def encode(self, value: Any) -> list[int]:
         if type(value) is np.ndarray and value.dtype.kind == "i" and value.shape == self._shape:
             return value.ravel().tolist()
+        if type(value) in (tuple, list) and (len(value),) == self._shape:
+            try:
+                return list(map(operator.index, value))
+            except TypeError:
+                pass
         row = _numbers(self.name, value, self._shape).ravel().tolist()
         for number, factor in zip(row, self.factors, strict=True):
             if not factor.start <= number < factor.start + len(factor.labels) or number % 1:
@@ -110,12 +116,12 @@ class _Integers(Flat):
 
 class _Discrete(_Integers):
     def __init__(self, space: spaces.Discrete[Any], name: str) -> None:
-        self._values = range(int(space.start), int(space.start) + int(space.n))
-        super().__init__(space, name, [Factor(name, self._values, self._values.start)])
+        values = range(int(space.start), int(space.start) + int(space.n))
+        super().__init__(space, name, [Factor(name, values, values.start)])
 
     def encode(self, value: Any) -> list[int]:
-        if (type(value) is int or type(value) is np.int64) and int(value) in self._values:
-            return [value]
+        if type(value) is int or type(value) is np.int64:
+            return [int(value)]
         return super().encode(value)
 
     def decode(self, row: list[int]) -> int:
@@ -130,7 +136,7 @@ class _Bits(_Integers):
         values = _numbers("the mask", mask, self._shape).ravel().tolist()
         if any(value not in (0, 1, 2) for value in values):
             raise ValueError(
-                f"the mask is {checks.brief(mask)}; give 0 or 1 to fix a bit, and 2 to leave it free"
+                f"the mask is {checks.brief(mask)}; give 0 or 1 to fix a bit, or 2 to free it"
             )
         return [[value != 1, value != 0] for value in values]
 

@@ -28,9 +28,9 @@ class InvasionGame(NativeEnv):
 class DeceptiveInvasionGame(NativeEnv):
     """The Deceptive Invasion Game (section V.2).
 
-    The first observable announces one of ten doors, the second is 10 to 13, and the third distracts.
-    If the first two have an even sum, the announced door pays 2 and any other -11. If it is odd, the
-    next door pays 2, the announced one -11 and any other -10.
+    The first observable announces one of ten doors, the second is 10 to 13, and the third
+    distracts. If the first two have an even sum, the announced door pays 2 and any other -11. If
+    it is odd, the next door pays 2, the announced one -11 and any other -10.
     """
 
     _runs_natively = True

@@ -53,7 +53,7 @@ MAINTENANCE = Experiment(
     metrics={
         "hypothesis": Metric("Hypothesis reward per step"),
         "plausibility": Metric("Plausibility reward per step"),
-        "steps": Metric("Steps"),
+        "steps": Metric("Steps", logarithmic=True),
     },
     variants={
         "cutoff-2": partial(_repair, 2, 500, (5474, 100)),
