@@ -1,10 +1,13 @@
-"""Measures threads, a memory that cannot be listed, and the paper's experiments end to end."""
+"""Measures threads, a memory that cannot be listed, Ctrl-C, and the paper's experiments."""
 
+import contextlib
 import resource
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from functools import partial
 
@@ -47,6 +50,19 @@ def threads():
     print(f"Two threads: {statistics.median(ratios):.2f} times one")
 
 
+def interrupt():
+    env = gym.make("meps/InvasionGame-v0", distractors=14)
+    agent = meps.Agent.for_env(env, io=[(5, 1)])
+
+    def train():
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+        with contextlib.suppress(KeyboardInterrupt):
+            meps.train_ensemble(agent, env, size=8, steps=10**9, window=10**9)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    print(f"Ctrl-C: training stops within {max(seconds(train) for _ in range(5)) - 0.5:.2f} s")
+
+
 def paper():
     with tempfile.TemporaryDirectory() as out:
         names = ["invasion", "deceptive", "maintenance"]
@@ -59,4 +75,5 @@ if __name__ == "__main__":
     # First, as it reads the peak memory of the whole process.
     unrestricted()
     threads()
+    interrupt()
     paper()

@@ -24,7 +24,9 @@ def random_rules(random, walk):
 def listed(random, walk):
     """Return a memory that is given edge by edge, and its hypergraph."""
     depth = random.randint(2, 4) if walk in LAYERED_WALKS else 2
-    layers = [[f"c{d}{i}" for i in range(random.randint(2, 4 if depth == 2 else 3))] for d in range(depth)]
+    layers = [
+        [f"c{d}{i}" for i in range(random.randint(2, 4 if depth == 2 else 3))] for d in range(depth)
+    ]
     clips = list(itertools.chain(*layers))
     heads, own_h = {}, random.random() < 0.5
     for _ in range(random.randint(5, 60)):
@@ -39,7 +41,9 @@ def listed(random, walk):
     rules = random_rules(random, walk)
     given = edges if own_h else list(edges)
     memory = meps.Memory.from_edges(given, actions=layers[-1], layers=layers, **rules)
-    forward = walk in LAYERED_WALKS or all(t <= set(layers[0]) and h <= set(layers[1]) for t, h in edges)
+    forward = walk in LAYERED_WALKS or all(
+        t <= set(layers[0]) and h <= set(layers[1]) for t, h in edges
+    )
     graph = Hypergraph(
         lambda tail: heads.get(tail, {}), layers, layers[-1], feeds_forward=forward, **rules
     )
@@ -98,9 +102,7 @@ def declared(random, walk):
     free = walk == "free"
     while True:
         depth = 2 if free else random.randint(2, 3)
-        layers = [
-            [_random_group(random, f"g{d}{i}", free) for i in range(2)] for d in range(depth)
-        ]
+        layers = [[_random_group(random, f"g{d}{i}", free) for i in range(2)] for d in range(depth)]
         sizes = list(itertools.product(range(1, 4), range(1, 3)))
         io = None if not free and random.random() < 0.3 else random.sample(sizes, 3)
         rules = random_rules(random, walk)

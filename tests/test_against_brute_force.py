@@ -138,7 +138,9 @@ def free_triples(exclusive):
 
 
 WIDE = {
-    "dense under a deep sum tree": lambda: wide([["a", "b"], [meps.OneOf("y", range(700))]], [(1, 1)]),
+    "dense under a deep sum tree": lambda: wide(
+        [["a", "b"], [meps.OneOf("y", range(700))]], [(1, 1)]
+    ),
     "sparse": lambda: wide([["a", "b"], [meps.SomeOf("y", range(13))]]),
     "sparse and free": lambda: free_triples(exclusive=False),
     "sparse and exclusive": lambda: free_triples(exclusive=True),

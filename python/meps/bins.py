@@ -38,6 +38,12 @@ class Component:
         return (low + high) / 2 if math.isfinite(high - low) else min(max(0.0, low), high)
 
 
+def _edge(what: str, edge: object) -> float:
+    if isinstance(edge, float | np.floating) and math.isinf(edge):
+        return float(edge)
+    return checks.number(f"an edge in {what}", edge)
+
+
 class Binning:
     """Hands the entries of an option such as `bins` to the Box components in turn."""
 
@@ -57,7 +63,7 @@ class Binning:
         what = f"{option} for {name}"
         if checks.is_list(bins):
             checks.whole(f"the number of edges in {what}", len(bins), 2, MAX_BINS + 1)
-            edges = [checks.number(f"an edge in {what}", e, -math.inf, math.inf) for e in bins]
+            edges = [_edge(what, edge) for edge in bins]
         elif checks.whole(what, bins, 1, MAX_BINS) == 1 or low == high:
             return Component(name, [low, high])
         elif max(-low, high) >= _UNBOUNDED:

@@ -90,7 +90,8 @@ def size_of(group: Group) -> int:
 
 def ordered(what: str, items: object) -> tuple:  # type: ignore[type-arg]
     """Return the items as a tuple. Sets are sorted, as their order differs from run to run."""
-    if isinstance(items, str | bytes) or not isinstance(items, Iterable):
+    is_scalar = isinstance(items, str | bytes) or getattr(items, "ndim", None) == 0
+    if is_scalar or not isinstance(items, Iterable):
         raise TypeError(f"{what}: {checks.brief(items)} is not a list; give a list")
     if isinstance(items, Set):
         return tuple(sorted(items, key=str))

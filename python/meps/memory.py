@@ -47,7 +47,10 @@ class Memory:
     ) -> None:
         names = ClipNames([_groups(layer) for layer in ordered("layers", layers)])
         if len(names.layers) < 2:
-            raise ValueError("layers needs two layers or more, from percepts to actions")
+            raise ValueError(
+                f"layers has length {len(names.layers)}; give two layers or more, from percepts "
+                "to actions"
+            )
         reach = _core.Reach.elsewhere if walk == "free" else _core.Reach.next_layer
         shapes = [[_shape(group) for group in layer] for layer in names.layers]
         recipe = (shapes, _io_sets(io, 1 if walk == "free" else len(shapes) - 1), reach)

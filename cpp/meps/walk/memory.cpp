@@ -12,7 +12,7 @@ Memory::Memory(std::shared_ptr<const Edges> edges, const Clips& actions, Walk wa
       ends_at_first_(couple_out == CoupleOut::first),
       replaces_(walk == Walk::discard_passive || walk == Walk::standard),
       exclusive_(exclusive && !replaces_) {
-    if (actions.empty()) refuse("a memory needs at least one action clip");
+    if (actions.empty()) refuse("actions is empty; give at least one action clip");
     require_clips(actions, present(edges_).num_clips());
     if (walk != Walk::free && walk != Walk::standard && !edges_->feeds_forward())
         refuse("this walk needs every hyperedge to lead from one layer into the next");

@@ -118,8 +118,8 @@ const Configuration& Percepts::work_out(const Value* observation, Configuration&
 }
 
 void Percepts::report_value(const Factor& factor, Value value) {
-    refuse("the observation has ", factor.name, " = ", value, "; its values run from ",
-           factor.start, " to ", factor.start + factor.size - 1);
+    refuse(factor.name, " is ", value, "; give an integer from ", factor.start, " to ",
+           factor.start + factor.size - 1);
 }
 
 }  // namespace meps

@@ -4,8 +4,8 @@ namespace meps {
 namespace {
 
 [[noreturn]] void refuse_size() {
-    refuse("the results would hold more than ", max_recorded, " numbers; train in several calls, ",
-           "or as an ensemble by steps with a larger window");
+    refuse("the results would hold more than ", max_recorded, " numbers; train fewer agents or ",
+           "steps in one call, or give an ensemble a larger window");
 }
 
 }  // namespace

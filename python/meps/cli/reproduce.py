@@ -51,6 +51,7 @@ def reproduce(
         if not variants:
             continue
         folder = out / name
+        # Before training, so that a folder that cannot be written wastes no run.
         folder.mkdir(parents=True, exist_ok=True)
         started = time.perf_counter()
         outcomes = {

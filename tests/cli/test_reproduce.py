@@ -1,0 +1,97 @@
+import csv
+import json
+import subprocess
+import sys
+
+import matplotlib.image
+import pytest
+
+from meps.cli import main
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["meps", "reproduce", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+def curves(folder):
+    with (folder / "curves.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_with_no_arguments_it_reproduces_everything(tmp_path):
+    command = [sys.executable, "-m", "meps", "reproduce"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True)
+    assert done.stderr == ""
+    assert "0.6440 ± 0.0050" in done.stdout
+    for name, variant, metrics, xs, agents in [
+        ("invasion", "2-body", ["reward"], range(100, 10_001, 100), 10),
+        ("deceptive", "1-body-baseline", ["reward"], range(100, 10_001, 100), 10),
+        ("maintenance", "cutoff-2", ["hypothesis", "plausibility", "steps"], range(1, 301), 50),
+        ("gridworld", "softmax", ["steps"], range(1, 101), 1000),
+    ]:
+        folder = tmp_path / "results" / name
+        rows = [row for row in curves(folder) if row["variant"] == variant]
+        assert list(rows[0]) == ["variant", "metric", "x", "mean", "std", "n"]
+        expected = [(metric, x, agents) for metric in metrics for x in xs]
+        assert [(row["metric"], int(row["x"]), int(row["n"])) for row in rows] == expected
+        assert matplotlib.image.imread(folder / "figure.png").std() > 0.05
+        assert (
+            json.loads((folder / "summary.json").read_text())["variants"][variant]["agents"]
+            == agents
+        )
+
+
+def test_the_summary_agrees_with_the_curves(run, tmp_path):
+    assert run("invasion", "--variant", "2-body", "--agents", "4", "--out", "a/b")[0] == 0
+    folder = tmp_path / "a/b/invasion"
+    ((variant, summary),) = json.loads((folder / "summary.json").read_text())["variants"].items()
+    assert (variant, summary["parameters"]) == ("2-body", 600)
+    mean = sum(float(row["mean"]) for row in curves(folder)) / 100
+    assert summary["figures"]["reward, all rounds"]["mean"] == pytest.approx(mean)
+
+
+def test_only_the_seed_decides_a_variant_s_curve(run, tmp_path):
+    def three_body(*options):
+        run("invasion", *options)
+        return [row for row in curves(tmp_path / "results/invasion") if row["variant"] == "3-body"]
+
+    alone = three_body("--variant", "3-body", "--threads", "1")
+    assert alone == three_body("--threads", "2") != three_body("--seed", "1")
+
+
+def test_one_agent_has_no_spread(run, tmp_path):
+    assert run("maintenance", "--agents", "1")[0] == 0
+    assert {row["std"] for row in curves(tmp_path / "results/maintenance")} == {"0.0"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("invasion invason", "Did you mean 'invasion'?"),
+        ("invasion --variant 2body", "Did you mean '2-body'?"),
+        ("--agents 0", "--agents"),
+        ("--agents many", "--agents"),
+        ("--agents 1000000000", "agents"),
+        ("--threads 0", "--threads"),
+        (f"--seed {2**64}", "seed"),
+        ("--agnets 5", "--agents"),
+        ("--out taken", "taken"),
+    ],
+)
+def test_a_mistake_ends_in_one_line(run, tmp_path, arguments, message):
+    (tmp_path / "taken").touch()
+    status, out, err = run(*arguments.split())
+    assert status != 0
+    assert out == ""
+    assert message in err
+    assert err.count("\n") == 1
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["taken"]
