@@ -159,7 +159,11 @@ def test_the_tails_of_an_observation_are_those_of_its_clips(values, io):
 
 
 def deep_agent(space, **groups):
-    layers = [[meps.OneOf(name, range(size))] for name, size in dict(see=3, think=4, do=2).items()]
+    layers = [
+        meps.OneOf("see", range(3)),
+        meps.OneOf("think", range(4)),
+        meps.OneOf("do", range(2)),
+    ]
     return meps.Agent(meps.Memory(layers), coupling=meps.Coupling(Spaces(None, space), **groups))
 
 

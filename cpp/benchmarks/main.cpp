@@ -5,40 +5,15 @@
 #include <cstdio>
 #include <numeric>
 
+#include "../tests/agents.hpp"
 #include "bare_loops.hpp"
 #include "meps/tasks/invasion.hpp"
 #include "meps/tasks/maintenance.hpp"
-#include "meps/walk/declared_edges.hpp"
-#include "meps/walk/training.hpp"
 
 namespace {
 
 using namespace meps;
 using bare::Tally;
-
-/// The first layer is observed, and all the others are read out.
-Agent layered_agent(const std::vector<Layer>& layers, const IoSet& io, Walk walk,
-                    const Settings& settings = {}) {
-    const auto edges = std::make_shared<DeclaredEdges>(
-        layers, std::vector<IoSet>(layers.size() - 1, io), Reach::next_layer);
-    std::vector<Factor> percepts, actions;
-    Clip clip = 0;
-    for (const Layer& layer : layers) {
-        auto& factors = clip == 0 ? percepts : actions;
-        for (const Group& group : layer) {
-            if (group.cutoff == 1) factors.push_back({"", 0, group.size, clip, false});
-            for (Clip i = 0; group.cutoff > 1 && i < group.size; ++i)
-                factors.push_back({"", 0, 2, clip + i, true});
-            clip += group.size;
-        }
-    }
-    Clips last(clip - edges->layer_ends()[layers.size() - 2]);
-    std::iota(last.begin(), last.end(), clip - last.size());
-    const auto memory = std::make_shared<Memory>(edges, last, walk);
-    return Agent(std::make_shared<const Coupling>(memory, percepts, actions), settings, 0);
-}
-
-Plan steps(std::uint64_t count) { return Plan{count, unlimited, unlimited, count, false}; }
 
 template <class T>
 T sum(const std::vector<T>& values) {
@@ -82,18 +57,13 @@ void invasion() {
 }
 
 void maintenance() {
-    constexpr int agents = 150, episodes = 200;
-    const Group five{5, 2, true};
-    Settings settings;
-    settings.beta = {0.5};
-    const Agent agent = layered_agent({{{8, 2, true}}, {five, five}, {five, {4, 2, true}}}, {},
-                                      Walk::discard_passive, settings);
+    constexpr int agents = 150, repairs = 200;
+    const Agent agent = technician();
     const auto engine = [&] {
-        const Plan plan{unlimited, episodes, unlimited, unlimited, true};
-        const Record record = train_ensemble(agent, Maintenance(), plan, agents, 0, 1);
+        const Record record = train_ensemble(agent, Maintenance(), episodes(repairs), agents, 0, 1);
         return Tally{static_cast<std::uint64_t>(sum(record.lengths)), sum(record.returns)};
     };
-    compare("maintenance", engine, [] { return bare::maintenance(agents, episodes); });
+    compare("maintenance", engine, [] { return bare::maintenance(agents, repairs); });
 }
 
 void million() {

@@ -24,5 +24,5 @@ def test_the_gambler_s_ruin():
 def test_too_many_walks_are_refused(size):
     clips = [f"c{i}" for i in range(size)]
     agent = meps.Agent(meps.Memory.unrestricted(clips, actions=clips[:1]))
-    with pytest.raises(meps.WalkError, match="too many|more than"):
+    with pytest.raises(meps.WalkError, match=r"too many|more than"):
         agent.action_probabilities(clips[2:4])

@@ -15,7 +15,7 @@ void require_edge(const Edges& edges, const Edge& edge) {
 
 }  // namespace
 
-Agent::Agent(const std::shared_ptr<const Memory>& memory, const Resolved& resolved,
+Agent::Agent(const Resolved& resolved, const std::shared_ptr<const Memory>& memory,
              std::uint64_t seed)
     : memory_(memory),
       update_(resolved.settings.update),
@@ -29,7 +29,7 @@ Agent::Agent(const std::shared_ptr<const Memory>& memory, const Resolved& resolv
       gains_(baselines_.size()) {}
 
 Agent::Agent(std::shared_ptr<const Memory> memory, const Settings& settings, std::uint64_t seed)
-    : Agent(memory, Resolved{resolved(settings, present(memory).edges())}, seed) {}
+    : Agent(Resolved{resolved(settings, present(memory).edges())}, memory, seed) {}
 
 Agent::Agent(std::shared_ptr<const Coupling> coupling, const Settings& settings, std::uint64_t seed)
     : Agent(present(coupling).memory(), settings, seed) {

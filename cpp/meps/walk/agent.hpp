@@ -103,7 +103,7 @@ class Agent {
     struct Resolved {
         Settings settings;
     };
-    Agent(const std::shared_ptr<const Memory>& memory, const Resolved& resolved,
+    Agent(const Resolved& resolved, const std::shared_ptr<const Memory>& memory,
           std::uint64_t seed);
 
     /// Fills path_ and returns the configuration that is coupled out.

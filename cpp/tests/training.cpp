@@ -1,0 +1,84 @@
+#include <doctest/doctest.h>
+
+#include "agents.hpp"
+#include "meps/tasks/grid_world.hpp"
+#include "meps/tasks/invasion.hpp"
+#include "meps/tasks/maintenance.hpp"
+
+using namespace meps;
+
+namespace {
+
+Agent defender(Clip values = 10, Clip doors = 2) {
+    return layered_agent({Layer(3, {values}), {{doors}}}, {{2, 1}}, Walk::feed_forward);
+}
+
+/// The twin of train(), with no short cut.
+std::vector<double> play(Agent& agent, Task& task, std::size_t count) {
+    std::vector<double> rewards;
+    std::vector<Value> action(task.action_ranges().size());
+    while (rewards.size() < count) {
+        agent.act(task.observation().data(), action.data(), {}, {});
+        const Outcome outcome = task.step(action.data());
+        const std::vector<double>& parts = task.layer_rewards();
+        parts.empty() ? agent.learn(outcome.reward) : agent.learn(parts.data(), parts.size());
+        rewards.push_back(outcome.reward);
+        if (outcome.terminated || outcome.truncated) {
+            agent.end_episode();
+            task.reset();
+        }
+    }
+    return rewards;
+}
+
+void check_against_twin(Agent agent, Task&& task) {
+    task.reset();
+    Agent twin = agent;
+    const std::vector<double> expected = play(twin, *task.clone(), 5000);
+    CHECK(train(agent, task, Plan{5000}).rewards == expected);
+    CHECK(agent.state().h_values.h == twin.state().h_values.h);
+}
+
+}  // namespace
+
+TEST_CASE("the training loop does what act and learn do") {
+    for (const Clip doors : {2, 4, 11, 5000})
+        check_against_twin(defender(10, doors), DistractedInvasion(10, 1, doors));
+    check_against_twin(defender(300), DistractedInvasion(300));
+    check_against_twin(technician(), Maintenance());
+
+    Settings settings;
+    settings.forgetting = {0.001};
+    settings.glow_damping = {0.1};
+    const Layer cell{{6, 1, true}, {9, 1, true}};
+    check_against_twin(layered_agent({cell, {{4}}}, {}, Walk::standard, settings), GridWorld());
+    check_against_twin(layered_agent({{{2}}, {{2}}}, {}, Walk::standard, settings),
+                       PlainInvasion());
+}
+
+TEST_CASE("an ensemble does not depend on its threads") {
+    const auto run = [](std::size_t threads) {
+        return train_ensemble(technician(), Maintenance(), episodes(10), 7, 0, threads);
+    };
+    const Record one = run(1), three = run(3);
+    CHECK(one.lengths.size() == 70);
+    CHECK(one.lengths == three.lengths);
+    CHECK(one.layer_rewards == three.layer_rewards);
+}
+
+TEST_CASE("an exception from progress stops every thread") {
+    struct Interrupt {};
+    const auto interrupt = [](std::uint64_t) { throw Interrupt{}; };
+    const Plan endless = steps(Index{1} << 60);
+    CHECK_THROWS_AS(train_ensemble(defender(), DistractedInvasion(), endless, 5, 0, 3, interrupt),
+                    Interrupt);
+}
+
+TEST_CASE("a run that cannot work is refused") {
+    const auto run = [](const Task& task, const Plan& plan, std::size_t threads) {
+        train_ensemble(defender(), task, plan, 2, 0, threads);
+    };
+    CHECK_THROWS_AS(run(GridWorld(), steps(5), 1), std::invalid_argument);
+    CHECK_THROWS_AS(run(DistractedInvasion(), Plan{}, 1), std::invalid_argument);
+    CHECK_THROWS_AS(run(DistractedInvasion(), steps(5), 0), std::invalid_argument);
+}

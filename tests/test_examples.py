@@ -1,0 +1,18 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+OUTPUT = {
+    "locality.py": r"any pair: 1920 parameters, caught [1-3]\d%\nlocal: 112 parameters, caught 8\d%",
+    "maintenance.py": r"-> fixes=run antivirus \+ repaired=OS",
+    "taxi.py": r"-\d+ at first, \d+ at last",
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
+def test_example(name, capsys):
+    runpy.run_path(EXAMPLES / name, run_name="__main__")
+    assert re.search(OUTPUT[name], capsys.readouterr().out)
