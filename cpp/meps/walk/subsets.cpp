@@ -252,6 +252,8 @@ bool Subsets::ranks_within(const Clip* begin, const Clip* end, Index base, std::
 }
 
 Subsets Subsets::without(const Clips& clips) const {
+    // To the constructor, no sizes would mean all of them.
+    if (sizes_.empty()) return *this;
     std::vector<Group> groups = groups_;
     Clip first = starts_.front();
     for (const Clip clip : clips) {
