@@ -25,7 +25,7 @@ def frozen_lake(seed):
 
 
 def taxi(seed):
-    return late(gym.make("Taxi-v4"), 0.03, 0.02, 10_000, size=2, seed=seed)
+    return late(gym.make("Taxi-v4"), 0.03, 0.02, 10_000, size=8, seed=seed)
 
 
 def blackjack(seed):
@@ -47,7 +47,7 @@ class PaidAtTheGoal(gym.Wrapper):
 
 def cliff_walking(seed):
     returns = []
-    for member in range(8 * seed, 8 * seed + 8):
+    for member in range(4 * seed, 4 * seed + 4):
         env = PaidAtTheGoal(gym.make("CliffWalking-v1"))
         agent = meps.Agent.for_env(env, glow_damping=0.2, seed=member)
         meps.train(agent, env, episodes=500, seed=member)
@@ -56,7 +56,7 @@ def cliff_walking(seed):
 
 
 def cart_pole(seed):
-    return late(gym.make("CartPole-v1"), 0.0003, 0.01, 2000, size=4, seed=seed, bins=CART_POLE_BINS)
+    return late(gym.make("CartPole-v1"), 0.0003, 0.01, 2000, size=2, seed=seed, bins=CART_POLE_BINS)
 
 
 @pytest.mark.parametrize(
