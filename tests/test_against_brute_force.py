@@ -153,16 +153,24 @@ WIDE = {
     "options",
     [
         {"policy": meps.Softmax(6.0), "glow_damping": 0.3},
-        {"policy": meps.Softmax(6.0), "forgetting": 0.01},
+        {"policy": meps.Softmax(6.0), "forgetting": 0.01, "glow_damping": 0.1},
+        {"policy": meps.Softmax(6.0), "forgetting": 0.7, "glow_damping": 0.01},
         {"policy": meps.Softmax(25.0), "update": meps.Average()},
-        {"policy": meps.Proportional(), "initial_h": 0.001, "forgetting": 0.01},
+        {
+            "policy": meps.Proportional(),
+            "initial_h": 0.001,
+            "forgetting": 0.01,
+            "glow_damping": 0.1,
+        },
     ],
-    ids=["glow", "forgetting", "average", "proportional"],
+    ids=["glow", "forgetting", "fast forgetting", "average", "proportional"],
 )
 def test_wide_rows(name, options):
     twins = Twins(Random(name), *WIDE[name](), **options)
     twins.live(100)
     assert twins.walks > 90
+    twins.agent = pickle.loads(pickle.dumps(twins.agent))
+    twins.live(20)
     check_h_values(twins, twins.twin.changed)
     tail = max(twins.twin.changed, key=twins.twin.h)[0]
     extra = frozenset(twins.graph.layers[0][-1:])

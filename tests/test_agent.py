@@ -91,6 +91,28 @@ def test_a_penalty_never_makes_an_action_likelier():
     assert agent.action_probabilities("a") == {LEFT: 0.5, RIGHT: 0.5}
 
 
+@pytest.mark.parametrize("wait", range(12))
+def test_a_clamp_is_exact_in_a_wide_row_that_forgets(wait):
+    memory = meps.Memory([["a"], meps.OneOf("door", range(30))])
+    agent = meps.Agent(memory, policy=meps.Proportional(), forgetting=0.07, glow_damping=0)
+    agent.act("a", mask="door=0")
+    agent.act("a", mask="door=1")
+    for reward in [0] * wait + [-5]:
+        agent.learn(reward)
+    assert agent.h("a", "door=0") == agent.h("a", "door=1") == 0
+    assert list(agent.action_probabilities("a", mask={"door=0", "door=1"}).values()) == [0.5, 0.5]
+
+
+def test_h_values_survive_as_more_and_more_rows_change():
+    memory = meps.Memory([meps.OneOf("x", range(80_000)), ["left", "right"]], io=[(1, 1)])
+    agent, numbers = meps.Agent(memory), range(0, 80_000, 3)
+    for number in numbers:
+        agent.act(f"x={number}", mask="left")
+        agent.learn(number)
+    assert [agent.h(f"x={n}", "left") - 1 for n in numbers] == list(numbers)
+    assert agent.h("x=1", "left") == agent.h("x=3", "right") == 1
+
+
 def test_the_baseline_is_kept_across_episodes():
     agent = meps.Agent(MEMORY, update=meps.Baseline(0.25))
     reward_for(agent, LEFT, 8)
@@ -147,7 +169,8 @@ BAD_OPTIONS = [
     ({"forgetting": [0.1, 0.2]}, "each pair of layers, of which the memory has 1"),
     ({"glow_damping": -0.1}, "glow_damping is -0.1; give a number from 0 to 1"),
     ({"glow_damping": "0.1"}, "glow_damping is '0.1'; give a number"),
-    ({"glow_dampening": 0.1}, "glow_dampening"),
+    ({"glow_dampening": 0.1}, "'glow_dampening'. Did you mean 'glow_damping'"),
+    ({"beta": 2}, r"write policy=meps.Softmax\(beta=\)"),
     ({"policy": "softmax"}, "policy is 'softmax'; give a meps.Softmax or meps.Proportional"),
     ({"policy": meps.Softmax}, "policy is <class"),
     ({"policy": meps.Proportional(2.0)}, "h_min"),
@@ -196,6 +219,7 @@ BAD_CALLS = [
     (lambda agent: agent.act("ping"), r"at \{'p[io]ng'\} after 50 steps.*walk_limit"),
     (lambda agent: agent.act("start", mask=set()), "allows no action"),
     (lambda agent: agent.act("start", mask=[0, 0]), "allows no action"),
+    (lambda agent: agent.act("start", mask={"good": False}), "is a dict; give a set"),
     (lambda agent: agent.act("start", mask=[1]), "give 2 values"),
     (lambda agent: agent.act("start", mask={"ping"}), "'ping', which is no action clip"),
     (lambda agent: agent.h("start", "ping"), r"no hyperedge \{'start'\} -> \{'ping'\}"),

@@ -69,6 +69,7 @@ def test_actions_lie_in_their_space_and_follow_the_exact_probabilities(space, si
         (MultiDiscrete([2, 3]), (np.int8([0, 1]), np.int8([1, 0, 1]))),
         (MultiBinary(3), np.int8([0, 1, 2])),
         (Tuple([Discrete(2), MultiBinary(2)]), (np.int8([1, 0]), np.int8([2, 2]))),
+        (Tuple([Discrete(2), Discrete(3)]), (np.int8([1, 0]), None)),
         (Dict(a=Discrete(2), b=Discrete(3)), {"a": np.int8([1, 1]), "b": np.int8([0, 1, 1])}),
     ],
     ids=lambda value: type(value).__name__,
@@ -119,6 +120,42 @@ def test_a_continuous_action_is_the_centre_of_a_bin():
     agent = agent_for(actions=space, action_bins=4)
     assert agent.act(0) in space
     assert agent.action_probabilities(0) == {(x,): 0.25 for x in (-1.5, -0.5, 0.5, 1.5)}
+
+
+def test_an_integer_box_reaches_each_of_its_values():
+    agent = agent_for(actions=Box(-2, 2, (1,), np.int64), action_bins=5)
+    assert agent.action_probabilities(0) == {(x,): 0.2 for x in range(-2, 3)}
+
+
+def test_an_observation_may_hold_the_last_action():
+    agent = agent_for(Dict(action=Discrete(2), fuel=Discrete(3)))
+    agent.act({"action": 1, "fuel": 2})
+    assert agent.last_path[0][0] == {"obs.action=1", "fuel=2"}
+
+
+@pytest.mark.parametrize(
+    ("space", "percepts", "observation"),
+    [
+        (Discrete(2), ["dry", "wet"], 1),
+        (MultiBinary(2), ["dry", "wet"], [0, 1]),
+        (Dict(wet=Discrete(2), windy=Discrete(2)), ["windy", "wet"], {"wet": 1, "windy": 0}),
+        (Discrete(2), meps.OneOf("sky", ["dry", "wet"]), 1),
+    ],
+)
+def test_a_listed_memory_can_be_coupled(space, percepts, observation):
+    wet = "wet" if isinstance(percepts, list) else "sky=wet"
+    actions = ["walk", "ride"]
+    edges = {(wet, "walk"): 1.0, (wet, "ride"): 3.0}
+    memory = meps.Memory.from_edges(edges, actions=actions, layers=[percepts, actions])
+    agent = meps.Agent(memory, coupling=meps.Coupling(Spaces(space)), policy=meps.Proportional())
+    assert agent.action_probabilities(observation) == {0: 0.25, 1: 0.75}
+
+
+def test_a_restricted_memory_can_keep_the_coupling():
+    whole = agent_for(Box(0, 1, (1,)), bins=2)
+    memory = whole.memory.restrict(lambda tail, head: (tail, head) == next(whole.memory.edges()))
+    agent = meps.Agent(memory, coupling=whole.coupling)
+    assert [agent.action_probabilities([x]) for x in (0, 1)] == [{0: 1}, {0: 0.5, 1: 0.5}]
 
 
 def test_with_io_only_the_set_bits_are_excited():
@@ -234,6 +271,7 @@ MISTAKES = [
     (lambda: deep_agent(Discrete(3)), "group 'do' takes 2 values"),
     (lambda: deep_agent(MultiDiscrete([4, 2])), "name groups that fit with actions="),
     (lambda: deep_agent(Discrete(4), actions="thinc"), "Did you mean 'think'"),
+    (lambda: deep_agent(Dict(do=Discrete(2), thinc=Discrete(4))), "'thinc'.*mean 'think'"),
     (two_doors_at_once, "'door="),
 ]
 

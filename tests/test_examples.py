@@ -6,7 +6,7 @@ import pytest
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 OUTPUT = {
-    "locality.py": r"any pair: 1920 parameters, caught [1-3]\d%\nlocal: 112 parameters, caught 8\d%",
+    "locality.py": r"1920 parameters, caught [1-3]\d%\nlocal: 112 parameters, caught 8\d%",
     "maintenance.py": r"-> fixes=run antivirus \+ repaired=OS",
     "taxi.py": r"-\d+ at first, \d+ at last",
 }

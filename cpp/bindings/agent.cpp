@@ -26,12 +26,13 @@ std::optional<double> h(SharedAgent& shared, const Clips& tail, const Clips& hea
     return agent->h_values().h(*edge);
 }
 
-py::list transitions(SharedAgent& shared, const Clips& clips, const Clips& masked) {
-    const auto found = Use(shared)->transitions(clips, masked);
+py::list listed(const std::vector<Agent::Transition>& transitions) {
     py::list result;
-    for (const auto& [head, next, couples_out, probability] : found)
+    for (const auto& [head, next, couples_out, probability] : transitions) {
+        check_signals();
         result.append(py::make_tuple(py::tuple(py::cast(head)), py::tuple(py::cast(next)),
                                      couples_out, probability));
+    }
     return result;
 }
 
@@ -144,7 +145,16 @@ void bind_agent(py::module_& module) {
              [](SharedAgent& self, const Clips& clips) {
                  return !Use(self)->memory().start_at(clips).tails.empty();
              })
-        .def("transitions", &transitions)
+        .def("transitions",
+             [](SharedAgent& self, const Clips& clips, const Clips& masked) {
+                 const auto found = Use(self)->transitions(clips, masked);
+                 return listed(found);
+             })
+        .def("branches",
+             [](SharedAgent& self, const Clips& clips, const Clips& masked, const Clips& hidden) {
+                 const auto found = Use(self)->branches(clips, masked, hidden);
+                 return listed(found);
+             })
         .def("copy", [](SharedAgent& self) { return SharedAgent{*Use(self)}; })
         .def("reseed", [](SharedAgent& self, std::uint64_t seed) { Use(self)->reseed(seed); })
         .def("state", &state)

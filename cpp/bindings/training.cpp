@@ -61,8 +61,8 @@ void bind_training(py::module_& module) {
     module.def("train", &train_one);
     module.def("train_ensemble", &train_many);
     module.def("member_seeds", [](std::uint64_t seed, std::uint64_t index) {
-        return std::pair{derive_seed(seed, index, Role::agent),
-                         derive_seed(seed, index, Role::environment)};
+        const MemberSeeds seeds(seed, index);
+        return std::pair{seeds.agent, seeds.environment};
     });
 }
 

@@ -74,6 +74,10 @@ TEST_CASE("first steps follow their exact probabilities") {
             std::map<Clip, double> expected, seen;
             for (const auto& step : agent.transitions(percept, {7}))
                 expected[step.head[0]] += walks * step.probability;
+            double total = 0;
+            for (const auto& branch : agent.branches(percept, {7}, {3, 4}))
+                total += branch.probability;
+            CHECK(total == doctest::Approx(1));
             for (int walk = 0; walk < walks; ++walk) {
                 agent.deliberate(percept, {7});
                 Clips spare;

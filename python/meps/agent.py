@@ -2,8 +2,9 @@
 
 import collections
 import copy
+import inspect
 from collections.abc import Iterable, Sequence, Set
-from typing import Any, Self
+from typing import Any, Never, Self
 
 import gymnasium as gym
 
@@ -17,6 +18,13 @@ from meps.ports import CoupledPort, NamedPort
 from meps.rules import Average, Baseline, Proportional, Settings, Softmax
 
 _DEFAULT_POLICY = Softmax()
+_PAPERS_SYMBOLS = {
+    "beta": "policy=meps.Softmax(beta=)",
+    "h_min": "policy=meps.Proportional(h_min=)",
+    "gamma": "forgetting=",
+    "eta": "glow_damping=",
+    "glow": "glow_damping=",
+}
 
 
 class Agent:
@@ -63,7 +71,10 @@ class Agent:
         initial_h: float | None = None,
         walk_limit: int = 100_000,
         seed: int | None = None,
+        **unknown: Never,
     ) -> None:
+        if unknown:
+            raise _unknown_option(min(unknown))
         checks.instance("memory", memory, Memory)
         if coupling is not None:
             checks.instance("coupling", coupling, Coupling)
@@ -165,11 +176,9 @@ class Agent:
             start = tuple(port.percept(observation))
             if not self._core.has_tails(start) and (guesses := list(port.guesses(masked))):
                 return dict.fromkeys(guesses, 1 / len(guesses))
+            hidden = sorted(port.hidden_readout)
             ends = outcomes(
-                lambda clips: self._core.transitions(clips, masked),
-                start,
-                port.action_clips,
-                port.hidden_readout,
+                lambda clips: self._core.branches(clips, masked, hidden), start, port.action_clips
             )
             result: dict[Any, float] = collections.defaultdict(float)
             for clips, probability in ends.items():
@@ -190,6 +199,11 @@ class Agent:
     @property
     def memory(self) -> Memory:
         return self._memory
+
+    @property
+    def coupling(self) -> Coupling | None:
+        """It also suits any restriction of this agent's memory."""
+        return self._coupling
 
     @property
     def num_parameters(self) -> int:
@@ -247,3 +261,10 @@ class Agent:
             env.action_space,
         )
         return self._core if fits else None
+
+
+def _unknown_option(name: str) -> TypeError:
+    if name in _PAPERS_SYMBOLS:
+        return TypeError(f"an agent has no option {name!r}; write {_PAPERS_SYMBOLS[name]}")
+    _, *options, _ = inspect.signature(Agent).parameters
+    return TypeError(f"an agent has no option {name!r}. {checks.suggestion(name, options)}")

@@ -4,7 +4,7 @@ import bisect
 import collections
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass
 from typing import TypeAlias
 
@@ -84,6 +84,10 @@ Group: TypeAlias = OneOf | SomeOf | str
 """Plain text is one clip of that name."""
 
 
+def name_of(group: Group) -> str:
+    return group if isinstance(group, str) else group.name
+
+
 def size_of(group: Group) -> int:
     return 1 if isinstance(group, str) else len(group.values)
 
@@ -104,11 +108,27 @@ def ordered(what: str, items: object) -> tuple:  # type: ignore[type-arg]
 
 def names_in(what: str, clips: object) -> tuple[str, ...]:
     """Return clip names as a tuple. One name may be given bare."""
+    if isinstance(clips, Mapping):
+        raise TypeError(f"{what}: {checks.brief(clips)} is a dict; give a set of clip names")
     names = (clips,) if isinstance(clips, str) else ordered(what, clips)
     for name in names:
         if not isinstance(name, str):
             raise TypeError(f"{what}: {checks.brief(name)} is no clip name; give text")
     return names
+
+
+def layers_in(layers: object) -> list[tuple[Group, ...]]:
+    """Return the groups of each layer. A layer of one `OneOf` or `SomeOf` may be given bare."""
+    result = [
+        (layer,) if isinstance(layer, OneOf | SomeOf) else ordered("a layer", layer)
+        for layer in ordered("layers", layers)
+    ]
+    for group in itertools.chain.from_iterable(result):
+        if not isinstance(group, OneOf | SomeOf | str):
+            raise TypeError(
+                f"a layer holds {checks.brief(group)}; give meps.OneOf, meps.SomeOf or a clip name"
+            )
+    return result
 
 
 def require_distinct(what: str, names: Iterable[str]) -> None:
@@ -132,16 +152,18 @@ class ClipNames:
         self.layer_sizes = [sum(map(size_of, layer)) for layer in layers]
         named = [group for group in self._groups if not isinstance(group, str)]
         require_distinct("the groups' names", (group.name for group in named))
-        self.groups = {
-            group.name: (group, start)
-            for group, start in zip(self._groups, self._starts, strict=False)
-            if not isinstance(group, str)
-        }
-        """By name: the group and the number of its first clip."""
         plain = [group for group in self._groups if isinstance(group, str)]
         # Two groups can make the same name only if some name holds the separator.
-        may_collide = named and any("=" in name for name in [*plain, *self.groups])
+        may_collide = named and any("=" in name for name in [*plain, *map(name_of, named)])
         require_distinct("the layers", self if may_collide else plain)
+
+    @functools.cached_property
+    def groups(self) -> dict[str, tuple[Group, int]]:
+        """By name: the group or plain clip, and the number of its first clip."""
+        placed = zip(self._groups, self._starts, strict=False)
+        # A group takes precedence over a plain clip of its name.
+        ranked = sorted(placed, key=lambda each: not isinstance(each[0], str))
+        return {name_of(group): (group, start) for group, start in ranked}
 
     def __len__(self) -> int:
         return self._starts[-1]

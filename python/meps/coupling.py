@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from meps import _core, checks, spaces
 from meps.bins import Bins
-from meps.clips import Group, OneOf, SomeOf, names_in
+from meps.clips import Group, OneOf, SomeOf, name_of, names_in, size_of
 from meps.memory import IoSet, Memory, io_set
 
 
@@ -16,7 +16,8 @@ class Coupling:
     """Joins an environment's spaces to the groups of a memory.
 
     A `OneOf` group takes one integer of a space, or one binned component of a Box. A `SomeOf` group
-    takes as many bits as it has clips, and a clip is excited where its bit is 1.
+    takes as many bits as it has clips, and a clip is excited where its bit is 1. Plain clips take a
+    bit each, or together the values of a space that is one integer.
 
     Args:
         env: Only its observation and action spaces are kept.
@@ -89,8 +90,7 @@ def two_layers(
 
 
 def _layer_groups(memory: Memory, layer: int) -> tuple[str, ...]:
-    groups = memory._names.layers[layer]
-    return tuple(group if isinstance(group, str) else group.name for group in groups)
+    return tuple(map(name_of, memory._names.layers[layer]))
 
 
 def _group_names(
@@ -100,7 +100,8 @@ def _group_names(
     keys = tuple(space.spaces) if isinstance(space, gym.spaces.Dict) else None
     if given is not None:
         return keys if keys and set(keys) == set(given) else given
-    if keys and set(keys) <= memory._names.groups.keys():
+    # If only some keys match, the others are likely misspelt, and must not pair up by order.
+    if keys and not memory._names.groups.keys().isdisjoint(keys):
         return keys
     return _layer_groups(memory, layer)
 
@@ -112,13 +113,21 @@ def _matched(
     slots: list[tuple[str, int, int, bool]] = []
     for name in names:
         if name not in groups:
-            advice = checks.suggestion(name, groups) if groups else "Declare it with meps.OneOf."
+            advice = checks.suggestion(name, groups)
             raise ValueError(f"{option} needs {name!r} to be a group of the memory. {advice}")
         group, first = groups[name]
         if isinstance(group, OneOf):
             slots.append((name, len(group.values), first, False))
         else:
-            slots += [(name, 2, first + i, True) for i in range(len(group.values))]
+            slots += [(name, 2, first + i, True) for i in range(size_of(group))]
+    if len(flat.factors) == 1 < len(names) and all(isinstance(groups[n][0], str) for n in names):
+        first = slots[0][2]
+        if [slot[2] for slot in slots] != list(range(first, first + len(slots))):
+            raise ValueError(
+                f"{option} are {checks.brief(names)}; to stand for the values of {flat.name}, "
+                "list them next to each other and in this order in the memory's layers"
+            )
+        slots = [(f"{names[0]}, ...", len(names), first, False)]
     if len(slots) != len(flat.factors):
         raise ValueError(
             f"the groups {checks.brief(names)} take {len(slots)} numbers, but {flat.name} has "

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from meps import _core, checks
-from meps.clips import ClipNames, ClipSet, braced, names_in, ordered
+from meps.clips import ClipNames, ClipSet, braced, layers_in, names_in, ordered
 
 NumberedEdge: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 
@@ -22,7 +22,7 @@ def parse(
     if not named:
         raise ValueError("edges is empty; give at least one hyperedge")
     if layers is not None:
-        names = ClipNames([names_in("a layer", layer) for layer in ordered("layers", layers)])
+        names = ClipNames(layers_in(layers))
     elif walk in _LAYERED_WALKS:
         raise ValueError(f"walk={walk!r} needs layers; give lists of clip names, shallow to deep")
     else:

@@ -5,11 +5,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self, TypeAlias
 
 from meps import _core, checks, edge_lists
-from meps.clips import ClipNames, ClipSet, Group, OneOf, SomeOf, names_in, ordered, size_of
+from meps.clips import (
+    ClipNames,
+    ClipSet,
+    Group,
+    OneOf,
+    SomeOf,
+    layers_in,
+    names_in,
+    ordered,
+    size_of,
+)
 
 Walk: TypeAlias = Literal["free", "feed_forward", "shallow_first", "discard_passive", "standard"]
 CoupleOut: TypeAlias = Literal["first", "all"]
 IoSet: TypeAlias = Iterable[tuple[int, int]]
+Layers: TypeAlias = Iterable[Iterable[Group] | OneOf | SomeOf]
 Hyperedge: TypeAlias = tuple[Iterable[str], Iterable[str]]
 
 MAX_RESTRICTED = 2_000_000
@@ -38,14 +49,14 @@ class Memory:
 
     def __init__(
         self,
-        layers: Iterable[Iterable[Group]],
+        layers: Layers,
         *,
         io: IoSet | Iterable[IoSet | None] | None = None,
         walk: Walk = "feed_forward",
         couple_out: CoupleOut = "first",
         exclusive: bool = False,
     ) -> None:
-        names = ClipNames([_groups(layer) for layer in ordered("layers", layers)])
+        names = ClipNames(layers_in(layers))
         if len(names.layers) < 2:
             raise ValueError(
                 f"layers has length {len(names.layers)}; give two layers or more, from percepts "
@@ -63,7 +74,7 @@ class Memory:
         edges: Mapping[Any, float] | Iterable[Hyperedge],
         *,
         actions: Iterable[str],
-        layers: Iterable[Iterable[str]] | None = None,
+        layers: Layers | None = None,
         walk: Walk = "free",
         couple_out: CoupleOut = "first",
         exclusive: bool = False,
@@ -71,7 +82,7 @@ class Memory:
         """Make a memory from {(tail, head): initial h}, or from a list of (tail, head).
 
         ``layers`` lists the clips from shallow to deep. The walks "feed_forward", "shallow_first"
-        and "discard_passive" need it.
+        and "discard_passive" need it. Groups in it name clips for a `Coupling`, and set no cutoff.
 
         >>> Memory.from_edges({(("hungry",), ("cook",)): 3.0}, actions=["cook"]).clips
         ('cook', 'hungry')
@@ -204,16 +215,6 @@ class Memory:
 
     def _named_edges(self) -> Iterator[tuple[edge_lists.End, edge_lists.End]]:
         return edge_lists.every_edge(self._edges, self._names)
-
-
-def _groups(layer: object) -> tuple[Group, ...]:
-    groups = (layer,) if isinstance(layer, OneOf | SomeOf) else ordered("a layer", layer)
-    for group in groups:
-        if not isinstance(group, OneOf | SomeOf | str):
-            raise TypeError(
-                f"a layer holds {checks.brief(group)}; give meps.OneOf, meps.SomeOf or a clip name"
-            )
-    return groups
 
 
 def _shape(group: Group) -> tuple[int, int, bool]:

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Hashable, Iterator
+from operator import not_
 from typing import Any
 
 from meps import _core, checks, spaces
@@ -86,7 +87,7 @@ class CoupledPort:
                     "SomeOf group off; give 0 for that, or 2 to leave the bit free"
                 )
             by_clip = allowed[1:] if factor.flag else allowed
-            clips += [clip for clip, ok in enumerate(by_clip, factor.first_clip) if not ok]
+            clips += itertools.compress(itertools.count(factor.first_clip), map(not_, by_clip))
         return sorted(clips)
 
     def guesses(self, masked: list[int]) -> Iterator[Hashable]:

@@ -5,6 +5,7 @@ import bisect
 import itertools
 import math
 import operator
+import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -67,11 +68,12 @@ def _leaves(mask: Any) -> Iterator[Any]:
 def switches(mask: Any, size: int) -> list[bool]:
     """Return a mask of `size` 0s and 1s as truth values."""
     values = mask.tolist() if isinstance(mask, np.ndarray) else mask
-    if not checks.is_list(values) or len(values) != size or any(v not in (0, 1) for v in values):
+    values = list(values) if checks.is_list(values) else []
+    if not len(values) == values.count(0) + values.count(1) == size:
         raise ValueError(f"the mask is {checks.brief(mask)}; give {size} values, each 0 or 1")
     if not any(values):
         raise ValueError(f"the mask {checks.brief(values)} allows no action; allow at least one")
-    return [bool(value) for value in values]
+    return list(map(bool, values))
 
 
 def _numbers(name: str, value: Any, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -149,7 +151,9 @@ class _Binned(Flat):
         bounds = zip(
             _part_names(name, space.low.size), space.low.flat, space.high.flat, strict=True
         )
-        self._bins = [binning.next(part, float(low), float(high)) for part, low, high in bounds]
+        # An integer n stands for the stretch from n up to n + 1.
+        self._is_whole = whole = not np.issubdtype(space.dtype, np.floating)
+        self._bins = [binning.next(p, float(low), float(high) + whole) for p, low, high in bounds]
         self.factors = [Factor(bins.name, bins.labels()) for bins in self._bins]
         self._cuts = [bins.edges[1:-1] for bins in self._bins]
 
@@ -162,7 +166,7 @@ class _Binned(Flat):
     def decode(self, row: list[int]) -> Any:
         centres = [bins.centre(number) for bins, number in zip(self._bins, row, strict=True)]
         value = np.clip(np.reshape(centres, self._space.shape), self._space.low, self._space.high)
-        return np.asarray(value, self._space.dtype)
+        return np.asarray(np.floor(value) if self._is_whole else value, self._space.dtype)
 
 
 class _Product(Flat):
@@ -194,7 +198,13 @@ class _Product(Flat):
         return tuple(part.key(row[at]) for part, at in zip(self._parts, self._slices, strict=True))
 
     def allowed(self, mask: Any) -> list[list[bool]]:
-        return [row for part, each in self._paired("the mask", mask) for row in part.allowed(each)]
+        rows = []
+        for part, each in self._paired("the mask", mask):
+            if each is None:
+                rows += [[True] * len(factor.labels) for factor in part.factors]
+            else:
+                rows += part.allowed(each)
+        return rows
 
 
 def _part_names(name: str, count: int) -> list[str]:
@@ -204,6 +214,12 @@ def _part_names(name: str, count: int) -> list[str]:
             f"{_core.max_groups:,}. Reduce it with a Gymnasium wrapper"
         )
     return [f"{name}{i}" if name in ("obs", "action") else f"{name}.{i}" for i in range(count)]
+
+
+def _key_name(name: str, key: str) -> str:
+    """An observation's keys stand alone, unless an action's factors could bear the same name."""
+    stands_alone = name == "obs" and not re.fullmatch(r"action(\d*|\..*)", str(key))
+    return str(key) if stands_alone else f"{name}.{key}"
 
 
 def flatten(space: spaces.Space[Any], name: str, bins: Bins | None = None) -> Flat:
@@ -234,10 +250,7 @@ def _flatten(space: spaces.Space[Any], name: str, binning: Binning) -> Flat:
             named = zip(space.spaces, _part_names(name, len(space.spaces)), strict=True)
             return _Product(name, [_flatten(each, part, binning) for each, part in named], None)
         case spaces.Dict():
-            prefix = "" if name == "obs" else f"{name}."
-            parts = [
-                _flatten(each, f"{prefix}{key}", binning) for key, each in space.spaces.items()
-            ]
+            parts = [_flatten(each, _key_name(name, key), binning) for key, each in space.items()]
             return _Product(name, parts, list(space.spaces))
     raise TypeError(
         f"{name} has the space {checks.brief(space)}; use Discrete, MultiDiscrete, MultiBinary, "

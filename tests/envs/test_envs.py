@@ -17,7 +17,7 @@ every_env = pytest.mark.parametrize(
 
 @every_env
 def test_gymnasium_s_checker_passes(name):
-    check_env(gym.make(name).unwrapped)
+    check_env(gym.make(name, render_mode=None).unwrapped)
 
 
 @every_env

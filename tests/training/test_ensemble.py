@@ -68,6 +68,17 @@ def test_members_start_from_the_agent_and_leave_it_untouched(game, wrap):
     assert pickle.dumps([agent._core.state(), env.unwrapped._task.state()]) == before
 
 
+class Legacy(gym.Wrapper):
+    def reset(self, *, seed=None, options=None):
+        self.random = np.random.RandomState(seed)
+        return super().reset(seed=seed)
+
+
+def test_an_environment_s_seed_suits_numpy_s_legacy_generator(game):
+    agent, env = game
+    assert meps.train_ensemble(agent, Legacy(env), size=9, steps=1, threads=1).rewards.size == 9
+
+
 def test_a_result_says_what_it_did_not_keep(game):
     with pytest.raises(AttributeError, match="episodes="):
         _ = meps.train_ensemble(*game, size=1, steps=1).returns

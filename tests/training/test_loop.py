@@ -147,6 +147,32 @@ def test_a_time_limit_ends_episodes_and_their_glow(wrap):
     assert agent.h(*agent.last_path[0]) == 1
 
 
+@pytest.mark.parametrize("wrap", [gym.Wrapper, lambda env: env])
+def test_a_walk_from_before_the_run_earns_nothing(wrap):
+    env = wrap(gym.make("meps/GridWorld-v0"))
+    agent = meps.Agent.for_env(env, glow_damping=0, seed=0)
+    agent.act((1, 2))  # Inside a wall.
+    (edge,) = agent.last_path
+    meps.train(agent, env, episodes=1)
+    assert agent.h(*edge) == 1
+
+
+def test_an_endless_episode_is_refused():
+    env = gym.make("meps/GridWorld-v0")
+    free = meps.Agent.for_env(env)
+    upwards = free.memory.restrict(lambda tail, head: head == {"action=0"})
+    with pytest.raises(ValueError, match="max_episode_steps"):
+        meps.train(meps.Agent(upwards, coupling=free.coupling), env, episodes=1)
+
+
+def test_a_wrapper_that_changes_the_reward_but_not_its_parts_is_refused():
+    env = gym.wrappers.TransformReward(gym.make("meps/ComputerMaintenance-v0"), lambda r: r / 2)
+    agent = technician(env, 2)
+    with pytest.raises(ValueError, match="must change or drop them"):
+        meps.train(agent, env, steps=5)
+    assert agent.h(*agent.last_path[0]) == 1
+
+
 def test_a_reward_of_nan_stops_training_and_poisons_nothing():
     env = gym.wrappers.TransformReward(gym.make("meps/PlainInvasionGame-v0"), lambda _: math.nan)
     agent = meps.Agent.for_env(env)

@@ -1,5 +1,9 @@
 #include "meps/walk/agent.hpp"
 
+#include <algorithm>
+#include <map>
+#include <tuple>
+
 #include "meps/walk/relevant.hpp"
 
 namespace meps {
@@ -51,12 +55,43 @@ std::vector<Agent::Transition> Agent::transitions(const Clips& clips, const Clip
     const Configuration from = memory_->start_at(clips);
     std::vector<Transition> result;
     Memory::Workspace workspace;
-    for (const auto& [edge, probability] :
-         RelevantEdges(*memory_, h_values_, from, masked).listed()) {
+    const RelevantEdges relevant(*memory_, h_values_, from, masked);
+    relevant.for_each(max_relevant, [&](const Edge& edge, double probability) {
         memory_->apply(clips, edge, workspace);
         result.push_back(Transition{memory_->head_clips(edge.head, workspace.head),
                                     workspace.next.clips, workspace.next.couples_out, probability});
-    }
+    });
+    return result;
+}
+
+std::vector<Agent::Transition> Agent::branches(const Clips& clips, const Clips& masked,
+                                               const Clips& hidden) const {
+    require_clips(masked, memory_->edges().num_clips());
+    const Configuration from = memory_->start_at(clips);
+    std::tuple<Clips, Clips, bool> branch;
+    std::map<decltype(branch), double> merged;
+    Memory::Workspace workspace;
+    const RelevantEdges relevant(*memory_, h_values_, from, masked);
+    // Merged entries take no memory, so more of them are allowed.
+    relevant.for_each(max_relevant + relevant.num_candidates(),
+                      [&](const Edge& edge, double probability) {
+                          auto& [seen, next, couples_out] = branch;
+                          seen.clear();
+                          for (const Clip clip : memory_->head_clips(edge.head, workspace.head))
+                              if (std::binary_search(hidden.begin(), hidden.end(), clip))
+                                  seen.push_back(clip);
+                          const Configuration& after = memory_->advance(from, edge, workspace);
+                          couples_out = after.couples_out;
+                          next.clear();
+                          for (const Clip clip : after.clips)
+                              if (!after.couples_out || memory_->is_action(clip))
+                                  next.push_back(clip);
+                          merged[branch] += probability;
+                          if (merged.size() > max_relevant) relevant.report_too_many();
+                      });
+    std::vector<Transition> result;
+    for (const auto& [key, probability] : merged)
+        result.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), probability});
     return result;
 }
 

@@ -91,6 +91,11 @@ class Agent {
     /// One entry for each relevant hyperedge of `clips`. Changes nothing.
     std::vector<Transition> transitions(const Clips& clips, const Clips& masked = {}) const;
 
+    /// The same, reduced to what bears on the action, with equal entries merged: of a head only its
+    /// `hidden` clips, and of a configuration that is coupled out only its action clips.
+    std::vector<Transition> branches(const Clips& clips, const Clips& masked,
+                                     const Clips& hidden) const;
+
     State state() const;
     /// Checks `state` and applies it to an agent that has not yet learned. If it throws, the agent
     /// is of no further use.

@@ -22,13 +22,22 @@ HValues::HValues(const Edges& edges, const Settings& settings)
 double HValues::h(const Row& row, std::size_t at) const {
     const Pair& pair = pair_of(row);
     if (!pair.forgets || row.stamp == updates_) return row.h()[at];
-    const double initial = initial_h(row, at);
-    return std::max(initial + (row.h()[at] - initial) * pair.kept(updates_ - row.stamp), floor_);
+    return decayed(row.h()[at], initial_h(row, at), pair.kept(updates_ - row.stamp));
 }
 
 double HValues::h(const Edge& edge) const {
     const Row& row = rows_[edge.tail];
     return h(row, rows_.position(row, edge.tail, edge.head));
+}
+
+bool HValues::add_in_the_past(Row& row, std::size_t at, const Pair& pair, double amount) {
+    const double kept = pair.kept(updates_ - row.stamp);
+    if (row.stamp == updates_ || kept < 1e-20) return false;
+    const double initial = initial_h(row, at), sum = decayed(row.h()[at], initial, kept) + amount;
+    // A clamped value aims a little low, so that it reads back as the floor exactly.
+    const double excess = sum > floor_ ? sum - initial : (floor_ - initial) * (1 + 1e-15);
+    row.h()[at] = initial + excess / kept;
+    return true;
 }
 
 void HValues::weigh(Row& row) {
@@ -90,9 +99,10 @@ void HValues::restore(const State& state) {
                 is_sane(state.references[r]) && state.sizes[r] > 0 &&
                 state.sizes[r] <= entries - next);
         const Fan& fan = rows_.fan(rows_[tail]);
+        const bool will_catch_up = pairs_[fan.pair].forgets && state.stamps[r] < updates_;
         for (const std::size_t end = next + state.sizes[r]; next < end; ++next) {
             require(state.heads[next] - fan.first_head < fan.width && is_sane(state.h[next]) &&
-                    (softmax_ || state.h[next] >= 0) && state.uses[next] >= 0 &&
+                    (state.h[next] >= floor_ || will_catch_up) && state.uses[next] >= 0 &&
                     is_sane(state.uses[next]));
             const auto [row, at] = rows_.own(tail, state.heads[next]);
             row.h()[at] = state.h[next];

@@ -86,6 +86,10 @@ class HValues {
     /// The number of heads that entry 0 of a sparse row stands for.
     Index unchanged_heads(const Row& row) const { return rows_.fan(row).width - (row.size - 1); }
 
+    double decayed(double h, double initial, double kept) const {
+        return std::max(initial + (h - initial) * kept, floor_);
+    }
+
     double weight(double h, double beta, double reference) const {
         return softmax_ ? exponential(beta * (h - reference)) : h;
     }
@@ -97,7 +101,10 @@ class HValues {
 
     template <std::size_t width>
     void add(Row& row, std::size_t at, const Pair& pair, double amount) {
-        if (pair.forgets) catch_up<width>(row, pair);
+        if (pair.forgets) {
+            if (row.entries<width>() > 16 && add_in_the_past(row, at, pair, amount)) return;
+            catch_up<width>(row, pair);
+        }
         row.h()[at] = std::max(row.h()[at] + amount, floor_);
         if (pair.forgets) {
             row.total = -1;
@@ -105,6 +112,10 @@ class HValues {
             reweigh<width>(row, at, pair.beta);
         }
     }
+
+    /// Spares a wide row its catching up: stores what would have decayed to the new h-value since
+    /// the row's stamp. Returns false if the stamp is new, or too old for that.
+    bool add_in_the_past(Row& row, std::size_t at, const Pair& pair, double amount);
 
     template <std::size_t width>
     void reweigh(Row& row, std::size_t at, double beta) {
@@ -123,10 +134,10 @@ class HValues {
         const double* initial = rows_.initial(row.fan).h();
         double* h = row.h();
         if (row.is_sparse<width>()) {
-            for (std::size_t i = 1; i < row.size; ++i) h[i] = *initial + (h[i] - *initial) * kept;
+            for (std::size_t i = 1; i < row.size; ++i) h[i] = decayed(h[i], *initial, kept);
         } else {
             for (std::size_t i = 0; i < row.entries<width>(); ++i)
-                h[i] = initial[i] + (h[i] - initial[i]) * kept;
+                h[i] = decayed(h[i], initial[i], kept);
         }
         row.stamp = updates_;
         row.total = -1;

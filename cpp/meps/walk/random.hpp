@@ -17,10 +17,20 @@ constexpr std::uint64_t scramble(std::uint64_t x) {
     return x ^ (x >> 31);
 }
 
-/// The seed of one member of an ensemble, or of its environment.
 constexpr std::uint64_t derive_seed(std::uint64_t seed, std::uint64_t index, Role role) {
     return scramble(scramble(scramble(seed) ^ index) ^ static_cast<std::uint64_t>(role));
 }
+
+/// The seeds of one member of an ensemble.
+struct MemberSeeds {
+    std::uint64_t agent;
+    /// Users' environments may hand it to NumPy's legacy generator, which takes 32 bits.
+    std::uint32_t environment;
+
+    constexpr MemberSeeds(std::uint64_t seed, std::uint64_t index)
+        : agent(derive_seed(seed, index, Role::agent)),
+          environment(static_cast<std::uint32_t>(derive_seed(seed, index, Role::environment))) {}
+};
 
 /// Blackman and Vigna's xoshiro256++.
 class Random {

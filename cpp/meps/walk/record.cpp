@@ -19,6 +19,11 @@ void Plan::check(std::uint64_t runs) const {
     if (numbers > max_recorded || numbers * runs > max_recorded) refuse_size();
 }
 
+void Recorder::report_endless() {
+    refuse("an episode has not ended after ", max_episode_length,
+           " steps; cut episodes short with gym.make(..., max_episode_steps=), or train by steps");
+}
+
 void Recorder::check_size() const {
     if (record_.rewards.size() + 2 * record_.returns.size() + record_.layer_rewards.size() >=
         max_recorded)

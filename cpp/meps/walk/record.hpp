@@ -8,6 +8,8 @@ namespace meps {
 inline constexpr std::uint64_t unlimited = ~std::uint64_t{0};
 /// The most numbers in the results of one call: 8 GiB.
 inline constexpr std::uint64_t max_recorded = std::uint64_t{1} << 30;
+/// A run that counts only episodes takes a longer one to be endless.
+inline constexpr std::int64_t max_episode_length = 10'000'000;
 
 /// A run ends after `steps` steps or `episodes` episodes, whichever comes first.
 struct Plan {
@@ -37,7 +39,9 @@ struct Record {
 class Recorder {
   public:
     explicit Recorder(const Plan& plan)
-        : window_(plan.window), keeps_episodes_(plan.keeps_episodes) {
+        : window_(plan.window),
+          keeps_episodes_(plan.keeps_episodes),
+          waits_for_ends_(plan.steps == unlimited) {
         plan.check(1);
     }
 
@@ -53,7 +57,7 @@ class Recorder {
         return_ += reward;
         if (parts.size() != parts_.size()) adopt_parts(parts.size());
         for (std::size_t i = 0; i < parts.size(); ++i) parts_[i] += parts[i];
-        ++length_;
+        if (++length_ > max_episode_length && waits_for_ends_) report_endless();
     }
 
     void end_episode() {
@@ -72,12 +76,13 @@ class Recorder {
         values.push_back(value);
     }
 
+    [[noreturn]] static void report_endless();
     void check_size() const;
     void adopt_parts(std::size_t count);
 
     Record record_;
     std::uint64_t window_, in_window_ = 0;
-    bool keeps_episodes_;
+    bool keeps_episodes_, waits_for_ends_;
     double window_sum_ = 0, return_ = 0;
     std::int64_t length_ = 0;
     std::vector<double> parts_;

@@ -110,27 +110,28 @@ Edge RelevantEdges::draw(Random& random) const {
             return Edge{chosen->edge.tail, *head, chosen->edge.pair};
 }
 
-std::vector<std::pair<Edge, double>> RelevantEdges::listed() const {
+void RelevantEdges::for_each(std::size_t limit, const Visit& visit) const {
     WideIndex count = 0;
     for (const Candidate& each : candidates_) count += each.count;
-    if (count > max_relevant)
-        throw WalkError("more than " + std::to_string(max_relevant) +
-                            " hyperedges are relevant at {}, too many to list; ask for single "
-                            "h-values, or sample with a copy of the agent",
-                        from_.clips);
+    if (count > limit) report_too_many();
 
-    std::vector<std::pair<Edge, double>> edges;
     for (const Candidate& each : candidates_) {
         if (!each.bundled) {
-            edges.emplace_back(each.edge, each.probability);
+            visit(each.edge, each.probability);
             continue;
         }
         Bundle bundle(*this, each.edge.tail);
         for (Index rank = 0; rank < bundle.num_ranks(); ++rank)
             if (const auto head = bundle.unchanged_head(rank))
-                edges.emplace_back(Edge{each.edge.tail, *head, each.edge.pair}, each.probability);
+                visit(Edge{each.edge.tail, *head, each.edge.pair}, each.probability);
     }
-    return edges;
+}
+
+void RelevantEdges::report_too_many() const {
+    throw WalkError("more than " + std::to_string(max_relevant) +
+                        " hyperedges are relevant at {}, too many to list; ask for single "
+                        "h-values, or sample with a copy of the agent",
+                    from_.clips);
 }
 
 }  // namespace meps

@@ -1,6 +1,8 @@
 // The exact distribution of one step, worked out from the h-values with no cached weight.
 #pragma once
 
+#include <functional>
+
 #include "meps/walk/h_values.hpp"
 #include "meps/walk/memory.hpp"
 #include "meps/walk/random.hpp"
@@ -15,8 +17,12 @@ class RelevantEdges {
 
     bool empty() const { return candidates_.empty(); }
     Edge draw(Random& random) const;
-    /// Each hyperedge with its probability. Throws WalkError for more than max_relevant.
-    std::vector<std::pair<Edge, double>> listed() const;
+    using Visit = std::function<void(const Edge&, double probability)>;
+    /// Visits each hyperedge, or throws WalkError if there are more than `limit`.
+    void for_each(std::size_t limit, const Visit& visit) const;
+    /// The hyperedges that were worked out one by one, and the bundles of all others.
+    std::size_t num_candidates() const { return candidates_.size(); }
+    [[noreturn]] void report_too_many() const;
 
   private:
     /// One hyperedge, or all the relevant unchanged heads of a sparse row.

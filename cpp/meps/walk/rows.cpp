@@ -6,8 +6,6 @@
 namespace meps {
 namespace {
 
-constexpr Index max_direct_tails = Index{1} << 22;
-
 /// A dense row is faster, but pays for all its heads on its first change. So a wide row is dense
 /// only if the whole fan would fit in about 64 MB.
 bool is_sparse(const Fan& fan) {
@@ -18,7 +16,6 @@ bool is_sparse(const Fan& fan) {
 
 Rows::Rows(const Edges& edges, double initial_h, bool count_uses)
     : edges_(&edges), fans_(edges.fans().data()), count_uses_(count_uses) {
-    if (edges.num_tails() <= max_direct_tails) direct_.reserve(edges.num_tails());
     for (std::uint32_t number = 0; number < edges.fans().size(); ++number) {
         const Fan& fan = fans_[number];
         const bool sparse = edges.ranked_heads(number) && is_sparse(fan);
@@ -30,8 +27,22 @@ Rows::Rows(const Edges& edges, double initial_h, bool count_uses)
             std::copy_n(&edges.initial_h()[fan.first_head], size, at(offset).h());
         }
         initial_.push_back(offset);
-        if (direct_.capacity() > 0) direct_.insert(direct_.end(), fan.num_tails, offset);
     }
+    if (pays_to_index()) index_directly();
+}
+
+// A table of all tails is faster than hashing, and from here on takes little more memory.
+bool Rows::pays_to_index() const {
+    return stride_ == 0 && direct_.empty() &&
+           edges_->num_tails() <= (1 << 16) + 32 * Index{changed_.size()};
+}
+
+void Rows::index_directly() {
+    direct_.reserve(edges_->num_tails());
+    for (std::size_t fan = 0; fan < initial_.size(); ++fan)
+        direct_.insert(direct_.end(), fans_[fan].num_tails, initial_[fan]);
+    for (const Index tail : changed_) direct_[tail] = hashed_.get(tail, 0);
+    hashed_ = EdgeMap();
 }
 
 // Looking up where a row lies costs as much as fetching it. So rows of one size move to places
@@ -91,6 +102,7 @@ Rows::Offset Rows::allocate_zeroed(const Row& header) {
 }
 
 Row& Rows::copy_initial(Index tail) {
+    if (pays_to_index()) index_directly();
     if (pays_to_order()) put_in_order();
     if (stride_ == 0) {
         const std::size_t source = offset_of(tail), cells = cells_of(at(source));

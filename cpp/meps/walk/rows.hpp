@@ -119,6 +119,8 @@ class Rows {
     std::size_t cells_of(const Row& header) const;
     Offset allocate(std::size_t cells);
     Offset allocate_zeroed(const Row& header);
+    bool pays_to_index() const;
+    void index_directly();
     bool pays_to_order() const;
     void put_in_order();
     Row& copy_initial(Index tail);
@@ -132,7 +134,7 @@ class Rows {
     std::vector<Offset> initial_;
     /// Once rows are in order, a tail's starts at in_order_ + tail * stride_.
     std::size_t in_order_ = 0, stride_ = 0;
-    /// Until then, by tail, if there are few enough; else hashed_ holds the changed ones.
+    /// Until then, by tail; or, while few of many tails have changed, in hashed_.
     std::vector<Offset, LargePages<Offset>> direct_;
     EdgeMap hashed_, sparse_positions_;
     std::vector<Index> changed_;

@@ -86,6 +86,7 @@ template <class Player>
 [[gnu::flatten, gnu::noinline]] Record play(Player& player, Agent& agent, Task& task,
                                             const Plan plan, Pulse& pulse) {
     Recorder recorder(plan);
+    agent.end_episode();
     if (plan.steps == 0 || plan.episodes == 0) return recorder.take();
     const Value* observation = task.observation().data();
     std::uint64_t steps = 0, episodes = 0, cut_at = std::min(plan.time_limit, plan.steps);
@@ -190,9 +191,10 @@ Record train_ensemble(const Agent& agent, const Task& task, const Plan& plan, st
         for (std::size_t index; (index = next++) < size;) {
             pulse.check();
             member = agent;
-            member->reseed(derive_seed(seed, index, Role::agent));
+            const MemberSeeds seeds(seed, index);
+            member->reseed(seeds.agent);
             const std::unique_ptr<Task> own = task.clone();
-            own->seed(derive_seed(seed, index, Role::environment));
+            own->seed(seeds.environment);
             own->reset();
             const Record record = loop.run(*member, *own, plan, pulse);
             place(record.rewards, index, all.rewards);

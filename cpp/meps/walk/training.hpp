@@ -13,12 +13,13 @@ inline constexpr std::size_t max_threads = 1024;
 /// Whether the agent's coupling has the task's factors.
 bool fits(const Agent& agent, const Task& task);
 
-/// Trains `agent` on `task`, which the caller has reset. An episode that the plan cuts short counts
-/// as truncated. `progress` counts episodes if the plan limits them, and else steps.
+/// Trains `agent` on `task`, which the caller has reset, from no glow. An episode that the plan
+/// cuts short counts as truncated. `progress` counts episodes if the plan limits them, and else
+/// steps.
 Record train(Agent& agent, Task& task, const Plan& plan, const Progress& progress = {});
 
 /// Trains `size` copies of `agent`, each on its own copy of `task`, and returns their records one
-/// after the other. Member i takes its seeds from derive_seed(seed, i, role), so the result does
+/// after the other. Member i takes MemberSeeds(seed, i), so the result does
 /// not depend on `threads`. The plan must give every member a record of the same length.
 Record train_ensemble(const Agent& agent, const Task& task, const Plan& plan, std::size_t size,
                       std::uint64_t seed, std::size_t threads, const Progress& progress = {});

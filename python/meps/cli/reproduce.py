@@ -49,6 +49,8 @@ def reproduce(
     for name, experiment in chosen.items():
         variants = [each for each in experiment.variants if each in wanted]
         if not variants:
+            if names:
+                typer.echo(f"meps: skipping {name}, which has no such variant", err=True)
             continue
         folder = out / name
         # Before training, so that a folder that cannot be written wastes no run.

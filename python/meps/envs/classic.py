@@ -11,8 +11,8 @@ class PlainInvasionGame(NativeEnv):
 
     _runs_natively = True
 
-    def __init__(self) -> None:
-        super().__init__(Discrete(2), Discrete(2), _core.PlainInvasion)
+    def __init__(self, *, render_mode: None = None) -> None:
+        super().__init__(Discrete(2), Discrete(2), _core.PlainInvasion, render_mode=render_mode)
 
 
 class GridWorld(NativeEnv):
@@ -23,5 +23,6 @@ class GridWorld(NativeEnv):
 
     _runs_natively = True
 
-    def __init__(self) -> None:
-        super().__init__(MultiDiscrete([6, 9]), Discrete(4), _core.GridWorld)
+    def __init__(self, *, render_mode: None = None) -> None:
+        cells = MultiDiscrete([6, 9])
+        super().__init__(cells, Discrete(4), _core.GridWorld, render_mode=render_mode)

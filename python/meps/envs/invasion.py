@@ -15,13 +15,16 @@ class InvasionGame(NativeEnv):
 
     _runs_natively = True
 
-    def __init__(self, *, values: int = 10, distractors: int = 1, doors: int = 2) -> None:
+    def __init__(
+        self, *, values: int = 10, distractors: int = 1, doors: int = 2, render_mode: None = None
+    ) -> None:
         values = checks.whole("values", values, 1, _core.max_clips)
         distractors = checks.whole("distractors", distractors, 0, _core.max_groups - 3)
         doors = checks.whole("doors", doors, 1, _core.max_clips)
         shown = MultiDiscrete([values] * (2 + distractors))
+        sizes = (values, distractors, doors)
         super().__init__(
-            shown, Discrete(doors), _core.DistractedInvasion, values, distractors, doors
+            shown, Discrete(doors), _core.DistractedInvasion, *sizes, render_mode=render_mode
         )
 
 
@@ -35,6 +38,6 @@ class DeceptiveInvasionGame(NativeEnv):
 
     _runs_natively = True
 
-    def __init__(self) -> None:
+    def __init__(self, *, render_mode: None = None) -> None:
         shown = MultiDiscrete([10, 4, 10], start=[0, 10, 0])
-        super().__init__(shown, Discrete(10), _core.DeceptiveInvasion)
+        super().__init__(shown, Discrete(10), _core.DeceptiveInvasion, render_mode=render_mode)

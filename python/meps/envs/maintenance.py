@@ -46,7 +46,13 @@ class ComputerMaintenance(NativeEnv):
     CAUSES = ("physical damage", "software damage", "malware", "faulty", "not connected")
     FIXES = ("replace components", "install missing software", "cooldown computer", "run antivirus")
 
-    def __init__(self, *, scenarios: Iterable[Scenario] | None = None, a_max: int = 500) -> None:
+    def __init__(
+        self,
+        *,
+        scenarios: Iterable[Scenario] | None = None,
+        a_max: int = 500,
+        render_mode: None = None,
+    ) -> None:
         if scenarios is None:
             self._scenarios = _core.published_scenarios()
         else:
@@ -66,6 +72,7 @@ class ComputerMaintenance(NativeEnv):
             _core.Maintenance,
             self._scenarios,
             checks.whole("a_max", a_max, 0),
+            render_mode=render_mode,
         )
 
     @property

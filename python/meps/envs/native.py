@@ -22,7 +22,10 @@ class NativeEnv(gym.Env[Any, Any]):
         action_space: gym.Space[Any],
         task: Callable[..., _core.Task],
         *arguments: object,
+        render_mode: None,
     ) -> None:
+        if render_mode is not None:
+            raise ValueError(f"render_mode is {render_mode!r}, but this task has none; give None")
         self.observation_space, self.action_space = observation_space, action_space
         self._observations = spaces.flatten(observation_space, "obs")
         self._actions = spaces.flatten(action_space, "action")

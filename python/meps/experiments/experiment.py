@@ -38,10 +38,10 @@ class Comparison:
     @property
     def deviation(self) -> float | None:
         """Our mean less the reference, in standard errors of both sides combined."""
-        if self.reference is None or self.error is None:
+        # A few equal values say nothing about their spread.
+        if self.reference is None or not self.error:
             return None
-        combined = math.hypot(self.error, self.reference_error)
-        return (self.mean - self.reference) / combined if combined > 0 else None
+        return (self.mean - self.reference) / math.hypot(self.error, self.reference_error)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

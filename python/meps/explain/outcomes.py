@@ -9,8 +9,9 @@ import numpy as np
 from meps import _core
 
 Clips: TypeAlias = tuple[int, ...]
-Transitions: TypeAlias = Callable[[Clips], Sequence[tuple[Clips, Clips, bool, float]]]
-"""From a configuration to (head, next configuration, whether it couples out, probability)."""
+Branches: TypeAlias = Callable[[Clips], Sequence[tuple[Clips, Clips, bool, float]]]
+"""From a configuration to its steps: (hidden clips read out, next configuration or the excited
+action clips, whether it couples out, probability)."""
 Steps: TypeAlias = list[dict[int, float]]
 """By state, the probability of each next state."""
 
@@ -18,12 +19,10 @@ MAX_CONFIGURATIONS = 2_500
 MAX_STEPS = 2**20
 
 
-def outcomes(
-    transitions: Transitions, start: Clips, actions: Set[int], hidden: Set[int]
-) -> dict[Clips, float]:
+def outcomes(branches: Branches, start: Clips, actions: Set[int]) -> dict[Clips, float]:
     """Return the probability of each set of clips that is read out at the end of a walk.
 
-    Those are the `actions` that are excited then, and the `hidden` clips that any head held.
+    Those are the `actions` that are excited then, and the hidden clips of every step.
     """
     states: list[tuple[Clips, frozenset[int]]] = [(start, frozenset())]
     numbers = {states[0]: 0}
@@ -33,7 +32,7 @@ def outcomes(
     for clips, seen in states:
         steps.append(collections.defaultdict(float))
         exits.append(collections.defaultdict(float))
-        found = transitions(clips)
+        found = branches(clips)
         if not found:
             if actions.isdisjoint(clips):
                 raise _core.WalkError(
@@ -42,10 +41,10 @@ def outcomes(
                     clips,
                 )
             exits[-1][seen.union(filter(actions.__contains__, clips))] = 1.0
-        for head, following, couples_out, probability in found:
-            now_seen = seen.union(filter(hidden.__contains__, head))
+        for hidden, following, couples_out, probability in found:
+            now_seen = seen.union(hidden)
             if couples_out:
-                exits[-1][now_seen.union(filter(actions.__contains__, following))] += probability
+                exits[-1][now_seen.union(following)] += probability
             elif probability > 0:
                 number = numbers.setdefault((following, now_seen), len(states))
                 if number == len(states):

@@ -17,7 +17,7 @@ MAX_SIZE = 2**30
 
 
 class EnsembleResult:
-    """What each member earned, in a row of its own.
+    """What `train_ensemble` returns: what each member earned, in a row of its own.
 
     A run by steps keeps `rewards`, and a run by episodes keeps the rest: the other lengths would
     differ from member to member.

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core, checks
+from meps.agent import Agent
 from meps.training import native
 from meps.training.progress import Bar
 
@@ -143,6 +144,9 @@ def _run_in_python(
     by_steps = budget.by_steps
     steps = episodes = 0
     observation, info = env.reset(seed=seed)
+    if isinstance(agent, Agent):
+        # Walks from before the reset have earned none of this run's rewards.
+        agent._core.end_episode()
     running = False
     try:
         while steps < budget.steps and episodes < budget.episodes:
@@ -156,6 +160,8 @@ def _run_in_python(
             if type(reward) is not float:
                 reward = checks.number("the reward", reward)
             parts = info.get("layer_rewards")
+            if parts is not None:
+                _check_parts(parts, reward if learns_parts else None)
             agent.learn(parts if learns_parts and parts is not None else reward)
             recorder.step(reward, () if parts is None else parts)
             steps += 1
@@ -169,6 +175,18 @@ def _run_in_python(
         if running:
             agent.end_episode(truncated=True)
     return recorder.take()
+
+
+def _check_parts(parts: Any, reward: float | None) -> None:
+    if not checks.is_list(parts):
+        raise TypeError(f"layer_rewards is {checks.brief(parts)}; give a list of numbers")
+    values = [checks.number("a part of layer_rewards", part) for part in parts]
+    # The tolerance leaves room for environments that add in float32.
+    if reward is not None and not abs(sum(values) - reward) <= 1e-5 * sum(map(abs, values)):
+        raise ValueError(
+            f"the reward is {reward}, but its parts in info['layer_rewards'] are {values}; a "
+            "wrapper that changes the reward must change or drop them too"
+        )
 
 
 def _mask(info: dict[str, Any]) -> Any:
