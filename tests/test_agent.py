@@ -220,7 +220,7 @@ BAD_CALLS = [
     (lambda agent: agent.act("start", mask=set()), "allows no action"),
     (lambda agent: agent.act("start", mask=[0, 0]), "allows no action"),
     (lambda agent: agent.act("start", mask={"good": False}), "is a dict; give a set"),
-    (lambda agent: agent.act("start", mask=[1]), "give 2 values"),
+    (lambda agent: agent.act("start", mask=[1]), r"shape \(1,\); give \(2,\)"),
     (lambda agent: agent.act("start", mask={"ping"}), "'ping', which is no action clip"),
     (lambda agent: agent.h("start", "ping"), r"no hyperedge \{'start'\} -> \{'ping'\}"),
     (lambda agent: agent.action_probabilities("lost"), r"can reach \{'nowhere'\}"),

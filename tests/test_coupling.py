@@ -214,6 +214,14 @@ def test_hidden_groups_are_read_out_by_name():
     assert in_order.action_probabilities(1) == dict.fromkeys(np.ndindex(4, 2), 1 / 8)
 
 
+def test_a_mask_keeps_the_clips_of_a_some_of_group_off():
+    memory = meps.Memory([meps.OneOf("see", range(3)), meps.SomeOf("do", range(3))])
+    agent = meps.Agent(memory, coupling=meps.Coupling(Spaces(None, MultiBinary(3))))
+    assert agent.action_probabilities(0, mask=[2, 0, 2]).keys() == {(1, 0, 0), (0, 0, 1), (1, 0, 1)}
+    with pytest.raises(ValueError, match="fixes action1 at 1"):
+        agent.act(0, mask=[2, 1, 2])
+
+
 def test_a_pickled_agent_keeps_its_coupling():
     agent = agent_for(Box(0, 1, (2,)), MultiDiscrete([2, 2]), bins=3)
     agent.act([0.1, 0.9])
@@ -251,7 +259,10 @@ MISTAKES = [
     (lambda: agent_for(Tuple([GRID, GRID])).act([[0, 0]]), "give 2 parts"),
     (lambda: agent_for(UNIT, bins=2).act([0, math.nan]), "give finite numbers"),
     (lambda: agent_for().act(0, mask=[0, 0]), "allows no action"),
-    (lambda: agent_for().act(0, mask=[1, 1, 1]), "give 2 values"),
+    (
+        lambda: agent_for().act(0, mask=[1, 1, 1]),
+        r"mask is \[1, 1, 1\], of shape \(3,\); give \(2,\)",
+    ),
     (lambda: agent_for().act(0, mask=[0.5, 1]), "each 0 or 1"),
     (lambda: agent_for(UNIT), "obs0 is continuous; give bins="),
     (lambda: agent_for(actions=UNIT), "give action_bins="),

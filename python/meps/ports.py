@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Hashable, Iterator
-from operator import not_
 from typing import Any
 
 from meps import _core, checks, spaces
@@ -36,10 +35,8 @@ class NamedPort:
     def masked(self, mask: Any) -> list[int]:
         """Return the action clips that a mask leaves out: it names or flags the allowed ones."""
         if checks.is_list(mask) and not any(isinstance(each, str) for each in mask):
-            flags = spaces.switches(mask, len(self._actions))
-            allowed = set(itertools.compress(self._actions, flags))
-        else:
-            allowed = set(self._names.numbers("the mask", mask))
+            return sorted(self._actions[i] for i in spaces.zeros_in(mask, len(self._actions)))
+        allowed = set(self._names.numbers("the mask", mask))
         if not allowed:
             raise ValueError("the mask allows no action; allow at least one")
         if strays := allowed - self.action_clips:
@@ -80,14 +77,15 @@ class CoupledPort:
 
     def masked(self, mask: Any) -> list[int]:
         clips: list[int] = []
-        for factor, allowed in zip(self._factors, self._action.allowed(mask), strict=True):
-            if factor.flag and not allowed[0]:
+        for factor, values in zip(self._factors, self._action.masked(mask), strict=True):
+            if factor.flag and 0 in values:
                 raise ValueError(
                     f"the mask fixes {factor.name} at 1, but a mask can only keep the clips of a "
                     "SomeOf group off; give 0 for that, or 2 to leave the bit free"
                 )
-            by_clip = allowed[1:] if factor.flag else allowed
-            clips += itertools.compress(itertools.count(factor.first_clip), map(not_, by_clip))
+            # A flag's one clip stands for the value 1.
+            origin = factor.first_clip - factor.flag
+            clips += [origin + value for value in values]
         return sorted(clips)
 
     def guesses(self, masked: list[int]) -> Iterator[Hashable]:

@@ -46,15 +46,15 @@ class Flat(abc.ABC):
         """Return the decoded value in a form that can key a dict."""
         return tuple(self.decode(row).ravel().tolist())
 
-    def allowed(self, mask: Any) -> list[list[bool]]:
-        """Return which values of each factor a mask in Gymnasium's form allows."""
+    def masked(self, mask: Any) -> list[list[int]]:
+        """Return the values of each factor, from 0, that a mask in Gymnasium's form leaves out."""
         masks = list(_leaves(mask))
         if len(masks) != len(self.factors):
             raise ValueError(
                 f"the mask is {checks.brief(mask)}; give a list of 0s and 1s for each of the "
                 f"{len(self.factors)} factors of {self.name}"
             )
-        return [switches(each, len(f.labels)) for each, f in zip(masks, self.factors, strict=True)]
+        return [zeros_in(each, len(f.labels)) for each, f in zip(masks, self.factors, strict=True)]
 
 
 def _leaves(mask: Any) -> Iterator[Any]:
@@ -65,15 +65,15 @@ def _leaves(mask: Any) -> Iterator[Any]:
         yield mask
 
 
-def switches(mask: Any, size: int) -> list[bool]:
-    """Return a mask of `size` 0s and 1s as truth values."""
-    values = mask.tolist() if isinstance(mask, np.ndarray) else mask
-    values = list(values) if checks.is_list(values) else []
-    if not len(values) == values.count(0) + values.count(1) == size:
+def zeros_in(mask: Any, size: int) -> list[int]:
+    """Return the positions that a mask of `size` 0s and 1s leaves out."""
+    values = _numbers("the mask", mask, (size,)).ravel()
+    zeros: list[int] = (values == 0).nonzero()[0].tolist()
+    if len(zeros) + np.count_nonzero(values == 1) != size:
         raise ValueError(f"the mask is {checks.brief(mask)}; give {size} values, each 0 or 1")
-    if not any(values):
-        raise ValueError(f"the mask {checks.brief(values)} allows no action; allow at least one")
-    return list(map(bool, values))
+    if len(zeros) == size:
+        raise ValueError(f"the mask {checks.brief(mask)} allows no action; allow at least one")
+    return zeros
 
 
 def _numbers(name: str, value: Any, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -134,13 +134,13 @@ class _Discrete(_Integers):
 
 
 class _Bits(_Integers):
-    def allowed(self, mask: Any) -> list[list[bool]]:
+    def masked(self, mask: Any) -> list[list[int]]:
         values = _numbers("the mask", mask, self._shape).ravel().tolist()
         if any(value not in (0, 1, 2) for value in values):
             raise ValueError(
                 f"the mask is {checks.brief(mask)}; give 0 or 1 to fix a bit, or 2 to free it"
             )
-        return [[value != 1, value != 0] for value in values]
+        return [[] if value == 2 else [int(value == 0)] for value in values]
 
 
 class _Binned(Flat):
@@ -197,13 +197,10 @@ class _Product(Flat):
     def key(self, row: list[int]) -> Hashable:
         return tuple(part.key(row[at]) for part, at in zip(self._parts, self._slices, strict=True))
 
-    def allowed(self, mask: Any) -> list[list[bool]]:
-        rows = []
+    def masked(self, mask: Any) -> list[list[int]]:
+        rows: list[list[int]] = []
         for part, each in self._paired("the mask", mask):
-            if each is None:
-                rows += [[True] * len(factor.labels) for factor in part.factors]
-            else:
-                rows += part.allowed(each)
+            rows += [[]] * len(part.factors) if each is None else part.masked(each)
         return rows
 
 

@@ -20,16 +20,17 @@ Invasion::Invasion(std::vector<Range> observables, Value doors)
         percepts_ = percepts_ >> 32 ? 0 : percepts_ * static_cast<Index>(range.size);
 }
 
-void Invasion::reset() {
+void Invasion::draw_each() {
     Value* shown = observation_.data();
-    if (percepts_ == 0) {
-        for (const Range& range : observation_ranges())
-            *shown++ =
-                range.start + static_cast<Value>(random_.below(static_cast<Index>(range.size)));
-        return;
-    }
+    for (const Range& range : observation_ranges())
+        *shown++ = range.start + static_cast<Value>(random_.below(static_cast<Index>(range.size)));
+}
+
+void Invasion::reset() {
+    if (percepts_ == 0) return draw_each();
     // The digits of one draw below percepts_, peeled off the top of its random word.
     std::uint64_t fraction = random_.bits_for(percepts_);
+    Value* shown = observation_.data();
     for (const Range& range : observation_ranges()) {
         const WideIndex product = WideIndex{fraction} * static_cast<Index>(range.size);
         *shown++ = range.start + static_cast<Value>(product >> 64);
@@ -40,7 +41,7 @@ void Invasion::reset() {
 // Rewards come from tables: whether the defender is right is a branch that nothing can predict.
 
 Outcome PlainInvasion::step(const Value* action) {
-    constexpr double rewards[] = {0, 1};
+    static constexpr double rewards[] = {0, 1};
     return Outcome{rewards[*action == observation_[0]], true, false};
 }
 
@@ -48,7 +49,7 @@ DistractedInvasion::DistractedInvasion(Value values, Value distractors, Value do
     : Invasion(equal_observables(values, distractors), doors) {}
 
 Outcome DistractedInvasion::step(const Value* action) {
-    constexpr double rewards[] = {-10, 1};
+    static constexpr double rewards[] = {-10, 1};
     const auto sum = static_cast<std::uint32_t>(observation_[0] + observation_[1]);
     const auto doors = static_cast<std::uint32_t>(action_ranges()[0].size);
     return Outcome{rewards[*action == sum % doors], true, false};
@@ -56,7 +57,7 @@ Outcome DistractedInvasion::step(const Value* action) {
 
 Outcome DeceptiveInvasion::step(const Value* action) {
     // By the parity of the sum, then for the announced door, the next one and any other.
-    constexpr double rewards[2][3] = {{2, -11, -11}, {-11, 2, -10}};
+    static constexpr double rewards[2][3] = {{2, -11, -11}, {-11, 2, -10}};
     const Value past_announced = (*action + 10 - observation_[0]) % 10;
     const Value parity = (observation_[0] + observation_[1]) % 2;
     return Outcome{rewards[parity][std::min<Value>(past_announced, 2)], true, false};

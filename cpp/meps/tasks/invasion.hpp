@@ -15,6 +15,8 @@ class Invasion : public Task {
     Invasion(std::vector<Range> observables, Value doors);
 
   private:
+    [[gnu::noinline]] void draw_each();
+
     /// Their number, or 0 if one random word is too little for an observation.
     Index percepts_ = 1;
 };

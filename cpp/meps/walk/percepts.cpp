@@ -51,6 +51,11 @@ void Percepts::make_table() {
         budget -= table[number].tails.size();
     }
     table_ = std::move(table);
+    num_tabled_ = count;
+    for (const Factor& factor : factors_) {
+        strides_.push_back(count /= factor.size);
+        origin_ -= count * static_cast<Index>(factor.start);
+    }
     for (const Configuration& each : table_) {
         packed_tails_.insert(packed_tails_.end(), each.tails.begin(), each.tails.end());
         first_tail_.push_back(static_cast<std::uint32_t>(packed_tails_.size()));

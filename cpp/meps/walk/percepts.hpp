@@ -36,10 +36,14 @@ class Percepts {
         return table_.empty() ? work_out(observation, spare) : table_[number_of(observation)];
     }
 
-    /// The tails of that configuration alone, from a table that is kinder to the cache.
+    /// The tails of that configuration alone, from a table that is kinder to the cache. The
+    /// caller vouches for the values: one out of range may pass for another observation.
     Tails tails(const Value* observation, Configuration& spare) const {
         if (table_.empty()) return work_out(observation, spare).tails;
-        const std::uint32_t* start = &first_tail_[number_of(observation)];
+        Index number = origin_;
+        for (const Index stride : strides_) number += stride * static_cast<Index>(*observation++);
+        if (number >= num_tabled_) refuse("an observation lies outside its task's ranges");
+        const std::uint32_t* start = &first_tail_[number];
         return Tails(packed_tails_.data() + start[0], start[1] - start[0]);
     }
 
@@ -78,6 +82,9 @@ class Percepts {
     bool ascending_, may_excite_actions_ = false;
     /// By observation, or empty.
     std::vector<Configuration> table_;
+    /// An observation's number is origin_, plus stride times value for each factor.
+    Index num_tabled_ = 0, origin_ = 0;
+    std::vector<Index> strides_;
     std::vector<std::uint32_t> first_tail_{0};
     std::vector<Index> packed_tails_;
     /// By relevant tail, or empty.

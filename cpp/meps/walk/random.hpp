@@ -65,10 +65,8 @@ class Random {
 
     /// A word whose product with `bound` has an exactly uniform upper half: Lemire's method.
     std::uint64_t bits_for(std::uint64_t bound) {
-        for (;;) {
-            const std::uint64_t word = bits(), lower = word * bound;
-            if (lower >= bound || lower >= -bound % bound) return word;
-        }
+        const std::uint64_t word = bits();
+        return word * bound >= bound ? word : unbiased(word, bound);
     }
 
     /// Uniform on 0 .. bound - 1.
@@ -77,6 +75,11 @@ class Random {
     }
 
   private:
+    [[gnu::noinline, gnu::cold]] std::uint64_t unbiased(std::uint64_t word, std::uint64_t bound) {
+        while (word * bound < -bound % bound) word = bits();
+        return word;
+    }
+
     static std::uint64_t rotate(std::uint64_t x, int by) { return (x << by) | (x >> (64 - by)); }
 
     State state_{};
