@@ -64,4 +64,6 @@ def cart_pole(seed):
     [(frozen_lake, 0.95), (taxi, 6), (blackjack, -0.16), (cliff_walking, -20), (cart_pole, 200)],
 )
 def test_threshold(task, threshold):
-    assert task(seed=0) > threshold
+    mean = task(seed=0)
+    print(f"{task.__name__}: {mean:.3f}")
+    assert mean > threshold
