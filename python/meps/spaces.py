@@ -117,7 +117,7 @@ class _Integers(Flat):
 
 
 class _Discrete(_Integers):
-    def __init__(self, space: spaces.Discrete[Any], name: str) -> None:
+    def __init__(self, space: "spaces.Discrete[Any]", name: str) -> None:
         values = range(int(space.start), int(space.start) + int(space.n))
         super().__init__(space, name, [Factor(name, values, values.start)])
 
