@@ -16,34 +16,6 @@ py::object act(SharedAgent& shared, const py::list& observation, const py::handl
     return py::cast(shared.action);
 }
 
-std::optional<double> h(SharedAgent& shared, const Clips& tail, const Clips& head) {
-    const Use agent(shared);
-    const Edges& edges = agent->memory().edges();
-    require_clips(tail, edges.num_clips());
-    require_clips(head, edges.num_clips());
-    const auto edge = edges.find(tail, head);
-    if (!edge) return std::nullopt;
-    return agent->h_values().h(*edge);
-}
-
-py::list listed(const std::vector<Agent::Transition>& transitions) {
-    py::list result;
-    for (const auto& [head, next, couples_out, probability] : transitions) {
-        check_signals();
-        result.append(py::make_tuple(py::tuple(py::cast(head)), py::tuple(py::cast(next)),
-                                     couples_out, probability));
-    }
-    return result;
-}
-
-using EdgeTuple = std::tuple<Index, Index, std::uint32_t>;
-
-std::vector<EdgeTuple> tuples(const Path& path) {
-    std::vector<EdgeTuple> result;
-    for (const Edge& edge : path) result.emplace_back(edge.tail, edge.head, edge.pair);
-    return result;
-}
-
 py::dict state(SharedAgent& shared) {
     const Agent::State state = Use(shared)->state();
     const HValues::State& rows = state.h_values;
@@ -57,9 +29,10 @@ py::dict state(SharedAgent& shared) {
                     "stamps"_a = to_array(rows.stamps), "sizes"_a = to_array(rows.sizes),
                     "references"_a = to_array(rows.references), "heads"_a = to_array(rows.heads),
                     "h"_a = to_array(rows.h), "uses"_a = to_array(rows.uses),
-                    "walks"_a = state.glow.walks, "glowing"_a = tuples(glowing),
-                    "lit_at"_a = lit_at, "baselines"_a = state.baselines,
-                    "last_path"_a = tuples(state.last_path), "random"_a = state.random);
+                    "successes"_a = to_array(rows.successes), "walks"_a = state.glow.walks,
+                    "glowing"_a = as_numbers(glowing), "lit_at"_a = lit_at,
+                    "baselines"_a = state.baselines, "last_path"_a = as_numbers(state.last_path),
+                    "random"_a = state.random);
 }
 
 template <class T>
@@ -68,12 +41,7 @@ void read(const py::handle array, std::vector<T>& values) {
     values.assign(typed.data(), typed.data() + typed.size());
 }
 
-Path read_path(const py::handle list) {
-    Path path;
-    for (const auto& [tail, head, pair] : list.cast<std::vector<EdgeTuple>>())
-        path.emplace_back(tail, head, pair);
-    return path;
-}
+Path read_path(const py::handle list) { return as_path(list.cast<std::vector<EdgeNumbers>>()); }
 
 SharedAgent restored(SharedAgent& fresh, const py::dict& stored) {
     Agent::State state;
@@ -86,6 +54,7 @@ SharedAgent restored(SharedAgent& fresh, const py::dict& stored) {
     read(stored["heads"], rows.heads);
     read(stored["h"], rows.h);
     read(stored["uses"], rows.uses);
+    read(stored["successes"], rows.successes);
     state.glow.walks = stored["walks"].cast<std::uint64_t>();
     const auto lit_at = stored["lit_at"].cast<std::vector<std::uint64_t>>();
     for (const Edge& edge : read_path(stored["glowing"]))
@@ -129,8 +98,9 @@ void bind_settings(py::module_& module) {
 
 void bind_agent(py::module_& module) {
     bind_settings(module);
-    py::class_<SharedAgent>(module, "Agent")
-        .def(py::init(&make<Memory>))
+    py::class_<SharedAgent> agent(module, "Agent");
+    bind_queries(agent);
+    agent.def(py::init(&make<Memory>))
         .def(py::init(&make<Coupling>))
         .def("act", &act)
         .def("learn", [](SharedAgent& self, double reward) { Use(self)->learn(reward); })
@@ -139,22 +109,7 @@ void bind_agent(py::module_& module) {
                  Use(self)->learn(rewards.data(), rewards.size());
              })
         .def("end_episode", [](SharedAgent& self) { Use(self)->end_episode(); })
-        .def("h", &h)
-        .def("last_path", [](SharedAgent& self) { return tuples(Use(self)->last_path()); })
-        .def("has_tails",
-             [](SharedAgent& self, const Clips& clips) {
-                 return !Use(self)->memory().start_at(clips).tails.empty();
-             })
-        .def("transitions",
-             [](SharedAgent& self, const Clips& clips, const Clips& masked) {
-                 const auto found = Use(self)->transitions(clips, masked);
-                 return listed(found);
-             })
-        .def("branches",
-             [](SharedAgent& self, const Clips& clips, const Clips& masked, const Clips& hidden) {
-                 const auto found = Use(self)->branches(clips, masked, hidden);
-                 return listed(found);
-             })
+        .def("last_path", [](SharedAgent& self) { return as_numbers(Use(self)->last_path()); })
         .def("copy", [](SharedAgent& self) { return SharedAgent{*Use(self)}; })
         .def("reseed", [](SharedAgent& self, std::uint64_t seed) { Use(self)->reseed(seed); })
         .def("state", &state)

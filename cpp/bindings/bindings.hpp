@@ -26,6 +26,8 @@ struct SharedAgent {
     std::vector<Value> observation{}, action{};
 };
 
+void bind_queries(py::class_<SharedAgent>& agent);
+
 /// Sole use of an agent. Make and destroy it with the GIL held.
 class Use {
   public:
@@ -65,6 +67,23 @@ inline void read_observation(const Coupling& coupling, const py::list& list,
     const std::size_t expected = coupling.percepts().factors().size();
     if (values.size() != expected)
         refuse("the observation has ", values.size(), " values; give ", expected);
+}
+
+/// A hyperedge's tail, head and pair of layers.
+using EdgeNumbers = std::tuple<Index, Index, std::uint32_t>;
+
+inline EdgeNumbers as_numbers(const Edge& edge) { return {edge.tail, edge.head, edge.pair}; }
+
+inline std::vector<EdgeNumbers> as_numbers(const Path& path) {
+    std::vector<EdgeNumbers> result;
+    for (const Edge& edge : path) result.push_back(as_numbers(edge));
+    return result;
+}
+
+inline Path as_path(const std::vector<EdgeNumbers>& numbers) {
+    Path path;
+    for (const auto& [tail, head, pair] : numbers) path.emplace_back(tail, head, pair);
+    return path;
 }
 
 /// Throws if Ctrl-C was pressed. Needs the GIL.

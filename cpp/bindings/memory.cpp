@@ -89,11 +89,12 @@ void bind_memory(py::module_& module) {
         .def(py::init<std::string, Value, Clip, Clip, bool>())
         .def_readonly("name", &Factor::name)
         .def_readonly("first_clip", &Factor::first_clip)
-        .def_readonly("flag", &Factor::flag)
+        .def_readonly("optional", &Factor::optional)
         .def_property_readonly("num_clips", &Factor::num_clips);
 
     py::class_<Coupling, std::shared_ptr<Coupling>>(module, "Coupling")
-        .def(py::init<std::shared_ptr<Memory>, std::vector<Factor>, std::vector<Factor>, bool>())
+        .def(py::init<std::shared_ptr<Memory>, std::vector<Factor>, std::vector<Factor>, bool,
+                      std::optional<Clip>>())
         .def("excite",
              [](const Coupling& coupling, const py::list& list) {
                  std::vector<Value> observation;

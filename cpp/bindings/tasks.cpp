@@ -2,6 +2,7 @@
 #include "meps/tasks/grid_world.hpp"
 #include "meps/tasks/invasion.hpp"
 #include "meps/tasks/maintenance.hpp"
+#include "meps/tasks/table.hpp"
 
 namespace meps::bindings {
 namespace {
@@ -21,6 +22,11 @@ Maintenance make_maintenance(const std::vector<ScenarioTuple>& tuples, Value a_m
     for (const auto& [symptoms, components, causes, fixes] : tuples)
         scenarios.push_back(Scenario{symptoms, components, causes, fixes});
     return Maintenance(std::move(scenarios), a_max);
+}
+
+Table make_table(const std::vector<Value>& sizes,
+                 const py::array_t<Table::Cell, py::array::c_style>& cells) {
+    return Table(sizes, {cells.data(), cells.data() + cells.size()});
 }
 
 }  // namespace
@@ -58,6 +64,7 @@ void bind_tasks(py::module_& module) {
     py::class_<DeceptiveInvasion, Task>(module, "DeceptiveInvasion").def(py::init<>());
     py::class_<GridWorld, Task>(module, "GridWorld").def(py::init<>());
     py::class_<Maintenance, Task>(module, "Maintenance").def(py::init(&make_maintenance));
+    py::class_<Table, Task>(module, "Table").def(py::init(&make_table));
     module.def("published_scenarios", &published_scenarios);
 }
 

@@ -6,6 +6,7 @@
 
 #include "agents.hpp"
 #include "meps/walk/listed_edges.hpp"
+#include "meps/walk/queries.hpp"
 
 using namespace meps;
 
@@ -72,15 +73,15 @@ TEST_CASE("first steps follow their exact probabilities") {
             live(agent, 200);
             // By the head's lowest clip, which keeps the cells few.
             std::map<Clip, double> expected, seen;
+            Clips spare;
             for (const auto& step : agent.transitions(percept, {7}))
-                expected[step.head[0]] += walks * step.probability;
+                expected[memory->head_clips(step.edge.head, spare)[0]] += walks * step.probability;
             double total = 0;
-            for (const auto& branch : agent.branches(percept, {7}, {3, 4}))
-                total += branch.probability;
+            const auto found = branches(agent, percept, {{7}, {3, 4}}).value();
+            for (const auto& branch : found) total += branch.probability;
             CHECK(total == doctest::Approx(1));
             for (int walk = 0; walk < walks; ++walk) {
                 agent.deliberate(percept, {7});
-                Clips spare;
                 ++seen[memory->head_clips(agent.last_path()[0].head, spare)[0]];
             }
             for (const auto& [clip, count] : seen) CHECK(expected[clip] > 0);

@@ -3,6 +3,8 @@
 import collections
 import copy
 import inspect
+import os
+import warnings
 from collections.abc import Iterable, Sequence, Set
 from typing import Any, Never, Self
 
@@ -12,10 +14,14 @@ from meps import _core, checks
 from meps.bins import Bins
 from meps.clips import ClipSet, braced
 from meps.coupling import Coupling, two_layers
-from meps.explain.outcomes import outcomes
+from meps.explain.chains import MAX_CHAINS
+from meps.explain.explanation import Explanation, explanation
+from meps.explain.ranking import Rules, ranked_rules
+from meps.explain.walks import EstimateWarning, Walks, estimated
 from meps.memory import IoSet, Memory
 from meps.ports import CoupledPort, NamedPort
 from meps.rules import Average, Baseline, Proportional, Settings, Softmax
+from meps.storage import container, couplings, learning, memories
 
 _DEFAULT_POLICY = Softmax()
 _PAPERS_SYMBOLS = {
@@ -151,41 +157,77 @@ class Agent:
         ``configuration`` is a set of clip names, or an observation. The result is empty where no
         hyperedge is relevant.
         """
-        names = self._memory._names
         masked = [] if mask is None else self._port.masked(mask)
         result: dict[tuple[int, ...], float] = collections.defaultdict(float)
-        try:
-            if isinstance(configuration, Set):
-                clips = names.numbers("the configuration", configuration)
-            else:
-                clips = self._port.percept(configuration)
-            for _, following, _, probability in self._core.transitions(clips, masked):
-                result[following] += probability
-        except _core.WalkError as error:
-            raise names.walk_error(error) from None
-        return {names.names(following): p for following, p in result.items()}
+        with self._memory._names.in_errors():
+            for following, p in self._core.transitions(self._percept(configuration), masked):
+                result[following] += p
+        return {self._memory._names.names(following): p for following, p in result.items()}
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
         """Return the exact probability of each action, summed over all walks.
 
-        Composite actions are keyed by tuples, in the order of their space.
+        Composite actions are keyed by tuples, in the order of their space. If the walks reach more
+        than 2,500 configurations, the result is sampled, with an `explain.EstimateWarning`.
         """
+        with self._memory._names.in_errors():
+            endings = self._walks(mask).endings(self._percept(observation))
+            result = {self._port.key(list(clips)): p for clips, p in endings.probabilities.items()}
+        if endings.samples:
+            warnings.warn(estimated(endings.samples), EstimateWarning, stacklevel=2)
+        return result
+
+    def explain(
+        self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
+    ) -> Explanation:
+        """Say how likely each action is, which chains of thought lead to one, and what mattered.
+
+        Args:
+            observation: As for `act`, or a set of clip names.
+            action: The one to explain, as `act` returns it or by its clips' names. The default is
+                the likeliest.
+            top: How many chains to find, and how many lines of each kind to print.
+
+        >>> edges = {(("hungry", "rich"), ("restaurant",)): 3.0, (("hungry",), ("cook",)): 1.0}
+        >>> memory = Memory.from_edges(edges, actions=["restaurant", "cook"])
+        >>> Agent(memory, policy=Proportional()).explain({"hungry", "rich"}, action="cook").without
+        {'rich': 1.0, 'hungry': 0.0}
+        """
+        port, memory, walks = self._port, self._memory, self._walks(mask)
+        readout = None if action is None else tuple(port.readout(action))
+        top = checks.whole("top", top, 1, MAX_CHAINS)
+        has_favourite = port.favourite is not None and port.favourite not in walks.masked
+        guess = "predicts the commonest class" if has_favourite else "acts uniformly at random"
+        with memory._names.in_errors():
+            percept = self._percept(observation)
+            return explanation(walks, memory._names, memory._edges, percept, readout, top, guess)
+
+    def rules(self, *, top: int | None = 20, containing: Iterable[str] = ()) -> Rules:
+        """Rank by h-value the hyperedges that have learned, or were given an h of their own.
+
+        Args:
+            top: How many to return, or None for all.
+            containing: Clips that a rule must hold, in its tail or its head.
+        """
+        names = self._memory._names
+        return ranked_rules(
+            self._core,
+            names,
+            self._memory._edges,
+            counted=isinstance(self.update, Average),
+            containing=set(names.numbers("containing", containing)),
+            top=None if top is None else checks.whole("top", top, 1),
+        )
+
+    def _percept(self, observation: Any) -> tuple[int, ...]:
+        if isinstance(observation, Set):
+            return tuple(self._memory._names.numbers("the observation", observation))
+        return tuple(self._port.percept(observation))
+
+    def _walks(self, mask: Any) -> Walks:
         port = self._port
         masked = [] if mask is None else port.masked(mask)
-        try:
-            start = tuple(port.percept(observation))
-            if not self._core.has_tails(start) and (guesses := list(port.guesses(masked))):
-                return dict.fromkeys(guesses, 1 / len(guesses))
-            hidden = sorted(port.hidden_readout)
-            ends = outcomes(
-                lambda clips: self._core.branches(clips, masked, hidden), start, port.action_clips
-            )
-            result: dict[Any, float] = collections.defaultdict(float)
-            for clips, probability in ends.items():
-                result[port.key(list(clips))] += probability
-        except _core.WalkError as error:
-            raise self._memory._names.walk_error(error) from None
-        return dict(result)
+        return Walks(self._core, masked, port.action_clips, port.read_clips, port.guesses)
 
     @property
     def last_path(self) -> tuple[tuple[ClipSet, ClipSet], ...]:
@@ -236,6 +278,32 @@ class Agent:
         if seed is not None:
             twin._core.reseed(checks.seed_or_entropy(seed))
         return twin
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the agent to a file, from which `meps.load` resumes it bit for bit.
+
+        An earlier file of that name is replaced only once the new one is whole.
+        """
+        container.write(path, "meps", self._stored())
+
+    def _stored(self) -> dict[str, Any]:
+        return {
+            "memory": memories.stored(self._memory),
+            "coupling": None if self._coupling is None else couplings.stored(self._coupling),
+            "settings": learning.stored_settings(self._settings),
+            "learned": learning.stored_state(self._core.state()),
+        }
+
+    @classmethod
+    def _restored(cls, state: dict[str, Any]) -> Self:
+        learned = learning.restored_state(state["learned"])
+        agent = cls(
+            memories.restored(state["memory"]),
+            coupling=None if state["coupling"] is None else couplings.restored(state["coupling"]),
+            **learning.restored_settings(state["settings"]),
+        )
+        agent._core = agent._core.restored(learned)
+        return agent
 
     def __repr__(self) -> str:
         return f"<Agent with {self.num_parameters:,} parameters, {self.policy}>"

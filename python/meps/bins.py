@@ -49,6 +49,8 @@ class Binning:
 
     def __init__(self, option: str, bins: Any) -> None:
         self._option, self._bins, self._used = option, bins, 0
+        self.spelt_out: list[int | ArrayLike] = []
+        """A value for the option that gives the same bins, with their edges computed."""
 
     def next(self, name: str, low: float, high: float) -> Component:
         option, bins = self._option, self._bins
@@ -65,6 +67,7 @@ class Binning:
             checks.whole(f"the number of edges in {what}", len(bins), 2, MAX_BINS + 1)
             edges = [_edge(what, edge) for edge in bins]
         elif checks.whole(what, bins, 1, MAX_BINS) == 1 or low == high:
+            self.spelt_out.append(1)
             return Component(name, [low, high])
         elif max(-low, high) >= _UNBOUNDED:
             raise ValueError(
@@ -75,6 +78,7 @@ class Binning:
             edges = np.linspace(low, high, bins + 1).tolist()
         if any(a >= b for a, b in itertools.pairwise(edges)):
             raise ValueError(f"{what} has the edges {checks.brief(edges)}; make them increase")
+        self.spelt_out.append(np.array(edges))
         return Component(name, edges)
 
     def finish(self) -> None:

@@ -2,6 +2,7 @@
 
 import bisect
 import collections
+import contextlib
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
@@ -41,6 +42,9 @@ class _Named:
             require_distinct(what, map(str, values))
         object.__setattr__(self, "values", values)
 
+    def _clip(self, value: object) -> str:
+        return f"{self.name}={value}"
+
 
 @dataclass(frozen=True)
 class OneOf(_Named):
@@ -59,6 +63,13 @@ class OneOf(_Named):
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.flag("required", self.required)
+
+
+class Phrases(OneOf):
+    """An observable whose values are whole clip names, such as ``age<30``."""
+
+    def _clip(self, value: object) -> str:
+        return str(value)
 
 
 @dataclass(frozen=True)
@@ -150,11 +161,18 @@ class ClipNames:
         self._groups = [group for layer in layers for group in layer]
         self._starts = list(itertools.accumulate(map(size_of, self._groups), initial=0))
         self.layer_sizes = [sum(map(size_of, layer)) for layer in layers]
+        if self._starts[-1] > _core.max_clips:
+            raise ValueError(
+                f"the memory is too large to index: it may have {_core.max_clips} clips, not "
+                f"{self._starts[-1]}. Split large observables into several"
+            )
         named = [group for group in self._groups if not isinstance(group, str)]
         require_distinct("the groups' names", (group.name for group in named))
         plain = [group for group in self._groups if isinstance(group, str)]
-        # Two groups can make the same name only if some name holds the separator.
-        may_collide = named and any("=" in name for name in [*plain, *map(name_of, named)])
+        # Other groups can make the same name only if some name holds the separator.
+        may_collide = any(isinstance(group, Phrases) for group in named) or (
+            named and any("=" in name for name in [*plain, *map(name_of, named)])
+        )
         require_distinct("the layers", self if may_collide else plain)
 
     @functools.cached_property
@@ -173,14 +191,14 @@ class ClipNames:
             if isinstance(group, str):
                 yield group
             else:
-                yield from (f"{group.name}={value}" for value in group.values)
+                yield from map(group._clip, group.values)
 
     def name(self, number: int) -> str:
         position = bisect.bisect_right(self._starts, number) - 1
         group = self._groups[position]
         if isinstance(group, str):
             return group
-        return f"{group.name}={group.values[number - self._starts[position]]}"
+        return group._clip(group.values[number - self._starts[position]])
 
     def names(self, numbers: Iterable[int]) -> ClipSet:
         return frozenset(map(self.name, numbers))
@@ -199,6 +217,14 @@ class ClipNames:
                 f"{what} names the clip {checks.brief(name)}, which is not in the memory. "
                 + checks.suggestion(name, self)
             ) from None
+
+    @contextlib.contextmanager
+    def in_errors(self) -> Iterator[None]:
+        """Put names in the error of a walk that fails."""
+        try:
+            yield
+        except _core.WalkError as error:
+            raise self.walk_error(error) from None
 
     def walk_error(self, error: _core.WalkError) -> WalkError:
         message, numbers = error.args

@@ -8,7 +8,8 @@ import gymnasium as gym
 
 from meps import _core, checks, spaces
 from meps.bins import Bins
-from meps.clips import Group, OneOf, SomeOf, name_of, names_in, size_of
+from meps.cases.spaces import CaseSpace, require_few_tails
+from meps.clips import Group, OneOf, Phrases, SomeOf, name_of, names_in, size_of
 from meps.memory import IoSet, Memory, io_set
 
 
@@ -69,12 +70,12 @@ def two_layers(
     heads: list[Group] = [OneOf(f.name, f.labels, required=True) for f in coupling._action.factors]
     tails: list[Group] = []
     if io is None:
-        tails += [OneOf(factor.name, factor.labels, required=True) for factor in shown]
+        tails += [_observable(factor, required=not factor.is_column) for factor in shown]
         memory = Memory([tails, heads], walk="standard")
     else:
         for bit_of, factors in itertools.groupby(shown, lambda factor: factor.bit_of):
             if bit_of is None:
-                tails += [OneOf(factor.name, factor.labels) for factor in factors]
+                tails += [_observable(factor, required=False) for factor in factors]
             else:
                 tails.append(SomeOf(bit_of, range(len(list(factors)))))
         pairs = io_set(io)
@@ -83,10 +84,16 @@ def two_layers(
                 raise ValueError(
                     f"io holds {pair}, but a head is one whole action here; write ({pair[0]}, 1)"
                 )
+        if isinstance(env.observation_space, CaseSpace):
+            require_few_tails(len(shown), {size for size, _ in pairs})
         memory = Memory([tails, heads], io=[(size, len(heads)) for size, _ in pairs])
     coupling._percept_groups = _layer_groups(memory, 0)
     coupling._action_groups = _layer_groups(memory, -1)
     return memory, coupling
+
+
+def _observable(factor: spaces.Factor, *, required: bool) -> OneOf:
+    return (Phrases if factor.is_column else OneOf)(factor.name, factor.labels, required=required)
 
 
 def _layer_groups(memory: Memory, layer: int) -> tuple[str, ...]:
@@ -140,5 +147,6 @@ def _matched(
                 f"group {name!r} takes {'a bit' if is_flag else f'{size} values'}, but "
                 f"{factor.name} has the values {checks.brief(factor.labels)}; make them match"
             )
-        factors.append(_core.Factor(factor.name, factor.start, size, first, is_flag))
+        optional = is_flag or factor.is_column
+        factors.append(_core.Factor(factor.name, factor.start, factor.size, first, optional))
     return factors

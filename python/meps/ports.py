@@ -2,11 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Set
 from typing import Any
 
 from meps import _core, checks, spaces
-from meps.clips import ClipSet
+from meps.cases.cells import Lookup
+from meps.cases.spaces import ClassSpace
+from meps.clips import ClipNames, ClipSet
 from meps.coupling import Coupling
 from meps.memory import Memory
 
@@ -19,8 +21,8 @@ class NamedPort:
     def __init__(self, memory: Memory) -> None:
         self.source = memory._core
         self._names, self._actions = memory._names, memory._actions
-        self.action_clips = frozenset(memory._actions)
-        self.hidden_readout: frozenset[int] = frozenset()
+        self.action_clips = self.read_clips = frozenset(memory._actions)
+        self.favourite: int | None = None
 
     def encode(self, observation: Any) -> list[int]:
         return self._names.numbers("the observation", observation)
@@ -44,9 +46,20 @@ class NamedPort:
             raise ValueError(f"the mask allows {name!r}, which is no action clip; leave it out")
         return sorted(self.action_clips - allowed)
 
-    def guesses(self, masked: list[int]) -> Iterator[Hashable]:
-        """Yield the equally likely actions for an observation that excites no tail, if any."""
-        return iter(())
+    def readout(self, action: Any) -> list[int]:
+        """Return the clips that make up an action, which is given as `act` or a query gives it."""
+        clips = self._names.numbers("the action", action)
+        _require_read(self._names, clips, self.read_clips)
+        return clips
+
+    def guesses(self, masked: list[int]) -> list[tuple[int, ...]]:
+        """Return the equally likely readouts for an observation that excites no tail, if any."""
+        return []
+
+
+def _require_read(names: ClipNames, clips: list[int], read: frozenset[int]) -> None:
+    if strays := set(clips) - read:
+        raise ValueError(f"the clip {names.name(min(strays))!r} is part of no action; leave it out")
 
 
 class CoupledPort:
@@ -54,8 +67,13 @@ class CoupledPort:
 
     def __init__(self, memory: Memory, coupling: Coupling) -> None:
         percepts, self._factors = coupling._factors(memory)
-        self.source = _core.Coupling(memory._core, percepts, self._factors, coupling._guesses)
         self._action, self._guesses = coupling._action, coupling._guesses
+        self._classes, self.favourite = coupling._spaces[1], None
+        if self._guesses and isinstance(self._classes, ClassSpace):
+            self.favourite = self._factors[0].first_clip + self._classes.commonest
+        self.source = _core.Coupling(
+            memory._core, percepts, self._factors, self._guesses, self.favourite
+        )
         self.encode = coupling._observation.encode
         self.decode = coupling._action.decode
         self._memory = memory
@@ -65,9 +83,8 @@ class CoupledPort:
         return frozenset(self._memory._actions)
 
     @property
-    def hidden_readout(self) -> frozenset[int]:
-        read = (range(f.first_clip, f.first_clip + f.num_clips) for f in self._factors)
-        return frozenset(itertools.chain(*read)) - self.action_clips
+    def read_clips(self) -> frozenset[int]:
+        return frozenset(itertools.chain(*self._spans()))
 
     def percept(self, observation: Any) -> list[int]:
         return self.source.excite(self.encode(observation))
@@ -78,21 +95,45 @@ class CoupledPort:
     def masked(self, mask: Any) -> list[int]:
         clips: list[int] = []
         for factor, values in zip(self._factors, self._action.masked(mask), strict=True):
-            if factor.flag and 0 in values:
+            if factor.optional and 0 in values:
                 raise ValueError(
                     f"the mask fixes {factor.name} at 1, but a mask can only keep the clips of a "
                     "SomeOf group off; give 0 for that, or 2 to leave the bit free"
                 )
-            # A flag's one clip stands for the value 1.
-            origin = factor.first_clip - factor.flag
+            # A bit's one clip stands for the value 1.
+            origin = factor.first_clip - factor.optional
             clips += [origin + value for value in values]
         return sorted(clips)
 
-    def guesses(self, masked: list[int]) -> Iterator[Hashable]:
+    def readout(self, action: Any) -> list[int]:
+        names = self._memory._names
+        if isinstance(action, str) and isinstance(self._classes, ClassSpace):
+            bare = Lookup(self._classes.classes).matches(action)
+            action = bare[0] if len(bare) == 1 else action
+        if isinstance(action, str | Set):
+            clips = names.numbers("the action", action)
+            _require_read(names, clips, self.read_clips)
+        else:
+            clips = []
+            row = self._action.encode_key(action)
+            for factor, part, value in zip(self._factors, self._action.factors, row, strict=True):
+                offset = checks.whole(part.name, value, part.start, part.start + part.size - 1)
+                if (offset := offset - part.start - factor.optional) >= 0:
+                    clips.append(factor.first_clip + offset)
+        for factor, span in zip(self._factors, self._spans(), strict=True):
+            if not factor.optional and sum(clip in span for clip in clips) != 1:
+                raise ValueError(f"the action needs one value of {factor.name}; give all its clips")
+        return sorted(clips)
+
+    def guesses(self, masked: list[int]) -> list[tuple[int, ...]]:
         if not self._guesses:
-            return iter(())
-        spans = (range(f.first_clip, f.first_clip + f.num_clips) for f in self._factors)
-        choices = [sorted(set(span).difference(masked)) for span in spans]
+            return []
+        if self.favourite is not None and self.favourite not in masked:
+            return [(self.favourite,)]
+        choices = [sorted(set(span).difference(masked)) for span in self._spans()]
         if (count := math.prod(map(len, choices))) > MAX_GUESSES:
             raise ValueError(f"all {count:,} actions are equally likely, too many to list")
-        return (self.key(list(clips)) for clips in itertools.product(*choices))
+        return list(itertools.product(*choices))
+
+    def _spans(self) -> Iterator[range]:
+        return (range(f.first_clip, f.first_clip + f.num_clips) for f in self._factors)

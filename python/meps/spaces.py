@@ -16,17 +16,27 @@ from numpy.typing import NDArray
 
 from meps import _core, checks
 from meps.bins import Binning, Bins
+from meps.cases.columns import MISSING
+from meps.cases.spaces import CaseSpace, ClassSpace
 
 
 @dataclass(frozen=True)
 class Factor:
-    """One integer of the row, with the values start .. start + len(labels) - 1."""
+    """One integer of the row, with the values start .. start + size - 1."""
 
     name: str
     labels: Sequence[object]
     start: int = 0
     bit_of: str | None = None
     """The name of the MultiBinary space, if it belongs to one."""
+    is_column: bool = False
+    """A table's column: its labels are whole clip names, and the value before them is "missing"."""
+    cuts: Sequence[float] | None = None
+    """Between the bins of a Box's component."""
+
+    @property
+    def size(self) -> int:
+        return len(self.labels) + self.is_column
 
 
 class Flat(abc.ABC):
@@ -34,6 +44,8 @@ class Flat(abc.ABC):
 
     name: str
     factors: list[Factor]
+    bins: Bins | None = None
+    """Of a whole space: the option that flattens it alike."""
 
     @abc.abstractmethod
     def encode(self, value: Any) -> list[int]:
@@ -45,6 +57,10 @@ class Flat(abc.ABC):
     def key(self, row: list[int]) -> Hashable:
         """Return the decoded value in a form that can key a dict."""
         return tuple(self.decode(row).ravel().tolist())
+
+    def encode_key(self, action: Any) -> list[int]:
+        """Return the row of a value, or of its key."""
+        return self.encode(action)
 
     def masked(self, mask: Any) -> list[list[int]]:
         """Return the values of each factor, from 0, that a mask in Gymnasium's form leaves out."""
@@ -105,10 +121,10 @@ class _Integers(Flat):
                 pass
         row = _numbers(self.name, value, self._shape).ravel().tolist()
         for number, factor in zip(row, self.factors, strict=True):
-            if not factor.start <= number < factor.start + len(factor.labels) or number % 1:
+            if not factor.start <= number < factor.start + factor.size or number % 1:
                 raise ValueError(
                     f"{factor.name} is {number}; give an integer from {factor.start} to "
-                    f"{factor.start + len(factor.labels) - 1}"
+                    f"{factor.start + factor.size - 1}"
                 )
         return [int(number) for number in row]
 
@@ -133,6 +149,22 @@ class _Discrete(_Integers):
         return row[0]
 
 
+class _Cases(_Integers):
+    def __init__(self, space: CaseSpace, name: str) -> None:
+        factors = [Factor(c.name, c.clips, MISSING, is_column=True) for c in space.columns]
+        super().__init__(space, name, factors)
+        self._space = space
+
+    def encode(self, value: Any) -> list[int]:
+        return self._space.encode(value) if hasattr(value, "keys") else super().encode(value)
+
+
+class _Classes(_Discrete):
+    def __init__(self, space: ClassSpace, name: str) -> None:
+        super().__init__(space, name)
+        self.factors = [Factor(space.target, space.classes)]
+
+
 class _Bits(_Integers):
     def masked(self, mask: Any) -> list[list[int]]:
         values = _numbers("the mask", mask, self._shape).ravel().tolist()
@@ -154,8 +186,8 @@ class _Binned(Flat):
         # An integer n stands for the stretch from n up to n + 1.
         self._is_whole = whole = not np.issubdtype(space.dtype, np.floating)
         self._bins = [binning.next(p, float(low), float(high) + whole) for p, low, high in bounds]
-        self.factors = [Factor(bins.name, bins.labels()) for bins in self._bins]
         self._cuts = [bins.edges[1:-1] for bins in self._bins]
+        self.factors = [Factor(b.name, b.labels(), cuts=b.edges[1:-1]) for b in self._bins]
 
     def encode(self, value: Any) -> list[int]:
         row = _numbers(self.name, value, self._space.shape).ravel().tolist()
@@ -197,6 +229,11 @@ class _Product(Flat):
     def key(self, row: list[int]) -> Hashable:
         return tuple(part.key(row[at]) for part, at in zip(self._parts, self._slices, strict=True))
 
+    def encode_key(self, action: Any) -> list[int]:
+        if self._keys and checks.is_list(action) and len(action) == len(self._keys):
+            action = dict(zip(self._keys, action, strict=True))
+        return [n for part, each in self._paired(self.name, action) for n in part.encode_key(each)]
+
     def masked(self, mask: Any) -> list[list[int]]:
         rows: list[list[int]] = []
         for part, each in self._paired("the mask", mask):
@@ -224,6 +261,7 @@ def flatten(space: spaces.Space[Any], name: str, bins: Bins | None = None) -> Fl
     binning = Binning("bins" if name == "obs" else "action_bins", bins)
     flat = _flatten(space, name, binning)
     binning.finish()
+    flat.bins = binning.spelt_out or None
     if not flat.factors:
         raise ValueError(f"{name} has the empty space {space}; give it at least one part")
     return flat
@@ -231,6 +269,10 @@ def flatten(space: spaces.Space[Any], name: str, bins: Bins | None = None) -> Fl
 
 def _flatten(space: spaces.Space[Any], name: str, binning: Binning) -> Flat:
     match space:
+        case CaseSpace():
+            return _Cases(space, name)
+        case ClassSpace():
+            return _Classes(space, name)
         case spaces.Discrete():
             return _Discrete(space, name)
         case spaces.MultiDiscrete():

@@ -1,24 +1,10 @@
 #include "meps/walk/agent.hpp"
 
 #include <algorithm>
-#include <map>
-#include <tuple>
 
 #include "meps/walk/relevant.hpp"
 
 namespace meps {
-namespace {
-
-void require_edge(const Edges& edges, const Edge& edge) {
-    if (edge.tail < edges.num_tails()) {
-        const Fan& fan = edges.fans()[edges.fan_of(edge.tail)];
-        if (edge.head - fan.first_head < fan.width && edge.pair == fan.pair) return;
-    }
-    refuse("a stored hyperedge is not in the memory");
-}
-
-}  // namespace
-
 Agent::Agent(const Resolved& resolved, const std::shared_ptr<const Memory>& memory,
              std::uint64_t seed)
     : memory_(memory),
@@ -58,41 +44,16 @@ std::vector<Agent::Transition> Agent::transitions(const Clips& clips, const Clip
     const RelevantEdges relevant(*memory_, h_values_, from, masked);
     relevant.for_each(max_relevant, [&](const Edge& edge, double probability) {
         memory_->apply(clips, edge, workspace);
-        result.push_back(Transition{memory_->head_clips(edge.head, workspace.head),
-                                    workspace.next.clips, workspace.next.couples_out, probability});
+        result.push_back(
+            Transition{edge, workspace.next.clips, workspace.next.couples_out, probability});
     });
     return result;
 }
 
-std::vector<Agent::Transition> Agent::branches(const Clips& clips, const Clips& masked,
-                                               const Clips& hidden) const {
-    require_clips(masked, memory_->edges().num_clips());
-    const Configuration from = memory_->start_at(clips);
-    std::tuple<Clips, Clips, bool> branch;
-    std::map<decltype(branch), double> merged;
-    Memory::Workspace workspace;
-    const RelevantEdges relevant(*memory_, h_values_, from, masked);
-    // Merged entries take no memory, so more of them are allowed.
-    relevant.for_each(max_relevant + relevant.num_candidates(),
-                      [&](const Edge& edge, double probability) {
-                          auto& [seen, next, couples_out] = branch;
-                          seen.clear();
-                          for (const Clip clip : memory_->head_clips(edge.head, workspace.head))
-                              if (std::binary_search(hidden.begin(), hidden.end(), clip))
-                                  seen.push_back(clip);
-                          const Configuration& after = memory_->advance(from, edge, workspace);
-                          couples_out = after.couples_out;
-                          next.clear();
-                          for (const Clip clip : after.clips)
-                              if (!after.couples_out || memory_->is_action(clip))
-                                  next.push_back(clip);
-                          merged[branch] += probability;
-                          if (merged.size() > max_relevant) relevant.report_too_many();
-                      });
-    std::vector<Transition> result;
-    for (const auto& [key, probability] : merged)
-        result.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), probability});
-    return result;
+bool Agent::decides_in_one_step() const {
+    return memory_->ends_in_one_step() && !memory_->filters_heads() &&
+           memory_->edges().fans().size() == 1 && num_pairs() == 1 &&
+           !(coupling_ && coupling_->percepts().may_excite_actions());
 }
 
 Agent::State Agent::state() const {
@@ -102,8 +63,8 @@ Agent::State Agent::state() const {
 void Agent::restore(const State& state) {
     if (state.baselines.size() != baselines_.size()) refuse("the stored baselines are damaged");
     for (const double baseline : state.baselines) require_finite("a stored baseline", baseline);
-    for (const Edge& edge : state.last_path) require_edge(memory_->edges(), edge);
-    for (const Glow::Mark& mark : state.glow.trail) require_edge(memory_->edges(), mark.edge);
+    for (const Edge& edge : state.last_path) memory_->edges().require_edge(edge);
+    for (const Glow::Mark& mark : state.glow.trail) memory_->edges().require_edge(mark.edge);
     random_ = Random(state.random);
     h_values_.restore(state.h_values);
     glow_.restore(state.glow);

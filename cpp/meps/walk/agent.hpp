@@ -25,7 +25,8 @@ class Agent {
 
     /// One possible step, as the exact queries report it.
     struct Transition {
-        Clips head, next;
+        Edge edge;
+        Clips next;
         bool couples_out;
         double probability;
     };
@@ -39,6 +40,8 @@ class Agent {
     const HValues& h_values() const { return h_values_; }
     std::size_t num_pairs() const { return gains_.size(); }
     const Path& last_path() const { return last_path_; }
+    /// How far the latest walk came, if it threw.
+    std::size_t failed_steps() const { return path_.size(); }
 
     void reseed(std::uint64_t seed) { random_ = Random(seed, Role::agent); }
 
@@ -91,10 +94,9 @@ class Agent {
     /// One entry for each relevant hyperedge of `clips`. Changes nothing.
     std::vector<Transition> transitions(const Clips& clips, const Clips& masked = {}) const;
 
-    /// The same, reduced to what bears on the action, with equal entries merged: of a head only its
-    /// `hidden` clips, and of a configuration that is coupled out only its action clips.
-    std::vector<Transition> branches(const Clips& clips, const Clips& masked,
-                                     const Clips& hidden) const;
+    /// Whether every walk from an observation is one step, within one fan whose heads are all
+    /// relevant. A hyperedge's place in its row is then the number of its head.
+    bool decides_in_one_step() const;
 
     State state() const;
     /// Checks `state` and applies it to an agent that has not yet learned. If it throws, the agent

@@ -12,9 +12,10 @@ namespace meps {
 /// Immutable, and shared by all the agents of an ensemble.
 class Coupling {
   public:
-    /// With `guesses`, an observation that excites no tail gets a uniformly random action.
+    /// With `guesses`, an observation that excites no tail gets a uniformly random action, but for
+    /// the `favourite` action clip, which is taken unless it is masked.
     Coupling(std::shared_ptr<const Memory> memory, std::vector<Factor> percepts,
-             std::vector<Factor> actions, bool guesses = false);
+             std::vector<Factor> actions, bool guesses = false, std::optional<Clip> favourite = {});
 
     const std::shared_ptr<const Memory>& memory() const { return memory_; }
     const Percepts& percepts() const { return percepts_; }
@@ -37,7 +38,7 @@ class Coupling {
     /// The action that a set of excited action and hidden clips stands for.
     void decode(const Clips& clips, Value* action) const;
 
-    /// Draws each action factor uniformly from its values that are not masked.
+    /// Guesses each action factor among its values that are not masked.
     void guess(const Clips& masked, Random& random, Value* action) const;
 
   private:
@@ -56,7 +57,8 @@ class Coupling {
         if (readout.value == unset || readout.is_action != is_action) return false;
         const Value earlier = std::exchange(action[readout.factor], readout.value);
         if (earlier == unset) return true;
-        if (!actions_[readout.factor].flag && earlier != readout.value) report_clash(clip, earlier);
+        if (!actions_[readout.factor].optional && earlier != readout.value)
+            report_clash(clip, earlier);
         return false;
     }
 
@@ -67,6 +69,7 @@ class Coupling {
     Percepts percepts_;
     std::vector<Factor> actions_;
     bool guesses_;
+    std::optional<Clip> favourite_;
     /// By clip, from first_read_.
     std::vector<Readout> readouts_;
     Clip first_read_ = 0;

@@ -21,6 +21,14 @@ WideIndex Edges::num_edges() const {
     return count - num_void_loops_;
 }
 
+void Edges::require_edge(const Edge& edge) const {
+    if (edge.tail < num_tails()) {
+        const Fan& fan = fans_[fan_of(edge.tail)];
+        if (edge.head - fan.first_head < fan.width && edge.pair == fan.pair) return;
+    }
+    refuse("a hyperedge's numbers are not in the memory");
+}
+
 std::optional<Edge> Edges::find(const Clips& tail, const Clips& head) const {
     const auto from = find_tail(tail);
     if (!from || (num_void_loops_ > 0 && tail == head)) return std::nullopt;

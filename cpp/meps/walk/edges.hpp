@@ -54,6 +54,8 @@ class Edges {
     /// By head. Empty unless the hyperedges bring their own initial h-values.
     const std::vector<double>& initial_h() const { return initial_h_; }
 
+    /// Refuses numbers that are no member of a fan.
+    void require_edge(const Edge& edge) const;
     std::optional<Edge> find(const Clips& tail, const Clips& head) const;
     virtual std::optional<Index> find_tail(const Clips& clips) const = 0;
     virtual std::optional<Index> find_head(std::uint32_t fan, const Clips& clips) const = 0;

@@ -30,6 +30,18 @@ double HValues::h(const Edge& edge) const {
     return h(row, rows_.position(row, edge.tail, edge.head));
 }
 
+void HValues::read_row(Index tail, double* values) const {
+    const Row& row = rows_[tail];
+    const Fan& fan = rows_.fan(row);
+    if (row.sparse) std::fill_n(values, fan.width, row.h()[0]);
+    if (!row.sparse && !any_forgets_) {
+        std::copy_n(row.h(), row.size, values);
+        return;
+    }
+    for (std::size_t at = row.sparse; at < row.size; ++at)
+        values[rows_.head(row, at) - fan.first_head] = h(row, at);
+}
+
 bool HValues::add_in_the_past(Row& row, std::size_t at, const Pair& pair, double amount) {
     const double kept = pair.kept(updates_ - row.stamp);
     if (row.stamp == updates_ || kept < 1e-20) return false;
@@ -65,12 +77,12 @@ HValues::State HValues::state() const {
         const Row& row = rows_[tail];
         const std::size_t before = state.heads.size();
         for (std::size_t at = row.sparse; at < row.size; ++at) {
-            const double uses = counts_uses_ ? row.uses()[at] : 0;
             // A row keeps its first entry in any case, so that restoring makes the row.
-            if (!row.sparse && at > 0 && uses == 0 && row.h()[at] == initial_h(row, at)) continue;
-            state.heads.push_back(row.sparse ? row.heads()[at] : rows_.fan(row).first_head + at);
+            if (!row.sparse && at > 0 && is_untouched(row, at)) continue;
+            state.heads.push_back(rows_.head(row, at));
             state.h.push_back(row.h()[at]);
-            state.uses.push_back(uses);
+            state.uses.push_back(tally(row, at).uses);
+            state.successes.push_back(tally(row, at).successes);
         }
         state.tails.push_back(tail);
         state.stamps.push_back(row.stamp);
@@ -89,7 +101,7 @@ void HValues::restore(const State& state) {
     const std::size_t rows = state.tails.size(), entries = state.heads.size();
     require(state.stamps.size() == rows && state.sizes.size() == rows &&
             state.references.size() == rows && state.h.size() == entries &&
-            state.uses.size() == entries);
+            state.uses.size() == entries && state.successes.size() == entries);
 
     updates_ = state.updates;
     std::size_t next = 0;
@@ -102,11 +114,11 @@ void HValues::restore(const State& state) {
         const bool will_catch_up = pairs_[fan.pair].forgets && state.stamps[r] < updates_;
         for (const std::size_t end = next + state.sizes[r]; next < end; ++next) {
             require(state.heads[next] - fan.first_head < fan.width && is_sane(state.h[next]) &&
-                    (state.h[next] >= floor_ || will_catch_up) && state.uses[next] >= 0 &&
-                    is_sane(state.uses[next]));
+                    (state.h[next] >= floor_ || will_catch_up) && state.successes[next] >= 0 &&
+                    state.successes[next] <= state.uses[next] && is_sane(state.uses[next]));
             const auto [row, at] = rows_.own(tail, state.heads[next]);
             row.h()[at] = state.h[next];
-            if (counts_uses_) row.uses()[at] = state.uses[next];
+            if (counts_uses_) row.tallies()[at] = Tally{state.uses[next], state.successes[next]};
         }
         Row& row = rows_[tail];
         row.stamp = state.stamps[r];

@@ -20,7 +20,7 @@ class HValues {
         std::vector<double> references;
         /// By entry.
         std::vector<Index> heads;
-        std::vector<double> h, uses;
+        std::vector<double> h, uses, successes;
     };
 
     /// `edges` must outlive this, and `settings` come from resolved().
@@ -36,6 +36,16 @@ class HValues {
     /// The present h-value of an entry. Changes nothing.
     double h(const Row& row, std::size_t at) const;
     double h(const Edge& edge) const;
+    /// Writes the present h-value of each head of the tail's fan.
+    void read_row(Index tail, double* values) const;
+    /// Zeros unless the update is Update::average.
+    Tally tally(const Row& row, std::size_t at) const {
+        return counts_uses_ ? row.tallies()[at] : Tally{0, 0};
+    }
+    /// Whether the entry is as it was before any learning.
+    bool is_untouched(const Row& row, std::size_t at) const {
+        return tally(row, at).uses == 0 && row.h()[at] == initial_h(row, at);
+    }
 
     /// Brings the weights of the tails' rows up to date.
     template <std::size_t width>
@@ -64,7 +74,9 @@ class HValues {
     /// Moves h to the mean of the hyperedge's rewards, in which the initial h counts as two.
     void average(const Edge& edge, double reward) {
         const auto [row, at] = rows_.own(edge.tail, edge.head);
-        row.h()[at] += (reward - row.h()[at]) / (++row.uses()[at] + 2);
+        Tally& tally = row.tallies()[at];
+        tally.successes += reward > 0;
+        row.h()[at] += (reward - row.h()[at]) / (++tally.uses + 2);
         reweigh<0>(row, at, pairs_[edge.pair].beta);
     }
 

@@ -14,8 +14,7 @@ std::pair<Clip, Clip> checked_span(std::vector<Factor> factors, Clip num_clips) 
     std::sort(factors.begin(), factors.end(), by_clip);
     Index end = 0;
     for (const Factor& factor : factors) {
-        const bool has_values =
-            factor.flag ? factor.size == 2 && factor.start == 0 : factor.size > 0;
+        const bool has_values = factor.size > Clip{factor.optional};
         if (!has_values || factor.start < -Value{max_sets} || factor.start > Value{max_sets})
             refuse("'", factor.name, "' has no values, or values beyond 2^62");
         if (factor.first_clip < end || Index{factor.first_clip} + factor.num_clips() > num_clips)
@@ -68,7 +67,7 @@ void Percepts::make_formulas() {
     if (!ascending_ || may_excite_actions_) return;
     Configuration lowest;
     for (const Factor& factor : factors_) {
-        if (factor.flag || !edges.is_observable(factor.first_clip, factor.size)) return;
+        if (factor.optional || !edges.is_observable(factor.first_clip, factor.size)) return;
         lowest.clips.push_back(factor.first_clip);
     }
     if (!memory_.try_start(lowest, max_tabled_tails)) return;
@@ -96,8 +95,8 @@ void Percepts::find_clips(const Value* observation, Clips& clips) const {
     Clip* next = clips.data();
     for (const Factor& factor : factors_) {
         const Clip value = offset(factor, *observation++);
-        *next = factor.first_clip + (factor.flag ? 0 : value);
-        next += factor.flag ? value : 1;
+        *next = factor.first_clip + value - factor.optional;
+        next += value > 0 || !factor.optional;
     }
     clips.resize(static_cast<std::size_t>(next - clips.data()));
     if (!ascending_) std::sort(clips.begin(), clips.end());

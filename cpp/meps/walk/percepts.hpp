@@ -12,10 +12,11 @@ struct Factor {
     Value start = 0;
     Clip size = 2;
     Clip first_clip = 0;
-    /// A flag has one clip, which is excited for the value 1. Otherwise each value has its own.
-    bool flag = false;
+    /// Whether the first value excites nothing, like a bit's 0 or a table's missing cell. Every
+    /// other value has its own clip. Of an action's factors, only bits may be optional.
+    bool optional = false;
 
-    Clip num_clips() const { return flag ? 1 : size; }
+    Clip num_clips() const { return size - optional; }
 };
 
 /// Refuses factors that share clips or lie outside the memory. Returns the clips that they span.

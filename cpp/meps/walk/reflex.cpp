@@ -5,11 +5,7 @@ namespace meps {
 std::vector<Value> reflex_actions(const Agent& agent) {
     const Memory& memory = agent.memory();
     const Coupling& coupling = *agent.coupling();
-    // With one dense fan, the position in a row is the number of the head.
-    if (!memory.ends_in_one_step() || memory.filters_heads() || memory.edges().fans().size() > 1 ||
-        agent.num_pairs() > 1 || agent.h_values().rows().initial(0).sparse ||
-        coupling.percepts().may_excite_actions())
-        return {};
+    if (!agent.decides_in_one_step() || agent.h_values().rows().initial(0).sparse) return {};
     const std::size_t factors = coupling.actions().size();
     std::vector<Value> actions(memory.edges().num_heads() * factors);
     Clips spare;

@@ -66,7 +66,7 @@ void RelevantEdges::collect(Index tail) {
 
     const std::size_t before = candidates_.size();
     for (std::size_t at = row.sparse; at < row.size; ++at) {
-        const Index head = row.sparse ? row.heads()[at] : fan.first_head + at;
+        const Index head = h_values_.rows().head(row, at);
         if (memory_.is_relevant(tail_, memory_.head_clips(head, head_), blocked_))
             candidates_.push_back(
                 {{tail, head, fan.pair}, false, 1, h_values_.h(row, at), beta, 0});
@@ -94,6 +94,24 @@ void RelevantEdges::normalise() {
     for (Candidate& each : candidates_) each.probability /= total;
 }
 
+WideIndex RelevantEdges::count() const {
+    WideIndex count = 0;
+    for (const Candidate& each : candidates_) count += each.count;
+    return count;
+}
+
+double RelevantEdges::probability(const Edge& edge) const {
+    Clips tail, head, blocked;
+    memory_.edges().tail(edge.tail, tail);
+    memory_.blocked_clips(from_.clips, tail, masked_, blocked);
+    if (!memory_.is_relevant(tail, memory_.head_clips(edge.head, head), blocked)) return 0;
+    // A row's bundle comes after its single hyperedges.
+    for (const Candidate& each : candidates_)
+        if (each.edge.tail == edge.tail && (each.bundled || each.edge.head == edge.head))
+            return each.probability;
+    return 0;
+}
+
 Edge RelevantEdges::draw(Random& random) const {
     double point = random.uniform();
     const Candidate* chosen = &candidates_.front();
@@ -111,9 +129,11 @@ Edge RelevantEdges::draw(Random& random) const {
 }
 
 void RelevantEdges::for_each(std::size_t limit, const Visit& visit) const {
-    WideIndex count = 0;
-    for (const Candidate& each : candidates_) count += each.count;
-    if (count > limit) report_too_many();
+    if (count() > limit)
+        throw WalkError("more than " + std::to_string(max_relevant) +
+                            " hyperedges are relevant at {}, too many to list; ask for single "
+                            "h-values, or for an explanation",
+                        from_.clips);
 
     for (const Candidate& each : candidates_) {
         if (!each.bundled) {
@@ -125,13 +145,6 @@ void RelevantEdges::for_each(std::size_t limit, const Visit& visit) const {
             if (const auto head = bundle.unchanged_head(rank))
                 visit(Edge{each.edge.tail, *head, each.edge.pair}, each.probability);
     }
-}
-
-void RelevantEdges::report_too_many() const {
-    throw WalkError("more than " + std::to_string(max_relevant) +
-                        " hyperedges are relevant at {}, too many to list; ask for single "
-                        "h-values, or sample with a copy of the agent",
-                    from_.clips);
 }
 
 }  // namespace meps

@@ -16,13 +16,15 @@ class RelevantEdges {
                   const Clips& masked);
 
     bool empty() const { return candidates_.empty(); }
+    WideIndex count() const;
+    /// 0 for a hyperedge of the memory that is not relevant.
+    double probability(const Edge& edge) const;
     Edge draw(Random& random) const;
     using Visit = std::function<void(const Edge&, double probability)>;
     /// Visits each hyperedge, or throws WalkError if there are more than `limit`.
     void for_each(std::size_t limit, const Visit& visit) const;
     /// The hyperedges that were worked out one by one, and the bundles of all others.
     std::size_t num_candidates() const { return candidates_.size(); }
-    [[noreturn]] void report_too_many() const;
 
   private:
     /// One hyperedge, or all the relevant unchanged heads of a sparse row.

@@ -82,7 +82,7 @@ void Rows::assign(Index tail, Offset offset) {
 
 std::size_t Rows::cells_of(const Row& header) const {
     const std::size_t capacity = header.capacity();
-    const std::size_t arrays = std::size_t{1} + header.sparse + count_uses_;
+    const std::size_t arrays = std::size_t{1} + header.sparse + 2 * count_uses_;
     const std::size_t bytes = (arrays * capacity + sum_tree::footprint(capacity)) * sizeof(double);
     return 1 + (bytes + sizeof(Cell) - 1) / sizeof(Cell);
 }
@@ -130,7 +130,7 @@ Rows::Entry Rows::own_sparse(Index tail, Index head) {
         std::copy_n(from.h(), added, to.h());
         std::copy_n(from.weights(), added, to.weights());
         std::copy_n(from.heads(), added, to.heads());
-        if (count_uses_) std::copy_n(from.uses(), added, to.uses());
+        if (count_uses_) std::copy_n(from.tallies(), added, to.tallies());
         sum_tree::rebuild(to.weights(), to.capacity());
         assign(tail, larger);
         offset = larger;

@@ -10,8 +10,13 @@
 
 namespace meps {
 
+/// How often a hyperedge was learned from, and how often with a positive reward.
+struct Tally {
+    double uses, successes;
+};
+
 /// The header of a row. Its arrays follow it in memory: h-values, weights under their sum tree,
-/// the heads of a sparse row, and the counts of uses if those are kept.
+/// the heads of a sparse row, and the tallies if those are kept.
 ///
 /// A dense row has an entry for each head. A sparse row has one for each head that was changed,
 /// and entry 0 stands for all the others together.
@@ -53,11 +58,11 @@ struct Row {
         return h() + capacity<width>();
     }
     Index* heads() { return reinterpret_cast<Index*>(weights() + sum_tree::footprint(capacity())); }
-    double* uses() { return reinterpret_cast<double*>(heads() + (sparse ? capacity() : 0)); }
+    Tally* tallies() { return reinterpret_cast<Tally*>(heads() + (sparse ? capacity() : 0)); }
 
     const double* h() const { return const_cast<Row*>(this)->h(); }
     const Index* heads() const { return const_cast<Row*>(this)->heads(); }
-    const double* uses() const { return const_cast<Row*>(this)->uses(); }
+    const Tally* tallies() const { return const_cast<Row*>(this)->tallies(); }
 };
 
 /// Storage only: the caller keeps weights and totals in step with the h-values.
@@ -82,6 +87,11 @@ class Rows {
     /// Where `row`, the row of `tail`, keeps `head`.
     std::size_t position(const Row& row, Index tail, Index head) const {
         return row.sparse ? sparse_positions_.get(tail, head) : head - fan(row).first_head;
+    }
+
+    /// The head of an entry; not of entry 0 of a sparse row.
+    Index head(const Row& row, std::size_t at) const {
+        return row.sparse ? row.heads()[at] : fan(row).first_head + at;
     }
 
     /// The tail's own row, given its present one.

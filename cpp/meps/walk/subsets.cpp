@@ -167,6 +167,7 @@ class Subsets::Search {
             g = space.group_of(*begin, g);
             Run& run = runs_.emplace_back(Run{g, begin, 0, 0, 0});
             for (; begin != end && *begin < space.starts_[g + 1]; ++begin) ++run.size;
+            are_single_ &= run.size == 1;
         }
         runs_.push_back(Run{});
         for (std::size_t r = runs_.size() - 1; r-- > 0;) {
@@ -178,6 +179,7 @@ class Subsets::Search {
 
     bool sets_of_size(unsigned size, Index base) {
         if (runs_[0].required < space_.num_required_ || size < runs_[0].required) return true;
+        if (runs_[0].required == 0 && are_single_) return from_single_clips(size, base);
         return from_run(runs_.data(), 0, size, base);
     }
 
@@ -230,7 +232,36 @@ class Subsets::Search {
         return true;
     }
 
+    /// The same sets in the same order, for one clip in each group and no required group, as in a
+    /// table's row. What a clip adds to a rank then depends only on its place in the set.
+    bool from_single_clips(unsigned size, Index base) {
+        const std::size_t count = runs_.size() - 1;
+        if (size > count) return true;
+        thread_local std::vector<Index> terms;
+        terms.clear();
+        for (unsigned before = 0; before < size; ++before)
+            for (const Run* run = runs_.data(); run->size > 0; ++run)
+                terms.push_back(space_.skipped(run->group, before, 1) +
+                                (*run->clips - space_.starts_[run->group]) *
+                                    space_.ways(run->group)[before]);
+        return add_terms(terms.data(), count, 0, size, base);
+    }
+
+    bool add_terms(const Index* terms, std::size_t count, std::size_t first, unsigned needed,
+                   Index rank) {
+        if (needed > 1) {
+            for (; first + needed <= count; ++first)
+                if (!add_terms(terms + count, count, first + 1, needed - 1, rank + terms[first]))
+                    return false;
+            return true;
+        }
+        const auto added = ranks_.insert(ranks_.end(), terms + first, terms + count);
+        std::for_each(added, ranks_.end(), [rank](Index& each) { each += rank; });
+        return ranks_.size() <= limit_;
+    }
+
     const Subsets& space_;
+    bool are_single_ = true;
     std::vector<Run>& runs_;
     std::size_t limit_;
     std::vector<Index>& ranks_;

@@ -110,7 +110,7 @@ def train_ensemble(
     with budget.bar(size, progress) as bar:
         if found is not None:
             plan = budget.plan(found.time_limit)
-            with native.naming_clips(agent):
+            with found.names.in_errors():
                 record = _core.train_ensemble(
                     found.agent, found.task, plan, size, seed, threads, bar.update
                 )

@@ -126,7 +126,7 @@ def run(
     if found is None:
         return _run_in_python(agent, env, budget, seed, use_mask, report)
     env.reset(seed=seed)
-    with native.naming_clips(agent):
+    with found.names.in_errors():
         return _core.train(found.agent, found.task, budget.plan(found.time_limit), report)
 
 

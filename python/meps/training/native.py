@@ -1,12 +1,11 @@
 """Decides whether a run can stay in C++."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from gymnasium import wrappers
 
 from meps import _core
+from meps.clips import ClipNames
 
 _ADDED_BY_MAKE = (wrappers.PassiveEnvChecker, wrappers.OrderEnforcing, wrappers.TimeLimit)
 
@@ -15,6 +14,7 @@ class Native(NamedTuple):
     agent: _core.Agent
     task: _core.Task
     time_limit: int
+    names: ClipNames
 
 
 def _is_unaltered(thing: object, *methods: str) -> bool:
@@ -31,14 +31,5 @@ def find(agent: Any, env: Any) -> Native | None:
         env = env.env
     if _is_unaltered(env, "reset", "step") and _is_unaltered(agent, "act", "learn", "end_episode"):
         core = agent._native_core(env)
-        return None if core is None else Native(core, env._task, time_limit)
+        return None if core is None else Native(core, env._task, time_limit, agent.memory._names)
     return None
-
-
-@contextlib.contextmanager
-def naming_clips(agent: Any) -> Iterator[None]:
-    """Put names in the error of a walk that fails in the native loop."""
-    try:
-        yield
-    except _core.WalkError as error:
-        raise agent.memory._names.walk_error(error) from None

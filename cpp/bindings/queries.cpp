@@ -1,0 +1,115 @@
+#include "meps/walk/queries.hpp"
+
+#include <algorithm>
+
+#include "bindings.hpp"
+
+namespace meps::bindings {
+namespace {
+
+py::tuple as_tuple(const Clips& clips) { return py::tuple(py::cast(clips)); }
+
+std::optional<double> h(SharedAgent& shared, const Clips& tail, const Clips& head) {
+    const Use agent(shared);
+    const Edges& edges = agent->memory().edges();
+    require_clips(tail, edges.num_clips());
+    require_clips(head, edges.num_clips());
+    const auto edge = edges.find(tail, head);
+    if (!edge) return std::nullopt;
+    return agent->h_values().h(*edge);
+}
+
+py::list transitions(SharedAgent& shared, const Clips& clips, const Clips& masked) {
+    const auto found = Use(shared)->transitions(clips, masked);
+    py::list result;
+    for (const Agent::Transition& each : found) {
+        check_signals();
+        result.append(py::make_tuple(as_tuple(each.next), each.probability));
+    }
+    return result;
+}
+
+py::object listed(const std::optional<std::vector<Branch>>& found, bool with_edges) {
+    if (!found) return py::none();
+    py::list result;
+    for (const auto& [seen, next, couples_out, probability, edge] : *found) {
+        check_signals();
+        const py::object which = with_edges ? py::cast(as_numbers(edge)) : py::none();
+        result.append(
+            py::make_tuple(as_tuple(seen), as_tuple(next), couples_out, probability, which));
+    }
+    return result;
+}
+
+py::list drawn(SharedAgent& shared, const Clips& percept, const Clips& masked, const Clips& hidden,
+               std::size_t walks, std::size_t steps, bool tolerated) {
+    const auto found =
+        draw_walks(*Use(shared), percept, {masked, hidden}, walks, steps, tolerated, check_signals);
+    py::list result;
+    for (const auto& [readout, path, count] : found)
+        result.append(py::make_tuple(as_tuple(readout), as_numbers(path), count));
+    return result;
+}
+
+py::tuple known(SharedAgent& shared) {
+    KnownEdges edges = known_edges(*Use(shared));
+    return py::make_tuple(to_array(std::move(edges.tails)), to_array(std::move(edges.heads)),
+                          to_array(std::move(edges.h)), to_array(std::move(edges.uses)),
+                          to_array(std::move(edges.successes)));
+}
+
+/// For each observation, the first of the likeliest heads and its probability.
+py::tuple likeliest_heads(SharedAgent& shared,
+                          const py::array_t<std::int32_t, py::array::c_style>& observations) {
+    const Use agent(shared);
+    HeadDistribution distribution(*agent);
+    std::vector<Value> observation(agent->coupling()->percepts().factors().size());
+    if (observations.ndim() != 2 ||
+        static_cast<std::size_t>(observations.shape(1)) != observation.size())
+        refuse("observations need ", observation.size(), " columns");
+    std::vector<std::int64_t> heads;
+    std::vector<double> probabilities;
+    for (py::ssize_t row = 0; row < observations.shape(0); ++row) {
+        check_signals();
+        std::copy_n(observations.data(row, 0), observation.size(), observation.begin());
+        const std::vector<double>& all = distribution(observation.data());
+        const auto best = std::max_element(all.begin(), all.end());
+        heads.push_back(best - all.begin());
+        probabilities.push_back(*best);
+    }
+    return py::make_tuple(to_array(std::move(heads)), to_array(std::move(probabilities)));
+}
+
+}  // namespace
+
+void bind_queries(py::class_<SharedAgent>& agent) {
+    agent.def("h", &h)
+        .def("has_tails",
+             [](SharedAgent& self, const Clips& clips) {
+                 return !Use(self)->memory().start_at(clips).tails.empty();
+             })
+        .def("transitions", &transitions)
+        .def("branches",
+             [](SharedAgent& self, const Clips& clips, const Clips& masked, const Clips& hidden) {
+                 const auto found = branches(*Use(self), clips, {masked, hidden});
+                 return listed(found, false);
+             })
+        .def("likeliest_branches",
+             [](SharedAgent& self, const Clips& clips, const Clips& masked, const Clips& hidden,
+                std::size_t count) {
+                 const auto found = likeliest_branches(*Use(self), clips, {masked, hidden}, count);
+                 return listed(found, true);
+             })
+        .def("path_probability",
+             [](SharedAgent& self, const Clips& percept, const Clips& masked,
+                const std::vector<EdgeNumbers>& path) {
+                 return path_probability(*Use(self), percept, masked, as_path(path));
+             })
+        .def("draw_walks", &drawn)
+        .def("known_edges", &known)
+        .def("decides_in_one_step",
+             [](SharedAgent& self) { return Use(self)->decides_in_one_step(); })
+        .def("likeliest_heads", &likeliest_heads);
+}
+
+}  // namespace meps::bindings

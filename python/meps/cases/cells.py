@@ -1,0 +1,117 @@
+"""The cells of one column, and the matching of text that was typed more than once."""
+
+import collections
+import datetime
+import functools
+import numbers
+import unicodedata
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meps import checks
+
+Cell: TypeAlias = str | float
+"""Text, or a fraction that came as a number and so has no decimal mark to doubt. "" is empty."""
+Flags: TypeAlias = NDArray[np.bool_]
+
+
+class TableWarning(UserWarning):
+    """Something in a table was left out, or could have been meant otherwise."""
+
+    __module__ = "meps.tables"
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, TableWarning, stacklevel=2)
+
+
+def tidy(text: str) -> str:
+    """Return the text without the differences that do not show in a spreadsheet."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.replace("\u200b", "").replace("\ufeff", ""))
+    return " ".join(text.split())
+
+
+def as_cell(value: Any) -> Cell:
+    """Return the cell that a CSV file would hold for a Python value."""
+    if isinstance(value, str):
+        return tidy(value)
+    if isinstance(value, bool | np.bool_ | numbers.Integral):
+        return str(value)
+    if isinstance(value, float | np.floating):
+        # By way of text, a float32 keeps the digits that it shows.
+        number = value if isinstance(value, float) else float(str(value))
+        if number != number:
+            return ""
+        return str(int(number)) if number.is_integer() and abs(number) < 1e16 else float(number)
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return ""
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return tidy(str(value))
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A column as its distinct cells, so that work on text is done once for each."""
+
+    name: str
+    distinct: Sequence[Cell]
+    positions: NDArray[np.int32]
+    """By row, in `distinct`."""
+    rows: NDArray[np.int64] | None
+    """By row, its number in the file. None for a single case."""
+
+    @functools.cached_property
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.positions, minlength=len(self.distinct))
+
+    def among(self, texts: Iterable[str]) -> Flags:
+        """Flag the distinct cells that are among the texts, but for letter case."""
+        folded = {text.casefold() for text in texts}
+        longest = max(map(len, folded), default=0)
+        flags = (
+            isinstance(cell, str) and len(cell) <= longest and cell.casefold() in folded
+            for cell in self.distinct
+        )
+        return np.fromiter(flags, bool, len(self.distinct))
+
+    def of_rows(self, chosen: Flags) -> "Cells":
+        assert self.rows is not None
+        return replace(self, positions=self.positions[chosen], rows=self.rows[chosen])
+
+    def first(self, flagged: Flags) -> str:
+        """Say where the first of the flagged distinct cells stands, and how many more there are."""
+        found = np.flatnonzero(flagged[self.positions])
+        cell = checks.brief(self.distinct[self.positions[found[0]]])
+        row = "" if self.rows is None else f" in row {self.rows[found[0]]}"
+        more = f" (and {len(found) - 1:,} more)" if len(found) > 1 else ""
+        return f"{cell}{row}{more}"
+
+
+def some_rows(rows: Sequence[int] | NDArray[np.int64]) -> str:
+    listed = ", ".join(map(str, rows[:5]))
+    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
+    return f"row {listed}" if len(rows) == 1 else f"rows {listed}{more}"
+
+
+class Lookup:
+    """Finds text among known names: exactly, or else the only one that differs in letter case."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._exact: dict[str, list[int]] = collections.defaultdict(list)
+        self._folded: dict[str, list[int]] = collections.defaultdict(list)
+        for position, name in enumerate(names):
+            self._exact[name].append(position)
+            self._folded[name.casefold()].append(position)
+
+    def matches(self, text: str) -> list[int]:
+        return self._exact.get(text) or self._folded.get(text.casefold(), [])
+
+    def look_alikes(self) -> list[list[int]]:
+        return [positions for positions in self._folded.values() if len(positions) > 1]

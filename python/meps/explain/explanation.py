@@ -1,0 +1,157 @@
+"""Why an agent would take an action."""
+
+import functools
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from meps import _core
+from meps.clips import ClipNames, ClipSet
+from meps.explain.layout import Block, Shown, joined, percent
+from meps.explain.outcomes import Clips
+from meps.explain.walks import Walks, estimated
+
+
+class Chain(NamedTuple):
+    """A chain of thought: one walk from the percept to an action."""
+
+    steps: tuple[tuple[ClipSet, ClipSet], ...]
+    """The (tail, head) of each step, as in `Agent.last_path`."""
+    probability: float
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Explanation(Shown):
+    """What `Agent.explain` returns. Actions are the sets of clips that make them up."""
+
+    percept: ClipSet
+    action: ClipSet
+    """The one that is explained."""
+    probabilities: dict[ClipSet, float]
+    """Of every action, likeliest first."""
+    chains: tuple[Chain, ...]
+    """The likeliest that end in the action, likeliest first."""
+    without: dict[str, float]
+    """By percept clip, the action's probability once it is removed. Largest changes first."""
+    samples: int | None
+    """The number of walks behind the probabilities if any is an estimate, and else None."""
+    notes: tuple[str, ...]
+    """Whether the agent guessed, or probabilities were estimated, in words."""
+    _top: int
+
+    @property
+    def probability(self) -> float:
+        """Of the action."""
+        return self.probabilities.get(self.action, 0.0)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields as lists, text and numbers, fit for JSON."""
+        return {
+            "percept": sorted(self.percept),
+            "action": sorted(self.action),
+            "probability": self.probability,
+            "probabilities": [
+                {"action": sorted(action), "probability": probability}
+                for action, probability in self.probabilities.items()
+            ],
+            "chains": [
+                {
+                    "steps": [{"tail": sorted(t), "head": sorted(h)} for t, h in chain.steps],
+                    "probability": chain.probability,
+                }
+                for chain in self.chains
+            ],
+            "without": dict(self.without),
+            "samples": self.samples,
+            "notes": list(self.notes),
+        }
+
+    def _blocks(self) -> Iterator[Block]:
+        yield Block(f"Percept: {', '.join(sorted(self.percept)) or 'no clip is excited'}")
+        yield from map(Block, self.notes)
+        actions = dict(itertools.islice(self.probabilities.items(), self._top))
+        actions[self.action] = self.probability
+        title = _part("Actions", len(actions), len(self.probabilities), "likeliest")
+        yield Block(title, (), [([percent(p)], [_named(a)]) for a, p in actions.items()])
+
+        if self.chains:
+            rows = [([percent(chain.probability)], _told(chain)) for chain in self.chains]
+            yield Block(f"Likeliest chains of thought to {_named(self.action)}", (), rows)
+        if self.without:
+            rows = [
+                ([f"{round(100 * (p - self.probability), 1) + 0.0:+.1f}", percent(p)], [clip])
+                for clip, p in itertools.islice(self.without.items(), self._top)
+            ]
+            title = _part("What mattered", len(rows), len(self.without), "weightiest")
+            yield Block(title, ("change", "leaves", "removing"), rows)
+
+
+def _named(action: ClipSet) -> str:
+    return joined(action) or "the empty action"
+
+
+def _part(title: str, shown: int, total: int, which: str) -> str:
+    return title if shown >= total else f"{title} (the {which} of {total:,})"
+
+
+def _told(chain: Chain) -> list[str]:
+    if len(chain.steps) < 2:
+        steps = [f"{joined(tail)} -> {joined(head)}" for tail, head in chain.steps]
+        return steps or ["no step: the percept holds the action"]
+    lines: list[str] = []
+    previous = None
+    for tail, head in chain.steps:
+        if tail != previous:
+            lines.append(f"{'then ' if lines else ''}{joined(tail)}")
+        lines.append(f"  -> {joined(head)}")
+        previous = head
+    return lines
+
+
+def explanation(
+    walks: Walks,
+    names: ClipNames,
+    edges: _core.Edges,
+    percept: Clips,
+    action: Clips | None,
+    top: int,
+    guess: str,
+) -> Explanation:
+    """Explain the action, or with None the likeliest. `guess` says how the agent guesses."""
+    endings = walks.endings(percept)
+    ranked = sorted(endings.probabilities.items(), key=lambda each: -each[1])
+    readout = ranked[0][0] if action is None else action
+    probability = endings.probabilities.get(readout, 0.0)
+
+    without, samples = {}, [endings.samples]
+    for clip in percept:
+        rest = tuple(other for other in percept if other != clip)
+        without[clip], others = walks.probability(rest, readout, sample=bool(endings.drawn))
+        samples.append(others.samples)
+    fewest = min(filter(None, samples), default=None)
+
+    notes = [f"No tail is excited, so the agent {guess}."] if endings.guessed else []
+    if fewest and endings.drawn:
+        notes.append(f"Estimate: {estimated(fewest)}. The chains are the likeliest among those.")
+    elif fewest:
+        notes.append(f"Estimate: with a clip removed, {estimated(fewest)}.")
+
+    name = functools.cache(names.name)
+    chains = (
+        Chain(
+            tuple((names.names(edges.tail(t)), names.names(edges.head(h))) for t, h, _ in path), p
+        )
+        for path, p in walks.paths(percept, endings, readout, top)
+    )
+    by_change = sorted(without, key=lambda clip: -abs(without[clip] - probability))
+    return Explanation(
+        percept=names.names(percept),
+        action=names.names(readout),
+        probabilities={frozenset(map(name, clips)): p for clips, p in ranked},
+        chains=tuple(chains),
+        without={name(clip): without[clip] for clip in by_change},
+        samples=fewest,
+        notes=tuple(notes),
+        _top=top,
+    )

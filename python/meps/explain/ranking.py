@@ -1,0 +1,67 @@
+"""An agent's hyperedges as rules, ranked by h-value."""
+
+import itertools
+from collections.abc import Iterator, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from meps import _core
+from meps.clips import ClipNames, ClipSet
+from meps.explain.layout import Block, Shown, joined, percent
+
+
+class Rule(NamedTuple):
+    """A hyperedge. Only an agent with the `Average` update keeps precision and support."""
+
+    tail: ClipSet
+    head: ClipSet
+    h: float
+    precision: float | None
+    """The share of its uses that earned a positive reward."""
+    support: int | None
+    """How often it was used in learning. A case that was shown twice counts twice."""
+
+
+class Rules(Shown, tuple[Rule, ...]):
+    """What `Agent.rules` returns: a tuple of `Rule` that prints as a table."""
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """Return the rules as lists, text and numbers, fit for JSON."""
+        return [{**r._asdict(), "tail": sorted(r.tail), "head": sorted(r.head)} for r in self]
+
+    def _blocks(self) -> Iterator[Block]:
+        if not self:
+            yield Block("No rules: no such hyperedge has learned anything.")
+            return
+        counted = self[0].support is not None
+        rows = []
+        for tail, head, h, precision, support in self:
+            figures = [f"{h:.4f}" if abs(h) < 10 else f"{h:.6g}"]
+            if counted:
+                figures += ["" if precision is None else percent(precision), f"{support:,}"]
+            rows.append((figures, [f"{joined(tail)} -> {joined(head)}"]))
+        headers = ("h", "precision", "support", "rule") if counted else ("h", "rule")
+        yield Block("Rules, strongest first", headers, rows)
+
+
+def ranked_rules(
+    core: _core.Agent,
+    names: ClipNames,
+    edges: _core.Edges,
+    *,
+    counted: bool,
+    containing: Set[int],
+    top: int | None,
+) -> Rules:
+    tails, heads, h, uses, successes = core.known_edges()
+
+    def rules() -> Iterator[Rule]:
+        for i in np.lexsort((heads, tails, -uses, -h)):
+            tail, head = edges.tail(int(tails[i])), edges.head(int(heads[i]))
+            if containing <= {*tail, *head}:
+                precision = float(successes[i] / uses[i]) if uses[i] else None
+                support = int(uses[i]) if counted else None
+                yield Rule(names.names(tail), names.names(head), float(h[i]), precision, support)
+
+    return Rules(itertools.islice(rules(), top))

@@ -1,0 +1,139 @@
+"""An agent's walks under one mask: summed exactly where they are few enough, and else sampled."""
+
+import collections
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from meps import _core
+from meps.explain.chains import Path, likeliest_paths
+from meps.explain.outcomes import Branch, Clips, outcomes
+
+SAMPLED_WALKS = 10_000
+SAMPLED_STEPS = 2**24
+"""Sampling stops early once its walks have taken this many steps."""
+
+
+class EstimateWarning(UserWarning):
+    """Probabilities were estimated by sampling, as the walks are too many to sum."""
+
+    __module__ = "meps.explain"
+
+
+class Endings(NamedTuple):
+    probabilities: dict[Clips, float]
+    """By readout: the excited clips that make up an action."""
+    guessed: bool = False
+    drawn: Sequence[tuple[Clips | None, Sequence[tuple[int, int, int]], int]] = ()
+    """If they were sampled: the readout (None if it failed), path and count of each distinct walk."""
+
+    @property
+    def samples(self) -> int | None:
+        return sum(count for _, _, count in self.drawn) or None
+
+
+def estimated(samples: int) -> str:
+    return (
+        f"the walks are too many to sum, so probabilities are estimated from {samples:,} sampled "
+        f"walks, with a standard error of up to {0.5 / samples**0.5:.1%}"
+    )
+
+
+@dataclass
+class Walks:
+    core: _core.Agent
+    masked: list[int]
+    actions: frozenset[int]
+    """All action clips."""
+    read: frozenset[int]
+    """The clips that make up an action: action clips, and hidden ones that a head held."""
+    guesses: Callable[[list[int]], Sequence[Clips]]
+    """From the mask to the equally likely readouts for a percept that excites no tail, if any."""
+    _hidden: list[int] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._hidden = sorted(self.read - self.actions)
+
+    def endings(self, percept: Clips) -> Endings:
+        """Return where the walks end. Raises the core's WalkError if one can fail to."""
+        return (
+            self._guessed(percept) or self._summed(percept, None) or self._sampled(percept, False)
+        )
+
+    def probability(self, percept: Clips, readout: Clips, *, sample: bool) -> tuple[float, Endings]:
+        """Return the probability of one readout. A walk that fails just misses it."""
+        endings = (
+            self._guessed(percept)
+            or (None if sample else self._summed(percept, frozenset(readout)))
+            or self._sampled(percept, True)
+        )
+        return endings.probabilities.get(readout, 0.0), endings
+
+    def paths(
+        self, percept: Clips, endings: Endings, readout: Clips, count: int
+    ) -> list[tuple[Path, float]]:
+        """Return the likeliest paths to a readout: of all, or of those that were sampled."""
+        if endings.guessed:
+            return []
+        if not endings.drawn:
+
+            @functools.cache
+            def best(clips: Clips) -> list[Branch] | None:
+                found = self.core.likeliest_branches(clips, self.masked, self._hidden, count)
+                return self._reduced(found, None)
+
+            actions = self.actions & self.read
+            return list(likeliest_paths(best, percept, actions, frozenset(readout), count))
+        drawn = [(-n, len(path), path) for end, path, n in endings.drawn if end == readout and path]
+        weighed = [
+            (tuple(path), self.core.path_probability(percept, self.masked, path))
+            for _, _, path in sorted(drawn)[: 20 * count]
+        ]
+        return sorted(weighed, key=lambda each: -each[1])[:count]
+
+    def _guessed(self, percept: Clips) -> Endings | None:
+        if self.core.has_tails(percept) or not (guesses := self.guesses(self.masked)):
+            return None
+        return Endings(dict.fromkeys(guesses, 1 / len(guesses)), guessed=True)
+
+    def _summed(self, percept: Clips, goal: frozenset[int] | None) -> Endings | None:
+        def branches(clips: Clips) -> list[Branch] | None:
+            return self._reduced(self.core.branches(clips, self.masked, self._hidden), goal)
+
+        found = outcomes(branches, percept, self.actions, tolerant=goal is not None)
+        if found is None:
+            return None
+        probabilities: dict[Clips, float] = collections.defaultdict(float)
+        for clips, probability in found.items():
+            probabilities[self._readout(clips)] += probability
+        return Endings(dict(probabilities))
+
+    def _sampled(self, percept: Clips, tolerant: bool) -> Endings:
+        limits = (SAMPLED_WALKS, SAMPLED_STEPS)
+        found = self.core.draw_walks(percept, self.masked, self._hidden, *limits, tolerant)
+        drawn = [(self._readout(clips) if clips else None, path, n) for clips, path, n in found]
+        counts: collections.Counter[Clips] = collections.Counter()
+        for readout, _, count in drawn:
+            if readout is not None:
+                counts[readout] += count
+        total = sum(count for _, _, count in drawn)
+        return Endings(
+            {readout: counts[readout] / total for readout in sorted(counts)}, False, drawn
+        )
+
+    def _readout(self, clips: Clips) -> Clips:
+        return tuple(filter(self.read.__contains__, clips))
+
+    def _reduced(
+        self, found: list[Branch] | None, goal: frozenset[int] | None
+    ) -> list[Branch] | None:
+        """Drop the action clips that are not read, and end walks that have missed the goal."""
+        if found and not self.actions <= self.read:
+            found = [
+                (seen, self._readout(after) if ends else after, ends, probability, edge)
+                for seen, after, ends, probability, edge in found
+            ]
+        if found and goal is not None and self._hidden:
+            found = [b if goal.issuperset(b[0]) else (b[0], (), True, b[3], b[4]) for b in found]
+        return found

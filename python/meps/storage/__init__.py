@@ -1,0 +1,28 @@
+"""Saved agents. Every family's are in one kind of file, which docs/saving.md describes."""
+
+import importlib.metadata
+import os
+from typing import Any
+
+from meps import checks
+from meps.storage import container
+from meps.storage.container import FormatError, write
+
+__all__ = ["FormatError", "load", "write"]
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Return the agent that was saved in a file, ready to carry on bit for bit.
+
+    The file holds data only. If it is damaged, foreign or too new, this raises `FormatError`.
+    """
+    kind, state = container.read(path)
+    installed = importlib.metadata.entry_points(group="meps.agents")
+    if kind not in installed.names:
+        raise FormatError(
+            f"{os.fspath(path)!r} holds an agent of the kind {checks.brief(kind)}, which no "
+            "installed package provides; install the one that saved it"
+        )
+    restore = installed[kind].load()
+    with container.blaming(path):
+        return restore(state)

@@ -1,0 +1,94 @@
+"""A coupling in stored form, with the Gymnasium spaces that it joins."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from meps import checks
+from meps.cases.columns import Column
+from meps.cases.spaces import CaseSpace, ClassSpace
+from meps.coupling import Coupling
+from meps.storage.memories import texts
+
+
+def stored(coupling: Coupling) -> dict[str, Any]:
+    return {
+        "observation_space": _stored_space(coupling._spaces[0]),
+        "action_space": _stored_space(coupling._spaces[1]),
+        "percepts": coupling._percept_groups,
+        "actions": coupling._action_groups,
+        "bins": coupling._observation.bins,
+        "action_bins": coupling._action.bins,
+        "guesses": coupling._guesses,
+    }
+
+
+def restored(state: dict[str, Any]) -> Coupling:
+    env: gym.Env[Any, Any] = gym.Env()
+    env.observation_space = _restored_space(state["observation_space"])
+    env.action_space = _restored_space(state["action_space"])
+    options = {name: state[name] for name in ("percepts", "actions", "bins", "action_bins")}
+    coupling = Coupling(env, **options)
+    coupling._guesses = checks.flag("guesses", state["guesses"])
+    return coupling
+
+
+def _stored_space(space: gym.Space[Any]) -> dict[str, Any]:
+    match space:
+        case CaseSpace():
+            columns = [
+                {"name": c.name, "cuts": c.cuts, "levels": c.levels, "words": c.words}
+                for c in space.columns
+            ]
+            rest = {"unused": space.unused, "missing": space.missing}
+            return {"kind": "cases", "columns": columns, **rest}
+        case ClassSpace():
+            named = {"target": space.target, "classes": space.classes}
+            return {"kind": "classes", **named, "commonest": space.commonest}
+        case spaces.Discrete():
+            return {"kind": "Discrete", "n": np.asarray(space.n), "start": space.start}
+        case spaces.MultiDiscrete():
+            return {"kind": "MultiDiscrete", "nvec": space.nvec, "start": space.start}
+        case spaces.MultiBinary():
+            return {"kind": "MultiBinary", "n": space.n}
+        case spaces.Box():
+            return {"kind": "Box", "low": space.low, "high": space.high}
+        case spaces.Tuple():
+            return {"kind": "Tuple", "parts": list(map(_stored_space, space.spaces))}
+    assert isinstance(space, spaces.Dict)
+    for key in space.spaces:
+        checks.instance("a key of a saved Dict space", key, str, int)
+    parts = list(map(_stored_space, space.spaces.values()))
+    return {"kind": "Dict", "keys": list(space.spaces), "parts": parts}
+
+
+def _restored_space(state: dict[str, Any]) -> gym.Space[Any]:
+    match state["kind"]:
+        case "cases":
+            columns = map(_restored_column, state["columns"])
+            return CaseSpace(columns, texts(state["unused"]), texts(state["missing"]))
+        case "classes":
+            (target,) = texts([state["target"]])
+            return ClassSpace(target, texts(state["classes"]), state["commonest"])
+        case "Discrete":
+            return spaces.Discrete(state["n"].item(), start=state["start"], dtype=state["n"].dtype)
+        case "MultiDiscrete":
+            return spaces.MultiDiscrete(state["nvec"], state["nvec"].dtype, start=state["start"])
+        case "MultiBinary":
+            return spaces.MultiBinary(state["n"])
+        case "Box":
+            return spaces.Box(state["low"], state["high"], dtype=state["low"].dtype)
+        case "Tuple":
+            return spaces.Tuple(map(_restored_space, state["parts"]))
+        case "Dict":
+            parts = map(_restored_space, state["parts"])
+            return spaces.Dict(list(zip(state["keys"], parts, strict=True)))
+    raise ValueError(f"the space {checks.brief(state['kind'])} is unknown")
+
+
+def _restored_column(state: dict[str, Any]) -> Column:
+    (name,) = texts([state["name"]])
+    cuts, levels = (tuple(map(float, state[numbers])) for numbers in ("cuts", "levels"))
+    return Column(name, cuts, levels, texts(state["words"]))

@@ -1,0 +1,93 @@
+"""From a table to a trained agent and its held-out accuracy, in one call."""
+
+from dataclasses import dataclass
+from typing import Unpack
+
+import numpy as np
+
+from meps import _core, checks
+from meps.agent import Agent
+from meps.cases.cells import warn
+from meps.rules import Average, Softmax
+from meps.tables.env import Options, Table, prepare
+from meps.tables.predicting import likeliest
+from meps.tables.sheets import Source
+from meps.training import loop
+
+BETA = 12.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """What `fit` returns. The accuracies are None if no row was held out."""
+
+    agent: Agent
+    """The one that was evaluated. It has not seen the held-out rows."""
+    table: Table
+    rounds: int
+    training_rows: int
+    holdout_rows: int
+    holdout_accuracy: float | None
+    """The share of held-out rows whose class is the agent's likeliest action."""
+    majority_accuracy: float | None
+    """The share whose class is the commonest of the training rows."""
+    majority_class: str
+
+
+def fit(
+    table: Source,
+    *,
+    bodies: int = 2,
+    holdout: float = 0.25,
+    rounds: int | None = None,
+    beta: float | None = None,
+    seed: int = 0,
+    progress: bool = True,
+    **options: Unpack[Options],
+) -> Fit:
+    """Train a two-layer agent with the `Average` rule on a `Table`, which ``options`` go to.
+
+    Args:
+        bodies: Tails hold from one clip to this many.
+        holdout: The share of the rows to keep out of training, and to measure accuracy on.
+        rounds: How many cases to show. The default grows with the table.
+        beta: Of the softmax.
+        seed: Of the split, the order of the cases and the agent.
+        progress: Show a bar on a terminal once training has lasted a second.
+    """
+    bodies, seed = checks.whole("bodies", bodies, 1, 255), checks.seed_or_entropy(seed)
+    rounds = None if rounds is None else checks.whole("rounds", rounds, 1)
+    policy = Softmax(BETA if beta is None else checks.number("beta", beta, 0))
+    cases = prepare(table, holdout, seed, options, bodies)
+    env = Table.__new__(Table)
+    env._take(cases)
+    io = [(size, 1) for size in range(1, bodies + 1)]
+    agent = Agent.for_env(env, io=io, policy=policy, update=Average(), seed=seed)
+
+    rounds = rounds or default_rounds(len(cases.training), len(env.classes))
+    # One window, since a record of every round would outgrow the table.
+    budget = loop.Budget(rounds, _core.unlimited, window=rounds, keeps_episodes=False)
+    with budget.bar(1, progress) as bar:
+        loop.run(agent, env, budget, seed, False, bar.update)
+
+    observations, answers = env.held_out
+    if holdout and not len(answers):
+        warn("the table is too small to hold out a row, so no accuracy is measured")
+
+    def accuracy(predicted: object) -> float | None:
+        return float(np.mean(answers == predicted)) if len(answers) else None
+
+    return Fit(
+        agent=agent,
+        table=env,
+        rounds=rounds,
+        training_rows=len(cases.training),
+        holdout_rows=len(answers),
+        holdout_accuracy=accuracy(likeliest(agent, observations)[0]),
+        majority_accuracy=accuracy(cases.classes.commonest),
+        majority_class=env.classes[cases.classes.commonest],
+    )
+
+
+def default_rounds(rows: int, classes: int) -> int:
+    return 200_000

@@ -1,0 +1,62 @@
+"""Which of a table's first rows is its header. Those above it are titles."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from meps import checks
+
+SEARCHED_ROWS = 100
+
+Names: TypeAlias = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Header:
+    """The first row that has these names, but for letter case.
+
+    With no names, it is the first row that reaches the table's last column and is mostly filled.
+    """
+
+    names: Names
+    least: int
+    """The fewest columns that the table may have."""
+
+    def find(self, rows: Sequence[Names]) -> int | None:
+        if self.names:
+            fitting = (not self.lacking(row) for row in rows)
+        else:
+            width = statistics.mode([_reach(row) for row in rows if any(row)][::-1] or [0])
+            fitting = (_reach(row) >= width and 2 * filled(row) > width for row in rows)
+        found = (at for at, fits in enumerate(fitting) if fits and filled(rows[at]) >= self.least)
+        return next(found, None)
+
+    def lacking(self, row: Names) -> list[str]:
+        folded = {cell.casefold() for cell in row}
+        return [name for name in self.names if name.casefold() not in folded]
+
+    def not_found(self, table: str, rows: Sequence[Names], advice: str) -> ValueError:
+        """Say what the most promising row lacks. `advice` is for a table that looks misread."""
+        if not any(map(any, rows)):
+            return ValueError(f"{table} is empty; give a header and a row for each case")
+        widest = max(map(filled, rows))
+        best = min(rows, key=lambda row: (len(self.lacking(row)), 2 * filled(row) <= widest))
+        lacking = self.lacking(best)
+        if not lacking or widest < min(2, max(self.least, len(self.names))):
+            return ValueError(f"{table} has no header with several columns{advice}")
+        more = f", nor {checks.brief(lacking[1:])[1:-1]}" if lacking[1:] else ""
+        hint = checks.suggestion(lacking[0], (cell[:60] for cell in best if cell))
+        if len(lacking) < len(self.names):
+            hint = "Add each, with empty cells if it is unknown."
+        elif not hint.startswith("Did") and advice:
+            hint = f"{hint.rstrip('.')}{advice}"
+        return ValueError(f"{table} has no column {lacking[0]!r}{more}. {hint}")
+
+
+def filled(row: Names) -> int:
+    return sum(map(bool, row))
+
+
+def _reach(row: Names) -> int:
+    return max((at + 1 for at, cell in enumerate(row) if cell), default=0)
