@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from meps import checks
 from meps.cases import numerals
-from meps.cases.cells import Cells, Lookup, as_cell
+from meps.cases.cells import Cells, Lookup, as_cell, tidy
 from meps.cases.columns import MISSING, Column
 
 MAX_TAILS_PER_CASE = 20_000
@@ -27,6 +27,9 @@ class CaseSpace(spaces.MultiDiscrete):
         sizes = [len(column.clips) + 1 for column in self.columns]
         super().__init__(sizes, start=[MISSING] * len(sizes))
         self._names = Lookup([*(column.name for column in self.columns), *self.unused])
+
+    def knows(self, name: str) -> bool:
+        return bool(self._names.matches(tidy(name)))
 
     def encode(self, case: Mapping[Any, Any]) -> list[int]:
         """Return the observation for {column: cell}. Columns that it leaves out are missing."""
@@ -82,7 +85,9 @@ class ClassSpace(spaces.Discrete[np.int64]):
         return f"ClassSpace({self.target!r}, {checks.brief(self.classes)})"
 
 
-def require_few_tails(columns: int, sizes: Iterable[int]) -> None:
+def require_few_tails(
+    columns: int, sizes: Iterable[int], advice: str = "leave columns out with ignore="
+) -> None:
     """Refuse tails of those sizes if a full row of the table would excite too many."""
     tails = 0
     for size in sorted(sizes):
@@ -90,7 +95,6 @@ def require_few_tails(columns: int, sizes: Iterable[int]) -> None:
         if tails > MAX_TAILS_PER_CASE:
             fewer = f"allow fewer with bodies={size - 1}, or " if size > 1 else ""
             raise ValueError(
-                f"with tails of {size} clips, a case of {columns:,} columns would excite "
-                f"{tails:,} tails or more, and the limit is {MAX_TAILS_PER_CASE:,}; {fewer}leave "
-                "columns out with ignore="
+                f"with tails of {size} clips, a case of {columns:,} observables would excite "
+                f"{tails:,} tails or more, and the limit is {MAX_TAILS_PER_CASE:,}; {fewer}{advice}"
             )

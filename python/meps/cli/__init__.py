@@ -1,15 +1,23 @@
 """The `meps` command."""
 
+import io
 import sys
+import warnings
 
 import typer
 
+from meps.cli.ask import explain, rules
+from meps.cli.options import tell
+from meps.cli.predict import predict
 from meps.cli.reproduce import reproduce
+from meps.cli.train import train
+from meps.tables import TableWarning
 
 __all__ = ["main"]
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
-_app.command()(reproduce)
+for _command in (train, predict, explain, rules, reproduce):
+    _app.command()(_command)
 
 
 @_app.callback()
@@ -19,14 +27,24 @@ def _commands() -> None:
 
 def main() -> None:
     """Run the command line. A user's mistake ends in one line and a non-zero status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(_app(prog_name="meps", standalone_mode=False))
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", TableWarning)
+            warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+            sys.exit(_app(prog_name="meps", standalone_mode=False))
     except typer.TyperException as error:
         message, status = error.format_message(), 2
-    except (ValueError, OSError) as error:
+    except OSError as error:
+        message, status = (
+            f"{error.filename!r}: {error.strerror}" if error.filename else str(error),
+            1,
+        )
+    except ValueError as error:
         message, status = str(error), 1
     except MemoryError:
         message, status = "out of memory; ask for a smaller run", 1
     if message:
-        print(f"meps: {message}", file=sys.stderr)
+        tell(message)
     sys.exit(status)

@@ -70,9 +70,9 @@ class Explanation(Shown):
     def _blocks(self) -> Iterator[Block]:
         yield Block(f"Percept: {', '.join(sorted(self.percept)) or 'no clip is excited'}")
         yield from map(Block, self.notes)
-        actions = dict(itertools.islice(self.probabilities.items(), self._top))
+        actions = {a: p for a, p in itertools.islice(self.probabilities.items(), self._top) if p}
         actions[self.action] = self.probability
-        title = _part("Actions", len(actions), len(self.probabilities), "likeliest")
+        title = _part("Actions", len(actions), len(self.probabilities))
         yield Block(title, (), [([percent(p)], [_named(a)]) for a, p in actions.items()])
 
         if self.chains:
@@ -83,16 +83,17 @@ class Explanation(Shown):
                 ([f"{round(100 * (p - self.probability), 1) + 0.0:+.1f}", percent(p)], [clip])
                 for clip, p in itertools.islice(self.without.items(), self._top)
             ]
-            title = _part("What mattered", len(rows), len(self.without), "weightiest")
-            yield Block(title, ("change", "leaves", "removing"), rows)
+            title = "What mattered: the action's probability without each clip"
+            title = _part(title, len(rows), len(self.without))
+            yield Block(title, ("change", "without", "clip"), rows)
 
 
 def _named(action: ClipSet) -> str:
     return joined(action) or "the empty action"
 
 
-def _part(title: str, shown: int, total: int, which: str) -> str:
-    return title if shown >= total else f"{title} (the {which} of {total:,})"
+def _part(title: str, shown: int, total: int) -> str:
+    return title if shown >= total else f"{title} ({shown} of {total:,})"
 
 
 def _told(chain: Chain) -> list[str]:

@@ -16,7 +16,10 @@ class Block(NamedTuple):
 
 def printable(text: str) -> str:
     """Spell out the characters that would steer a terminal, or the direction of writing."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    if text.isprintable():
+        return text
+    # The joiners are part of words in several scripts.
+    return "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in text)
 
 
 def joined(clips: Iterable[str]) -> str:

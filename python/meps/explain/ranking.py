@@ -43,6 +43,10 @@ class Rules(Shown, tuple[Rule, ...]):
             rows.append((figures, [f"{joined(tail)} -> {joined(head)}"]))
         headers = ("h", "precision", "support", "rule") if counted else ("h", "rule")
         yield Block("Rules, strongest first", headers, rows)
+        if counted:
+            yield Block(
+                "Support counts uses in training. Precision is the share that was rewarded."
+            )
 
 
 def ranked_rules(

@@ -26,7 +26,7 @@ class Endings(NamedTuple):
     """By readout: the excited clips that make up an action."""
     guessed: bool = False
     drawn: Sequence[tuple[Clips | None, Sequence[tuple[int, int, int]], int]] = ()
-    """If they were sampled: the readout (None if it failed), path and count of each distinct walk."""
+    """If sampled: each distinct walk's readout (None if it failed), path and count."""
 
     @property
     def samples(self) -> int | None:

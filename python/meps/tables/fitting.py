@@ -9,8 +9,9 @@ from meps import _core, checks
 from meps.agent import Agent
 from meps.cases.cells import warn
 from meps.rules import Average, Softmax
-from meps.tables.env import Options, Table, prepare
+from meps.tables.env import Table
 from meps.tables.predicting import likeliest
+from meps.tables.preparing import Options, prepare
 from meps.tables.sheets import Source
 from meps.training import loop
 
@@ -59,8 +60,7 @@ def fit(
     rounds = None if rounds is None else checks.whole("rounds", rounds, 1)
     policy = Softmax(BETA if beta is None else checks.number("beta", beta, 0))
     cases = prepare(table, holdout, seed, options, bodies)
-    env = Table.__new__(Table)
-    env._take(cases)
+    env = Table(cases)
     io = [(size, 1) for size in range(1, bodies + 1)]
     agent = Agent.for_env(env, io=io, policy=policy, update=Average(), seed=seed)
 

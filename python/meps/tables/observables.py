@@ -95,7 +95,8 @@ def _words(cells: Cells, chosen: Flags) -> tuple[str, ...]:
         listed = "; ".join(" and ".join(map(checks.brief, each[:5])) for each in alike[:10])
         more = f"; and {len(alike) - 10:,} more" if alike[10:] else ""
         warn(
-            f"column {cells.name!r} has values that differ only in case, and stay apart: {listed}{more}"
+            f"column {cells.name!r} has values that differ only in case, and stay apart: "
+            f"{listed}{more}"
         )
     if (doubtful := cells.among(_SEEMS_MISSING) & chosen).any():
         warn(

@@ -37,9 +37,7 @@ def predict(agent: Agent, table: Source, **options: Unpack[Format]) -> "pd.DataF
         )
     chosen, probabilities = likeliest(agent, space.encode_all(found, **sheet.marks))
     if len(guessed := sheet.rows[np.isnan(probabilities)]):
-        warn(
-            f"nothing that the agent knows is in {some_rows(guessed)}; predicting the commonest class"
-        )
+        warn(f"the agent knows nothing in {some_rows(guessed)}, and predicts the commonest class")
 
     if isinstance(table, pd.DataFrame):
         frame = table

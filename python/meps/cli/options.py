@@ -1,0 +1,41 @@
+"""What several commands share: options, and their way of writing."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from meps.explain.layout import printable
+
+_FILES = "How the table is written"
+
+AgentFile = Annotated[Path, typer.Argument(metavar="FILE", help="A saved agent.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def _of_file(metavar: str, description: str) -> Any:
+    return typer.Option(metavar=metavar, help=description, rich_help_panel=_FILES)
+
+
+Separator = Annotated[str | None, _of_file("CHAR", "Such as ';' or 'tab'. Default: sniffed.")]
+Decimal = Annotated[str | None, _of_file("MARK", "'.' or ','. Default: as the numbers show.")]
+Encoding = Annotated[str | None, _of_file("NAME", "Such as cp1252 or utf-16. Default: utf-8.")]
+SheetName = Annotated[str | None, _of_file("NAME", "Default: the first with a fitting header.")]
+
+_KEYWORD = re.compile(
+    r"(?<= )(bodies|categorical|decimal|encoding|ignore|keep|missing|separator|sheet|target)"
+    r"=(\d*)(?=[ ,;]|$)"
+)
+
+
+def tell(message: str) -> None:
+    """Write one line to standard error, with the library's keywords spelt as options."""
+    line = _KEYWORD.sub(lambda found: f"--{found[1]} {found[2]}".rstrip(), message)
+    print(f"meps: {printable(' '.join(line.splitlines()))}", file=sys.stderr)
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2))

@@ -1,0 +1,47 @@
+"""`meps predict`."""
+
+import io
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from meps import tables
+from meps.cli.options import AgentFile, Decimal, Encoding, Separator, SheetName
+from meps.explain.layout import printable
+from meps.storage import load
+
+# A bare sign or a signed number does nothing in a spreadsheet.
+_FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*([eE][-+]?\d+)?%?$)")
+
+
+def predict(
+    file: AgentFile,
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV or xlsx file.")],
+    separator: Separator = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    sheet: SheetName = None,
+) -> None:
+    """Print a table as CSV, with each row's likeliest class and its probability."""
+    frame = tables.predict(
+        load(file), table, separator=separator, decimal=decimal, encoding=encoding, sheet=sheet
+    )
+    frame["probability"] = frame["probability"].round(4)
+    on_screen = sys.stdout.isatty()
+
+    def inert(text: str) -> str:
+        text = f"'{text}" if _FORMULA.match(text) else text
+        return printable(text) if on_screen else text
+
+    names = list(map(inert, frame.columns))
+    frame = frame.set_axis(range(len(names)), axis=1)
+    for number, column in frame.items():
+        texts = (cell for cell in set(column.tolist()) if isinstance(cell, str))
+        if changed := {text: safe for text in texts if (safe := inert(text)) != text}:
+            frame[number] = [changed.get(cell, cell) for cell in column.tolist()]
+    if isinstance(sys.stdout, io.TextIOWrapper) and not on_screen:
+        sys.stdout.reconfigure(encoding="utf-8")
+    frame.to_csv(sys.stdout, header=names, index=False, lineterminator="\n")
