@@ -279,6 +279,12 @@ class Agent:
             twin._core.reseed(checks.seed_or_entropy(seed))
         return twin
 
+    def _with_policy(self, policy: Softmax) -> "Agent":
+        options = {**vars(self._settings), "policy": policy}
+        twin = Agent(self._memory, coupling=self._coupling, **options)
+        twin._core = twin._core.restored(self._core.state())
+        return twin
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the agent to a file, from which `meps.load` resumes it bit for bit.
 

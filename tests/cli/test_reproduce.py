@@ -1,4 +1,5 @@
 import csv
+import functools
 import json
 import subprocess
 import sys
@@ -6,20 +7,10 @@ import sys
 import matplotlib.image
 import pytest
 
-from meps.cli import main
-
 
 @pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["meps", "reproduce", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code or 0, *capsys.readouterr()
-
-    return run
+def run(meps_command):
+    return functools.partial(meps_command, "reproduce")
 
 
 def curves(folder):

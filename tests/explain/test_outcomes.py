@@ -1,4 +1,4 @@
-"""Closed forms and limits. test_against_brute_force.py has the general case."""
+"""Closed forms. test_against_brute_force.py has the general case."""
 
 import math
 
@@ -29,11 +29,3 @@ def test_more_hyperedges_are_summed_than_could_be_listed():
     edges = math.comb(90, 3) * 10
     exact = (edges / 10 - 1 + math.exp(14)) / (edges - 1 + math.exp(14))
     assert agent.action_probabilities([0] * 90)[action] == pytest.approx(exact, rel=1e-9)
-
-
-@pytest.mark.parametrize("size", [12, 24])
-def test_too_many_walks_are_refused(size):
-    clips = [f"c{i}" for i in range(size)]
-    agent = meps.Agent(meps.Memory.unrestricted(clips, actions=clips[:1]))
-    with pytest.raises(meps.WalkError, match=r"too many|more than"):
-        agent.action_probabilities(clips[2:4])

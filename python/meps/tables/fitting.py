@@ -1,21 +1,20 @@
 """From a table to a trained agent and its held-out accuracy, in one call."""
 
+import math
 from dataclasses import dataclass
 from typing import Unpack
 
 import numpy as np
 
-from meps import _core, checks
+from meps import checks
 from meps.agent import Agent
 from meps.cases.cells import warn
-from meps.rules import Average, Softmax
+from meps.rules import Average
+from meps.tables import curriculum
 from meps.tables.env import Table
 from meps.tables.predicting import likeliest
 from meps.tables.preparing import Options, prepare
 from meps.tables.sheets import Source
-from meps.training import loop
-
-BETA = 12.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,23 +51,20 @@ def fit(
         bodies: Tails hold from one clip to this many.
         holdout: The share of the rows to keep out of training, and to measure accuracy on.
         rounds: How many cases to show. The default grows with the table.
-        beta: Of the softmax.
+        beta: Of the softmax. By default it rises during training, and ends where it suits best.
         seed: Of the split, the order of the cases and the agent.
         progress: Show a bar on a terminal once training has lasted a second.
     """
     bodies, seed = checks.whole("bodies", bodies, 1, 255), checks.seed_or_entropy(seed)
     rounds = None if rounds is None else checks.whole("rounds", rounds, 1)
-    policy = Softmax(BETA if beta is None else checks.number("beta", beta, 0))
+    beta = None if beta is None else checks.number("beta", beta, 0)
     cases = prepare(table, holdout, seed, options, bodies)
     env = Table(cases)
-    io = [(size, 1) for size in range(1, bodies + 1)]
-    agent = Agent.for_env(env, io=io, policy=policy, update=Average(), seed=seed)
-
-    rounds = rounds or default_rounds(len(cases.training), len(env.classes))
-    # One window, since a record of every round would outgrow the table.
-    budget = loop.Budget(rounds, _core.unlimited, window=rounds, keeps_episodes=False)
-    with budget.bar(1, progress) as bar:
-        loop.run(agent, env, budget, seed, False, bar.update)
+    sizes = range(1, min(bodies, len(env.columns)) + 1)
+    agent = Agent.for_env(env, io=[(size, 1) for size in sizes], update=Average(), seed=seed)
+    tails = sum(math.comb(len(env.columns), size) for size in sizes)
+    rounds = rounds or curriculum.default_rounds(len(cases.training), len(env.classes), tails)
+    agent = curriculum.teach(agent, env, tails, rounds, beta, seed, progress)
 
     observations, answers = env.held_out
     if holdout and not len(answers):
@@ -87,7 +83,3 @@ def fit(
         majority_accuracy=accuracy(cases.classes.commonest),
         majority_class=env.classes[cases.classes.commonest],
     )
-
-
-def default_rounds(rows: int, classes: int) -> int:
-    return 200_000

@@ -43,12 +43,15 @@ class Header:
         widest = max(map(filled, rows))
         best = min(rows, key=lambda row: (len(self.lacking(row)), 2 * filled(row) <= widest))
         lacking = self.lacking(best)
-        if not lacking or widest < min(2, max(self.least, len(self.names))):
+        is_known = len(lacking) < len(self.names)
+        if not lacking or (widest < 2 and not is_known):
             return ValueError(f"{table} has no header with several columns{advice}")
         more = f", nor {checks.brief(lacking[1:])[1:-1]}" if lacking[1:] else ""
         hint = checks.suggestion(lacking[0], (cell[:60] for cell in best if cell))
-        if len(lacking) < len(self.names):
-            hint = "Add each, with empty cells if it is unknown."
+        if is_known:
+            others = [cell for cell in best if cell and self.lacking([cell]) == list(self.names)]
+            near = checks.suggestion(lacking[0], others)
+            hint = near if near.startswith("Did") else "Add it, with empty cells if it is unknown."
         elif not hint.startswith("Did") and advice:
             hint = f"{hint.rstrip('.')}{advice}"
         return ValueError(f"{table} has no column {lacking[0]!r}{more}. {hint}")

@@ -15,6 +15,8 @@ from meps.tables import quantiles
 
 MAX_CLASSES = 1_000
 
+_FEW_LEVELS = 5
+"""So few distinct numbers are flags, codes or grades, and each is a value however few the bins."""
 _SEEMS_MISSING = ("na", "n/a", "#n/a", "nan", "null", "?")
 _ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z]I[dD]$")
 _SERIAL = re.compile(r"(^|[\W_])(id|no|nr|num|number|code|key|index)([\W_]|$)|#", re.IGNORECASE)
@@ -55,7 +57,7 @@ def observable(
     is_number = present & ~np.isnan(numbers)
     words = _words(cells, present & ~is_number)
     levels = np.unique(numbers[is_number])
-    if len(levels) <= bins:
+    if len(levels) <= max(bins, _FEW_LEVELS):
         return Column(cells.name, levels=tuple(levels.tolist()), words=words)
     if words:
         warn(
@@ -107,4 +109,5 @@ def _words(cells: Cells, chosen: Flags) -> tuple[str, ...]:
 
 
 def default_bins(rows: int) -> int:
-    return 4
+    """A rule joins two bins, so this leaves it about the square root of the rows."""
+    return min(max(round(rows**0.25), 3), 10)

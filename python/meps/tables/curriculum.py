@@ -1,0 +1,93 @@
+"""How an agent is taught a table when the user does not say. docs/tables.md has the evidence."""
+
+import dataclasses
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meps import _core
+from meps.agent import Agent
+from meps.rules import Softmax
+from meps.tables.env import Table
+from meps.tables.predicting import likeliest
+from meps.tables.preparing import Cases
+from meps.training import loop
+
+# Betas are in units of `_unit`. A low one tries many rules; a high one from the start would stick
+# with the first fair ones.
+_EVEN_BETAS = (0.4, 1.0)
+"""While all classes are shown equally often. Otherwise a rare class would hardly ever be tried, as
+rules for the common one are mostly right."""
+_NATURAL_BETAS = (0.7, 1.3)
+"""While all rows are shown equally often."""
+_FINAL_BETAS = (1.25, 2.0, 3.0, 5.0, 8.0)
+
+
+def default_rounds(rows: int, classes: int, tails: int) -> int:
+    """Enough to try each class on each row many times, as far as some seconds of work allow."""
+    wanted = 25 * rows * classes
+    # A round's work is about that of its tails, and of 20 more.
+    affordable = min(60_000_000 + 60_000 * rows, 500_000_000) // (tails + 20)
+    return 50_000 + min(wanted, affordable) + 2 * rows
+
+
+def _unit(edges: int) -> float:
+    """The beta at which one perfect rule weighs as much as a case's other hyperedges, untried."""
+    return math.log(edges)
+
+
+def teach(
+    agent: Agent, env: Table, tails: int, rounds: int, beta: float | None, seed: int, progress: bool
+) -> Agent:
+    """Return the agent after training, with the given beta or else one that suits the table."""
+    cases, random = env._cases, np.random.default_rng([seed, 1])
+    edges = tails * len(env.classes)
+    even = Table(_evened(cases, random))
+    stages = [(even, units) for units in _EVEN_BETAS] + [(env, units) for units in _NATURAL_BETAS]
+    bar, done = loop.Budget(rounds, _core.unlimited).bar(1, progress), 0
+
+    def report(steps: int) -> None:
+        bar.update(done + steps)
+
+    with bar:
+        for number, (shown, units) in enumerate(stages, 1):
+            agent = agent._with_policy(Softmax(units * _unit(edges) if beta is None else beta))
+            steps = rounds * number // len(stages) - done
+            # One window, since a record of every round would outgrow the table.
+            budget = loop.Budget(steps, _core.unlimited, max(steps, 1), keeps_episodes=False)
+            loop.run(agent, shown, budget, int(random.integers(2**63)), False, report)
+            done += steps
+            if number == len(_EVEN_BETAS):
+                halfway = agent
+
+    betas = [round(units * _unit(edges), 1) for units in _FINAL_BETAS] if beta is None else [beta]
+    # Many fair rules for a common class can outvote a rare class's exact rule, but not halfway.
+    candidates = [(each, Softmax(final)) for each in (agent, halfway) for final in betas]
+    count = min(len(cases.training), max(min(10_000, 30_000_000 // edges), 200))
+    return _first_that_holds_up(candidates, random.choice(cases.training, count, replace=False))
+
+
+def _evened(cases: Cases, random: np.random.Generator) -> Cases:
+    answers = cases.training[:, -1]
+    weights = 1 / np.bincount(answers)[answers]
+    size = max(len(answers), min(50 * len(answers), 50_000))
+    drawn = random.choice(len(answers), size, p=weights / weights.sum())
+    return dataclasses.replace(cases, training=cases.training[drawn])
+
+
+def _first_that_holds_up(candidates: list[tuple[Agent, Softmax]], rows: NDArray[np.int32]) -> Agent:
+    """Choose an agent and its policy on training rows alone.
+
+    A low beta lets many rules vote, which suits noisy tables. A high one heeds the best rule, which
+    suits exact ones but also fits noise. So a later candidate must be clearly better to be taken.
+    """
+    hits = [
+        likeliest(agent._with_policy(policy), rows[:, :-1])[0] == rows[:, -1]
+        for agent, policy in candidates
+    ]
+    best = max(hits, key=np.count_nonzero)
+    # McNemar's test, at three standard errors.
+    holds_up = [best.sum() - each.sum() <= 3 * math.sqrt((best != each).sum()) for each in hits]
+    agent, policy = candidates[holds_up.index(True)]
+    return agent._with_policy(policy)

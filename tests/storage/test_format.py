@@ -1,0 +1,71 @@
+"""Files of every released version must keep opening. Never write the fixtures again."""
+
+import importlib.metadata
+import itertools
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import meps
+from random_memories import clips_of, is_allowed
+
+FIXTURES = Path(__file__).with_name("version-1")
+EXPECTED = json.loads((FIXTURES / "expected.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_fixture_carries_on_as_its_agent_did(name):
+    agent, expected = meps.load(FIXTURES / name), EXPECTED[name]
+    # This reward finds the stored glow and baselines.
+    agent.learn(0.5)
+    for shown, path in zip(expected["observations"], expected["paths"], strict=True):
+        agent.act(shown)
+        assert [[sorted(side) for side in step] for step in agent.last_path] == path
+        agent.learn(0.25)
+    for rule, stored in zip(agent.rules(top=8).to_dicts(), expected["rules"], strict=True):
+        assert rule == {**stored, "h": pytest.approx(stored["h"])}
+
+
+def in_documented_order(groups):
+    clips = [clip for group in groups for clip in clips_of(group)]
+    sets = (each for size in (1, 2, 3) for each in itertools.combinations(clips, size))
+
+    def key(chosen):
+        shares = [[i for i, clip in enumerate(clips_of(g)) if clip in chosen] for g in groups]
+        return len(chosen), [(len(share), share[::-1]) for share in reversed(shares)]
+
+    return sorted((frozenset(s) for s in sets if is_allowed(frozenset(s), groups)), key=key)
+
+
+def test_numpy_alone_reads_the_h_values_as_documented(tmp_path):
+    percepts = [meps.OneOf("a", range(3)), meps.SomeOf("b", range(4), cutoff=2), "c"]
+    actions = [meps.SomeOf("x", range(3))]
+    memory = meps.Memory([percepts, actions], io=list(itertools.product((1, 2, 3), repeat=2)))
+    agent = meps.Agent(memory, policy=meps.Softmax(0.0), forgetting=0.01, seed=0)
+    tails, heads = in_documented_order(percepts), in_documented_order(actions)
+    for tail in tails * 3:
+        agent.act(tail)
+        agent.learn(1.0)
+    agent.save(tmp_path / "a.meps")
+
+    with np.load(tmp_path / "a.meps") as file:
+        learned = json.loads(file["state.json"])["learned"]
+        get = {key: file[v["$array"]] for key, v in learned.items() if isinstance(v, dict)}
+    rows = np.repeat(np.arange(len(get["tails"])), get["sizes"].astype(int))
+    h = 1 + (get["h"] - 1) * 0.99 ** (learned["updates"] - get["stamps"][rows])
+    edges = zip(get["tails"][rows], get["heads"], strict=True)
+    assert len(h) > 50
+    assert h == pytest.approx([agent.h(tails[tail], heads[head]) for tail, head in edges])
+
+
+def test_another_family_uses_the_container(tmp_path, monkeypatch):
+    entry = importlib.metadata.EntryPoint("other", "types:MappingProxyType", "meps.agents")
+    installed = importlib.metadata.EntryPoints([entry])
+    monkeypatch.setattr(importlib.metadata, "entry_points", installed.select)
+    state = {"levels": [{"weights": np.arange(6, dtype=">f4").reshape(2, 3).T}], "n": np.int8(3)}
+    meps.storage.write(tmp_path / "a.meps", "other", state)
+    np.testing.assert_equal(dict(meps.load(tmp_path / "a.meps")), state)
+    with pytest.raises(TypeError, match="cannot save"):
+        meps.storage.write(tmp_path / "a.meps", "other", {"code": print})
