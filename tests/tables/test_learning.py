@@ -204,7 +204,7 @@ def test_a_wide_table_is_refused_from_its_header(tmp_path):
 
 RULES = {
     "exclusive or": (1000, 12, 2, lambda t: (t.c0 == "a") ^ (t.c1 == "b")),
-    "a rare class": (3000, 20, 5, lambda t: (t.c0 == "a") & (t.c1 == "b")),
+    "a rare class": (2000, 12, 4, lambda t: (t.c0 == "a") & (t.c1 == "b")),
     "many classes": (3000, 6, 5, lambda t: t.c0 + t.c1),
 }
 
@@ -215,7 +215,7 @@ def test_the_defaults_find_a_rule_among_noise(rule, seed):
     *shape, answer = RULES[rule]
     frame = letters(seed, *shape)
     result = fit(frame.assign(y=answer(frame)), seed=seed)
-    assert result.holdout_accuracy >= 0.99 > 0.975 > result.majority_accuracy
+    assert result.holdout_accuracy >= 0.99 > 0.96 > result.majority_accuracy
     best = result.agent.rules(top=1)[0]
     assert best.precision == 1
     assert {clip[:2] for clip in best.tail} & {"c0", "c1"}

@@ -4,7 +4,6 @@ import dataclasses
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from meps import _core
 from meps.agent import Agent
@@ -58,14 +57,7 @@ def teach(
             budget = loop.Budget(steps, _core.unlimited, max(steps, 1), keeps_episodes=False)
             loop.run(agent, shown, budget, int(random.integers(2**63)), False, report)
             done += steps
-            if number == len(_EVEN_BETAS):
-                halfway = agent
-
-    betas = [round(units * _unit(edges), 1) for units in _FINAL_BETAS] if beta is None else [beta]
-    # Many fair rules for a common class can outvote a rare class's exact rule, but not halfway.
-    candidates = [(each, Softmax(final)) for each in (agent, halfway) for final in betas]
-    count = min(len(cases.training), max(min(10_000, 30_000_000 // edges), 200))
-    return _first_that_holds_up(candidates, random.choice(cases.training, count, replace=False))
+    return agent if beta is not None else _sharpened(agent, cases, edges, random)
 
 
 def _evened(cases: Cases, random: np.random.Generator) -> Cases:
@@ -76,18 +68,17 @@ def _evened(cases: Cases, random: np.random.Generator) -> Cases:
     return dataclasses.replace(cases, training=cases.training[drawn])
 
 
-def _first_that_holds_up(candidates: list[tuple[Agent, Softmax]], rows: NDArray[np.int32]) -> Agent:
-    """Choose an agent and its policy on training rows alone.
+def _sharpened(agent: Agent, cases: Cases, edges: int, random: np.random.Generator) -> Agent:
+    """Choose the final beta on training rows alone.
 
-    A low beta lets many rules vote, which suits noisy tables. A high one heeds the best rule, which
-    suits exact ones but also fits noise. So a later candidate must be clearly better to be taken.
+    A low one lets many rules vote, which suits noisy tables. A high one heeds the best rule, which
+    suits exact ones but also fits noise. So a higher one must be clearly better to be taken.
     """
-    hits = [
-        likeliest(agent._with_policy(policy), rows[:, :-1])[0] == rows[:, -1]
-        for agent, policy in candidates
-    ]
+    count = min(len(cases.training), max(min(10_000, 50_000_000 // edges), 200))
+    rows = random.choice(cases.training, count, replace=False)
+    policies = [Softmax(round(units * _unit(edges), 1)) for units in _FINAL_BETAS]
+    hits = [likeliest(agent._with_policy(p), rows[:, :-1])[0] == rows[:, -1] for p in policies]
     best = max(hits, key=np.count_nonzero)
     # McNemar's test, at three standard errors.
     holds_up = [best.sum() - each.sum() <= 3 * math.sqrt((best != each).sum()) for each in hits]
-    agent, policy = candidates[holds_up.index(True)]
-    return agent._with_policy(policy)
+    return agent._with_policy(policies[holds_up.index(True)])
