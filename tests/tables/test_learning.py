@@ -143,14 +143,14 @@ def test_bins_hold_about_equal_counts(seed):
 
 def test_names_say_what_bins_hold_and_come_from_the_training_rows():
     ages = np.random.default_rng(0).uniform(0, 90, 400)
-    env = Table(pd.DataFrame({"age": ages, "y": range(400)}).assign(y=np.arange(400) % 2), bins=3)
+    frame = pd.DataFrame({"age": ages, "y": np.arange(400) % 2})
+    env = Table(frame, bins=3)
     agent = meps.Agent.for_env(env, io=[(1, 1)])
     for age in [*ages[:40], *env.observation_space.columns[0].cuts, -1e9]:
         (clip,) = agent.explain({"age": age}).percept
         assert eval(clip, {"age": age})
 
-    frame = pd.DataFrame({"age": ages, "y": np.arange(400)}).assign(y=np.arange(400) % 2)
-    held = meps.tables.preparing._held_out(frame["y"].to_numpy(), 0.5, 3)
+    held = frame.index.isin(Table(frame, holdout=0.5, seed=3).held_out_rows)
     moved = frame.assign(age=np.where(held, 1000 + ages, ages))
     assert Table(moved, holdout=0.5, seed=3).columns == Table(frame[~held]).columns
 
@@ -226,7 +226,7 @@ def test_held_out_rows_are_not_learned_and_the_agent_is_the_one_evaluated():
     result = fit(frame, holdout=0.5, beta=12)
     assert result.holdout_accuracy < 0.65
     right = predict(result.agent, frame)["prediction"] == frame["y"]
-    held = meps.tables.preparing._held_out(frame["y"].to_numpy(), 0.5, 0)
+    held = frame.index.isin(result.table.held_out_rows)
     assert (right[held].mean(), right[~held].mean() > 0.9) == (result.holdout_accuracy, True)
 
 

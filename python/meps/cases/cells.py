@@ -71,15 +71,17 @@ class Cells:
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.positions, minlength=len(self.distinct))
 
+    @functools.cached_property
+    def _lengths(self) -> NDArray[np.int32]:
+        return np.fromiter(map(len, map(str, self.distinct)), np.int32, len(self.distinct))
+
     def among(self, texts: Iterable[str]) -> Flags:
         """Flag the distinct cells that are among the texts, but for letter case."""
         folded = {text.casefold() for text in texts}
-        longest = max(map(len, folded), default=0)
-        flags = (
-            isinstance(cell, str) and len(cell) <= longest and cell.casefold() in folded
-            for cell in self.distinct
-        )
-        return np.fromiter(flags, bool, len(self.distinct))
+        flags = np.zeros(len(self.distinct), bool)
+        for at in np.flatnonzero(self._lengths <= max(map(len, folded), default=0)).tolist():
+            flags[at] = str(self.distinct[at]).casefold() in folded
+        return flags
 
     def of_rows(self, chosen: Flags) -> "Cells":
         assert self.rows is not None
@@ -100,6 +102,11 @@ def some_rows(rows: Sequence[int] | NDArray[np.int64]) -> str:
     return f"row {listed}" if len(rows) == 1 else f"rows {listed}{more}"
 
 
+def _folded(text: str) -> str:
+    # East Asian keyboards also type letters in a full-width form.
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 class Lookup:
     """Finds text among known names: exactly, or else the only one that differs in letter case."""
 
@@ -108,10 +115,10 @@ class Lookup:
         self._folded: dict[str, list[int]] = collections.defaultdict(list)
         for position, name in enumerate(names):
             self._exact[name].append(position)
-            self._folded[name.casefold()].append(position)
+            self._folded[_folded(name)].append(position)
 
     def matches(self, text: str) -> list[int]:
-        return self._exact.get(text) or self._folded.get(text.casefold(), [])
+        return self._exact.get(text) or self._folded.get(_folded(text), [])
 
     def look_alikes(self) -> list[list[int]]:
         return [positions for positions in self._folded.values() if len(positions) > 1]

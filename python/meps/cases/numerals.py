@@ -4,6 +4,7 @@ import contextlib
 import math
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +40,7 @@ _NUMERAL = {
     for mark, other in _OTHER.items()
 }
 _PLAIN = {mark: re.compile(rf"[-+0-9eE{mark}]*") for mark in MARKS}
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _NO_DIGIT = re.compile(r"\D")
 
 
@@ -48,15 +50,25 @@ def _number(cell: Cell, mark: str) -> float:
     if _PLAIN[mark].fullmatch(cell):
         with contextlib.suppress(ValueError):
             return float(cell.replace(mark, "."))
-    if not (found := _NUMERAL[mark].fullmatch(cell)):
+    if not (found := _NUMERAL[mark].fullmatch(cell.translate(_FULL_WIDTH))):
         return math.nan
     sign = "" if found["sign"] in "+" else "-"
     exponent = int(found["exponent"] or 0) - 2 * bool(found["percent"])
     return float(f"{sign}0{_NO_DIGIT.sub('', found['whole'])}.{found['fraction'] or 0}e{exponent}")
 
 
+def _plain_numbers(cells: Sequence[Any], mark: str) -> NDArray[np.float64] | None:
+    """Read a column of nothing but plain numbers, the usual kind, several times as fast."""
+    with contextlib.suppress(TypeError, ValueError):
+        if _PLAIN[mark].fullmatch("".join(cells)):
+            return np.array([cell.replace(mark, ".") or "nan" for cell in cells], float)
+    return None
+
+
 def _numbers(cells: Cells, mark: str) -> NDArray[np.float64]:
-    values = np.array([_number(cell, mark) for cell in cells.distinct], float)
+    values = _plain_numbers(cells.distinct, mark)
+    if values is None:
+        values = np.array([_number(cell, mark) for cell in cells.distinct], float)
     # Adding 0 turns -0.0 into 0.0.
     return np.where(np.isfinite(values), values + 0.0, np.nan)
 
@@ -66,7 +78,7 @@ def written(number: float) -> str:
 
 
 def _reads(cell: str) -> list[str]:
-    return [mark for mark in MARKS if _NUMERAL[mark].fullmatch(cell)]
+    return [mark for mark in MARKS if _NUMERAL[mark].fullmatch(cell.translate(_FULL_WIDTH))]
 
 
 def _first(cells: Cells, holding: str, readings: list[str]) -> str | None:

@@ -39,9 +39,9 @@ def predict(
     names = list(map(inert, frame.columns))
     frame = frame.set_axis(range(len(names)), axis=1)
     for number, column in frame.items():
-        texts = (cell for cell in set(column.tolist()) if isinstance(cell, str))
-        if changed := {text: safe for text in texts if (safe := inert(text)) != text}:
-            frame[number] = [changed.get(cell, cell) for cell in column.tolist()]
+        cells = column.tolist()
+        if on_screen or any(map(_FORMULA.match, map(str, set(cells)))):
+            frame[number] = [inert(cell) if isinstance(cell, str) else cell for cell in cells]
     if isinstance(sys.stdout, io.TextIOWrapper) and not on_screen:
         sys.stdout.reconfigure(encoding="utf-8")
     frame.to_csv(sys.stdout, header=names, index=False, lineterminator="\n")

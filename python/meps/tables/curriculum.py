@@ -20,7 +20,8 @@ _EVEN_BETAS = (0.4, 1.0)
 rules for the common one are mostly right."""
 _NATURAL_BETAS = (0.7, 1.3)
 """While all rows are shown equally often."""
-_FINAL_BETAS = (1.25, 2.0, 3.0, 5.0, 8.0)
+_FINAL_BETAS = (1.25, 2.0, 3.0, 5.0, 8.0, 0.8, 0.5, 0.25)
+"""In order of preference."""
 
 
 def default_rounds(rows: int, classes: int, tails: int) -> int:
@@ -43,7 +44,11 @@ def teach(
     cases, random = env._cases, np.random.default_rng([seed, 1])
     edges = tails * len(env.classes)
     even = Table(_evened(cases, random))
-    stages = [(even, units) for units in _EVEN_BETAS] + [(env, units) for units in _NATURAL_BETAS]
+    # Where one class prevails, many rules for it are never wrong by mere chance. Trying fewer keeps
+    # them from outvoting a rare class's rule.
+    greed = 1 + float(np.mean(cases.training[:, -1] == cases.classes.commonest)) ** 2
+    stages = [(even, units) for units in _EVEN_BETAS]
+    stages += [(env, greed * units) for units in _NATURAL_BETAS]
     bar, done = loop.Budget(rounds, _core.unlimited).bar(1, progress), 0
 
     def report(steps: int) -> None:
@@ -71,10 +76,11 @@ def _evened(cases: Cases, random: np.random.Generator) -> Cases:
 def _sharpened(agent: Agent, cases: Cases, edges: int, random: np.random.Generator) -> Agent:
     """Choose the final beta on training rows alone.
 
-    A low one lets many rules vote, which suits noisy tables. A high one heeds the best rule, which
-    suits exact ones but also fits noise. So a higher one must be clearly better to be taken.
+    A low one lets many rules vote, which suits wide tables but blurs the probabilities. A high one
+    heeds the best rule, which suits exact tables but also fits noise. So either must be clearly
+    better than the first to be taken.
     """
-    count = min(len(cases.training), max(min(10_000, 50_000_000 // edges), 200))
+    count = min(len(cases.training), max(min(10_000, 30_000_000 // edges), 200))
     rows = random.choice(cases.training, count, replace=False)
     policies = [Softmax(round(units * _unit(edges), 1)) for units in _FINAL_BETAS]
     hits = [likeliest(agent._with_policy(p), rows[:, :-1])[0] == rows[:, -1] for p in policies]

@@ -64,3 +64,8 @@ class Table(NativeEnv):
     def held_out(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """The observations that are kept out of training, and the right action for each."""
         return self._cases.held_out[:, :-1].copy(), self._cases.held_out[:, -1].copy()
+
+    @property
+    def held_out_rows(self) -> NDArray[np.int64]:
+        """Where those stand: positions in a DataFrame, or a spreadsheet's row numbers."""
+        return self._cases.held_out_rows.copy()

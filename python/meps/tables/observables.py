@@ -109,5 +109,6 @@ def _words(cells: Cells, chosen: Flags) -> tuple[str, ...]:
 
 
 def default_bins(rows: int) -> int:
-    """A rule joins two bins, so this leaves it about the square root of the rows."""
-    return min(max(round(rows**0.25), 3), 10)
+    """A rule joins two bins, so the fourth root leaves it about the square root of the rows."""
+    fewest = min(max(round(math.log(rows)), 2), 5)
+    return min(max(round(rows**0.25), fewest), 10)

@@ -44,7 +44,9 @@ def predict(agent: Agent, table: Source, **options: Unpack[Format]) -> "pd.DataF
     else:
         shown = [c for c in sheet.columns if c.name or any(cell != "" for cell in c.distinct)]
         cells = (np.array(c.distinct, object)[c.positions] for c in shown)
-        frame = pd.DataFrame(dict(enumerate(cells))).set_axis([c.name for c in shown], axis=1)
+        frame = pd.DataFrame(dict(enumerate(cells)), dtype=object).set_axis(
+            [c.name for c in shown], axis=1
+        )
     added = {"prediction": _labels(classes)[chosen], "probability": probabilities}
     for name in added:
         free = name

@@ -38,6 +38,7 @@ class Cases:
     classes: ClassSpace
     training: NDArray[np.int32]
     held_out: NDArray[np.int32]
+    held_out_rows: NDArray[np.int64]
 
 
 def prepare(table: Source, holdout: float, seed: int, options: Options, bodies: int) -> Cases:
@@ -83,7 +84,7 @@ def prepare(table: Source, holdout: float, seed: int, options: Options, bodies: 
     rows = np.stack([*encoded.values(), answers], axis=1)
     commonest = int(np.bincount(answers[trains]).argmax())
     space, classes = CaseSpace(encoded, unused, missing), ClassSpace(labels.name, names, commonest)
-    return Cases(space, classes, rows[trains], rows[~trains])
+    return Cases(space, classes, rows[trains], rows[~trains], sheet.rows[~trains])
 
 
 def _texts(name: str, values: Any) -> list[str]:

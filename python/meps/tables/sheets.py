@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from meps import checks
 from meps.cases import numerals
-from meps.cases.cells import Cell, Cells, Flags, Lookup, as_cell, some_rows, warn
+from meps.cases.cells import Cell, Cells, Flags, Lookup, as_cell, some_rows, tidy, warn
 from meps.tables import files
 from meps.tables.headers import Header
 
@@ -143,7 +143,18 @@ class _Coder:
         return np.fromiter(map(self.numbers.__getitem__, values), np.int32)
 
 
-def _cells(name: str, raw: Iterable[Any], positions: NDArray[Any], rows: NDArray[Any]) -> Cells:
+def _cells(
+    name: str,
+    raw: Iterable[Any],
+    positions: NDArray[Any],
+    rows: NDArray[Any],
+    is_distinct: bool = True,
+) -> Cells:
+    raw = list(raw)
+    with contextlib.suppress(TypeError):
+        # Long columns of numbers and codes seldom have anything to tidy.
+        if is_distinct and " " not in (text := "".join(raw)) and tidy(text) == text:
+            return Cells(name, raw, positions.astype(np.int32), rows)
     tidied = _Coder()
     moved = tidied(map(as_cell, raw))
     return Cells(name, list(tidied.numbers), moved[positions], rows)
@@ -203,7 +214,7 @@ def _from_frame(
     for label, (_, series) in zip(names, frame.items(), strict=True):
         if series.dtype == object:
             # Hashing would confuse True with 1, and fail on lists.
-            columns.append(_cells(label, series, rows, rows))
+            columns.append(_cells(label, series, rows, rows, is_distinct=False))
         else:
             positions, distinct = pd.factorize(series, use_na_sentinel=False)
             raw = distinct.to_numpy() if distinct.dtype.kind == "f" else distinct
