@@ -19,6 +19,5 @@ agent = meps.Agent(memory, coupling=meps.Coupling(env), policy=meps.Softmax(0.5)
 result = meps.train(agent, env, episodes=300, seed=0)
 
 print(f"Steps for the first and last repair: {result.lengths[0]} and {result.lengths[-1]}")
-agent.act([name in ("files disappearing", "unexpected shutdowns") for name in Shop.SYMPTOMS])
-for tail, head in agent.last_path:
-    print(" + ".join(sorted(tail)), "->", " + ".join(sorted(head)))
+dropped = ("files disappearing", "visible markings on components")
+print(agent.explain([name in dropped for name in Shop.SYMPTOMS], top=1))

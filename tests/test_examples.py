@@ -7,7 +7,7 @@ import pytest
 EXAMPLES = Path(__file__).parents[1] / "examples"
 OUTPUT = {
     "locality.py": r"1920 parameters, caught [1-3]\d%\nlocal: 112 parameters, caught 8\d%",
-    "maintenance.py": r"-> fixes=run antivirus \+ repaired=OS",
+    "maintenance.py": r"-> fixes=replace components \+ repaired=MoBo \+ repaired=SSD",
     "taxi.py": r"-\d+ at first, \d+ at last",
 }
 

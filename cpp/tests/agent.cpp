@@ -107,6 +107,29 @@ TEST_CASE("copies and restored agents carry on alike") {
         }
 }
 
+TEST_CASE("drawn walks have their exact probabilities, and leave the agent as it was") {
+    constexpr std::size_t walks = 500;
+    for (const auto& memory : memories()) {
+        Agent agent(memory, rules()[3], 1);
+        live(agent, 100);
+        const Random::State before = agent.state().random;
+        std::size_t total = 0;
+        for (const Drawn& drawn : draw_walks(agent, percept, {{7}, {3}}, walks, unlimited, false)) {
+            const double mean = walks * path_probability(agent, percept, {7}, drawn.path);
+            CHECK(mean > 0);
+            if (!drawn.path.empty())
+                CHECK(std::abs(static_cast<double>(drawn.count) - mean) < 5 * std::sqrt(mean) + 3);
+            total += drawn.count;
+        }
+        CHECK(total == walks);
+        CHECK(agent.state().random == before);
+        const auto best = likeliest_branches(agent, percept, {}, 2).value();
+        CHECK(best[0].probability == path_probability(agent, percept, {}, {best[0].edge}));
+        const KnownEdges known = known_edges(agent);
+        CHECK(std::accumulate(known.uses.begin(), known.uses.end(), 0.0) >= 100);
+    }
+}
+
 TEST_CASE("a damaged state is refused") {
     const std::vector<void (*)(Agent::State&)> damages{
         [](Agent::State& state) { state.h_values.tails[0] = unlimited; },

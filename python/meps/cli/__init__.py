@@ -1,6 +1,7 @@
 """The `meps` command."""
 
 import io
+import re
 import sys
 import warnings
 
@@ -25,6 +26,11 @@ def _commands() -> None:
     """Multi-Excitation Projective Simulation: agents whose reasoning can be read."""
 
 
+def _warn(message: Warning | str, *_: object, **__: object) -> None:
+    # Gymnasium colours its warnings.
+    tell("warning: " + re.sub(r"^\x1b\[\d+mWARN: |\x1b\[0m$", "", str(message)))
+
+
 def main() -> None:
     """Run the command line. A user's mistake ends in one line and a non-zero status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -32,7 +38,7 @@ def main() -> None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", TableWarning)
-            warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+            warnings.showwarning = _warn
             sys.exit(_app(prog_name="meps", standalone_mode=False))
     except typer.TyperException as error:
         message, status = error.format_message(), 2

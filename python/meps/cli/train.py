@@ -182,4 +182,6 @@ def _in_env(
         f"Trained for {len(result.rewards):,} steps, in {len(result.returns):,} episodes.",
         f"Mean return: {first:.4g} in the first tenth of the episodes, {last:.4g} in the last.",
     ]
+    if last <= first and len(result.rewards) > 10 * len(returns):
+        lines.append("Long episodes may need a lower --beta and --glow-damping, such as 0.01.")
     return _Trained(agent, figures, lines)
