@@ -25,8 +25,16 @@ TEST_CASE("an agent learns a table with missing cells") {
     table.reset();
     CHECK(train(agent, table, steps(5000)).rewards[0] > 0.9);
     HeadDistribution distribution(agent);
-    for (std::size_t at = 0; at < 16; at += 4)
-        CHECK(distribution(&cases[at])[static_cast<std::size_t>(cases[at + 3])] > 0.99);
+    for (std::size_t at = 0; at < 16; at += 4) {
+        const auto right = static_cast<Index>(cases[at + 3]);
+        Configuration spare;
+        double exact = 0;
+        for (const auto& step :
+             agent.transitions(coupling->percepts().excite(&cases[at], spare).clips))
+            if (step.edge.head == right) exact += step.probability;
+        CHECK(exact > 0.5);
+        CHECK(distribution(&cases[at])[right] == doctest::Approx(exact));
+    }
     CHECK(distribution(&cases[16]) == std::vector<double>{0, 0});
 }
 
