@@ -172,10 +172,13 @@ class Agent:
         """
         with self._memory._names.in_errors():
             endings = self._walks(mask).endings(self._percept(observation))
-            result = {self._port.key(list(clips)): p for clips, p in endings.probabilities.items()}
+        # Bins of an integer Box may stand for the same action.
+        result: dict[Any, float] = collections.defaultdict(float)
+        for clips, probability in endings.probabilities.items():
+            result[self._port.key(list(clips))] += probability
         if endings.samples:
             warnings.warn(estimated(endings.samples), EstimateWarning, stacklevel=2)
-        return result
+        return dict(result)
 
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
@@ -227,7 +230,7 @@ class Agent:
     def _walks(self, mask: Any) -> Walks:
         port = self._port
         masked = [] if mask is None else port.masked(mask)
-        return Walks(self._core, masked, port.action_clips, port.read_clips, port.guesses)
+        return Walks(self._core, masked, port.action_clips, port.read_clips, port.guesses, port.vet)
 
     @property
     def last_path(self) -> tuple[tuple[ClipSet, ClipSet], ...]:

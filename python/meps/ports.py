@@ -1,8 +1,7 @@
 """Translates an agent's observations, actions and masks to and from the core's integers."""
 
 import itertools
-import math
-from collections.abc import Hashable, Iterator, Set
+from collections.abc import Hashable, Iterator, Sequence, Set
 from typing import Any
 
 from meps import _core, checks, spaces
@@ -11,8 +10,6 @@ from meps.cases.spaces import ClassSpace
 from meps.clips import ClipNames, ClipSet
 from meps.coupling import Coupling
 from meps.memory import Memory
-
-MAX_GUESSES = 2**20
 
 
 class NamedPort:
@@ -29,10 +26,10 @@ class NamedPort:
 
     percept = encode
 
-    def decode(self, clips: list[int]) -> ClipSet:
+    def decode(self, clips: Sequence[int]) -> ClipSet:
         return self._names.names(clips)
 
-    key = decode
+    key = vet = decode
 
     def masked(self, mask: Any) -> list[int]:
         """Return the action clips that a mask leaves out: it names or flags the allowed ones."""
@@ -52,8 +49,8 @@ class NamedPort:
         _require_read(self._names, clips, self.read_clips)
         return clips
 
-    def guesses(self, masked: list[int]) -> list[tuple[int, ...]]:
-        """Return the equally likely readouts for an observation that excites no tail, if any."""
+    def guesses(self, masked: list[int]) -> list[list[int]]:
+        """Return each action factor's equally likely clips where no tail is excited, if any."""
         return []
 
 
@@ -76,6 +73,7 @@ class CoupledPort:
         )
         self.encode = coupling._observation.encode
         self.decode = coupling._action.decode
+        self.vet = self.source.decode
         self._memory = memory
 
     @property
@@ -125,15 +123,12 @@ class CoupledPort:
                 raise ValueError(f"the action needs one value of {factor.name}; give all its clips")
         return sorted(clips)
 
-    def guesses(self, masked: list[int]) -> list[tuple[int, ...]]:
+    def guesses(self, masked: list[int]) -> list[list[int]]:
         if not self._guesses:
             return []
         if self.favourite is not None and self.favourite not in masked:
-            return [(self.favourite,)]
-        choices = [sorted(set(span).difference(masked)) for span in self._spans()]
-        if (count := math.prod(map(len, choices))) > MAX_GUESSES:
-            raise ValueError(f"all {count:,} actions are equally likely, too many to list")
-        return list(itertools.product(*choices))
+            return [[self.favourite]]
+        return [sorted(set(span).difference(masked)) for span in self._spans()]
 
     def _spans(self) -> Iterator[range]:
         return (range(f.first_clip, f.first_clip + f.num_clips) for f in self._factors)

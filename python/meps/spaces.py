@@ -104,6 +104,11 @@ def _numbers(name: str, value: Any, shape: tuple[int, ...]) -> NDArray[Any]:
     return array
 
 
+def _unflattened(key: Any, shape: tuple[int, ...]) -> Any:
+    is_flat = isinstance(key, tuple) and len(shape) > 1 and len(key) == math.prod(shape)
+    return np.reshape(key, shape) if is_flat else key
+
+
 class _Integers(Flat):
     """MultiDiscrete, and the base of the other integer spaces."""
 
@@ -127,6 +132,9 @@ class _Integers(Flat):
                     f"{factor.start + factor.size - 1}"
                 )
         return [int(number) for number in row]
+
+    def encode_key(self, action: Any) -> list[int]:
+        return self.encode(_unflattened(action, self._shape))
 
     def decode(self, row: list[int]) -> Any:
         return np.array(row, self._dtype).reshape(self._shape)
@@ -194,6 +202,15 @@ class _Binned(Flat):
         if not all(map(math.isfinite, row)):
             raise ValueError(f"{self.name} is {checks.brief(row)}; give finite numbers")
         return list(map(bisect.bisect_right, self._cuts, row))
+
+    def encode_key(self, action: Any) -> list[int]:
+        value = _unflattened(action, self._space.shape)
+        row, last = np.array(self.encode(value)), list(map(len, self._cuts))
+        # Rounding a bin's centre to an action can carry it into the next bin.
+        nearby = [np.clip(row + step, 0, last) for step in (0, 1, -1)]
+        given = np.ravel(value).astype(self._space.dtype)
+        fits = [self.decode(each.tolist()).ravel() == given for each in nearby]
+        return np.select(fits, nearby, row).tolist()  # type: ignore[no-any-return]
 
     def decode(self, row: list[int]) -> Any:
         centres = [bins.centre(number) for bins, number in zip(self._bins, row, strict=True)]

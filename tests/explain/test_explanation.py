@@ -114,6 +114,82 @@ def test_walks_that_are_too_many_to_sum_are_sampled(size):
     assert found.chains[0].probability == pytest.approx(0.5 ** len(agent.last_path), rel=1e-3)
 
 
+def bare_env(observation_space, action_space):
+    env = gym.Env()
+    env.observation_space, env.action_space = observation_space, action_space
+    return env
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_hidden_readouts_and_unread_actions_follow_the_walks(seed):
+    random = Random(seed)
+    layers = [["p"], meps.SomeOf("h", range(3)), ["x", "y", "unread"]]
+    inner = ["p", "h=0", "h=1", "h=2"]
+    edges = {
+        (a, b): random.uniform(0, 2) for a in inner for b in [*inner[1:], *layers[2]] if a != b
+    }
+    memory = meps.Memory.from_edges(edges, actions=layers[2], layers=layers)
+    env = bare_env(gym.spaces.MultiBinary(1), gym.spaces.MultiBinary(5))
+    agent = meps.Agent(memory, coupling=meps.Coupling(env, actions=["h", "x", "y"]), seed=seed)
+    walks = []
+    for _ in range(2000):
+        agent.act([1])
+        heads = frozenset().union(*(head for _, head in agent.last_path))
+        walks.append((heads - {"unread"}, agent.last_path))
+    action = random.choice(walks)[0]
+    found = agent.explain([1], action=action)
+    assert_drawn_from((end for end, _ in walks), found.probabilities)
+    chains = dict(found.chains)
+    chains[None] = 1 - sum(chains.values())
+    assert_drawn_from((p if end == action and p in chains else None for end, p in walks), chains)
+
+
+@pytest.mark.parametrize(
+    ("space", "bins"),
+    [
+        (gym.spaces.Box(0, 3, (1,), np.int64), 6),
+        (gym.spaces.Box(0, 9, (1,), np.int64), 8),
+        (gym.spaces.Box(-np.inf, np.inf, (1,)), [[-np.inf, -1, 1, np.inf]]),
+        (gym.spaces.Box(0, 1, (1, 2)), 3),
+        (gym.spaces.MultiDiscrete([[2], [3]]), None),
+    ],
+)
+def test_each_key_names_its_own_action(space, bins):
+    agent = meps.Agent.for_env(bare_env(gym.spaces.Discrete(1), space), action_bins=bins, seed=0)
+    exact = agent.action_probabilities(0)
+    assert sum(exact.values()) == pytest.approx(1)
+    assert len({agent.explain(0, action=key).action for key in exact}) == len(exact)
+    for _ in range(30):
+        action = agent.act(0)
+        assert agent.explain(0, action=action).action == agent.last_path[0][1] or bins == 6
+
+
+def test_what_mattered_lists_no_guesses():
+    env = bare_env(gym.spaces.MultiDiscrete([2, 2]), gym.spaces.MultiBinary(30))
+    agent = meps.Agent.for_env(env, seed=0)
+    agent.act([0, 0])
+    agent.learn(50)
+    found = agent.explain([0, 0])
+    assert (found.probability, list(found.without.values())) == (1, [2**-30] * 2)
+    assert ">99.9%" in str(found)
+
+
+def test_a_readout_that_is_no_action_is_an_error():
+    layers = [["p"], meps.OneOf("h", range(2)), meps.OneOf("a", range(1))]
+    edges = [("p", "h=0"), ("h=0", "h=1"), ("h=1", "a=0")]
+    memory = meps.Memory.from_edges(edges, actions=["a=0"], layers=layers)
+    env = bare_env(gym.spaces.MultiBinary(1), gym.spaces.MultiDiscrete([2, 1]))
+    with pytest.raises(meps.WalkError, match="one value for each factor"):
+        meps.Agent(memory, coupling=meps.Coupling(env, actions=["h", "a"])).explain([1])
+
+
+def test_many_chains_through_cycles_that_are_hardly_ever_left():
+    clips = [f"c{i}" for i in range(60)]
+    edges = {(a, b): 1.0 for a in clips for b in clips if a != b} | {(a, "x"): -60.0 for a in clips}
+    chains = meps.Agent(meps.Memory.from_edges(edges, actions=["x"])).explain("c0", top=1000).chains
+    assert [len(chain.steps) for chain in chains] == [1] + [2] * 59 + [3] * 940
+
+
 def test_chains_run_through_cycles():
     edges = {("a", "b"): 3.0, ("b", "a"): 1.0, ("a", "x"): 1.0, ("b", "y"): 1.0}
     agent = meps.Agent(

@@ -1,56 +1,94 @@
-"""The likeliest walks to one action."""
+"""The likeliest walks to one action. A cost is the negative logarithm of a probability."""
 
 import collections
 import heapq
 import itertools
+import math
 from collections.abc import Iterator, Set
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from meps.explain.outcomes import Branches, Clips
 
 Path: TypeAlias = tuple[tuple[int, int, int], ...]
 """The tail, head and pair of layers of each step."""
 
-MAX_CHAINS = 10_000
+MAX_CHAINS = 1_000
+_END = -1
+
+
+class _Step(NamedTuple):
+    source: int
+    target: int
+    probability: float
+    edge: Any
+    """None where a walk ends because no hyperedge is relevant."""
 
 
 def likeliest_paths(
-    branches: Branches, start: Clips, actions: Set[int], readout: Set[int], count: int
+    branches: Branches, start: Clips, actions: Set[int], readout: Set[int]
 ) -> Iterator[tuple[Path, float]]:
-    """Yield up to `count` paths that end in the readout, likeliest first.
+    """Yield the paths that end in the readout, likeliest first. Cycles make them endless.
 
-    This is Dijkstra's search, in which each state may be settled `count` times: no later arrival
-    can be part of one of the best paths. Paths may run through cycles.
+    Each is an earlier one with one more detour, after which it takes the best way to the end. So a
+    path costs time in proportion to its length, however many others there are.
     """
+    choices = _choices(_steps_into(branches, start, actions, readout))
     order = itertools.count()
-    settled: collections.Counter[object] = collections.Counter()
-    # An entry without clips has ended. Its trail is a linked list, which paths share.
-    queue: list[tuple[float, int, Clips | None, frozenset[int], Any]]
-    queue = [(-1.0, next(order), start, frozenset(), None)]
-    while queue and settled[None] < count:
-        negated, _, clips, seen, trail = heapq.heappop(queue)
-        if clips is None:
-            settled[None] += 1
-            yield _unwound(trail), -negated
-            continue
-        settled[clips, seen] += 1
-        if settled[clips, seen] > count:
-            continue
+    # An entry: the cost of its detours, the steps up to the last one, and that one's rank.
+    queue: list[tuple[float, int, list[_Step], int, int]]
+    queue = [(0.0, next(order), [], 0, 0)] if 0 in choices else []
+    while queue:
+        cost, _, earlier, length, rank = heapq.heappop(queue)
+        steps = earlier[:length]
+        state = steps[-1].target if steps else 0
+        while state != _END:
+            ranked = choices[state]
+            if rank + 1 < len(ranked):
+                dearer = cost + (ranked[rank + 1][0] - ranked[rank][0])
+                heapq.heappush(queue, (dearer, next(order), steps, len(steps), rank + 1))
+            steps.append(ranked[rank][1])
+            state, rank = steps[-1].target, 0
+        path = tuple(step.edge for step in steps if step.edge is not None)
+        yield path, math.prod(step.probability for step in steps)
+
+
+def _steps_into(
+    branches: Branches, start: Clips, actions: Set[int], readout: Set[int]
+) -> dict[int, list[_Step]]:
+    """Number the states from 0 at the start, leaving out those that have missed the readout."""
+    states: list[tuple[Clips, frozenset[int]]] = [(start, frozenset())]
+    numbers = {states[0]: 0}
+    into = collections.defaultdict(list)
+    for source, (clips, seen) in enumerate(states):
         found = branches(clips)
         if not found and seen.union(filter(actions.__contains__, clips)) == readout:
-            heapq.heappush(queue, (negated, next(order), None, seen, trail))
+            into[_END].append(_Step(source, _END, 1.0, None))
         for hidden, following, couples_out, probability, edge in found or ():
             now_seen = seen.union(hidden)
             fits = now_seen.union(following) == readout if couples_out else now_seen <= readout
-            if fits and negated * probability < 0:
-                after = None if couples_out else following
-                entry = (negated * probability, next(order), after, now_seen, (edge, trail))
-                heapq.heappush(queue, entry)
+            if fits and probability > 0:
+                state = (following, now_seen)
+                target = _END if couples_out else numbers.setdefault(state, len(states))
+                if target == len(states):
+                    states.append(state)
+                into[target].append(_Step(source, target, probability, edge))
+    return into
 
 
-def _unwound(trail: Any) -> Path:
-    steps = []
-    while trail:
-        edge, trail = trail
-        steps.append(edge)
-    return tuple(reversed(steps))
+def _choices(into: dict[int, list[_Step]]) -> dict[int, list[tuple[float, _Step]]]:
+    """By state, its steps with the least cost of ending by way of each, cheapest first.
+
+    This is Dijkstra's search from the end, which meets them in that order. A state's first step
+    leads to one that was met before it, and so never round a cycle.
+    """
+    choices: dict[int, list[tuple[float, _Step]]] = collections.defaultdict(list)
+    order = itertools.count()
+    queue = [(-math.log(step.probability), next(order), step) for step in into[_END]]
+    heapq.heapify(queue)
+    while queue:
+        cost, _, step = heapq.heappop(queue)
+        if step.source not in choices:
+            for each in into[step.source]:
+                heapq.heappush(queue, (cost - math.log(each.probability), next(order), each))
+        choices[step.source].append((cost, step))
+    return choices

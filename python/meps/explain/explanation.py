@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from meps import _core
@@ -35,10 +35,10 @@ class Explanation(Shown):
     without: dict[str, float]
     """By percept clip, the action's probability once it is removed. Largest changes first."""
     samples: int | None
-    """The number of walks behind the probabilities if any is an estimate, and else None."""
+    """The number of walks behind `probabilities`, or else `without`. None if both are exact."""
     notes: tuple[str, ...]
     """Whether the agent guessed, or probabilities were estimated, in words."""
-    _top: int
+    _top: int = field(compare=False)
 
     @property
     def probability(self) -> float:
@@ -67,20 +67,24 @@ class Explanation(Shown):
             "notes": list(self.notes),
         }
 
+    def _percent(self, probability: float) -> str:
+        # Samples show nothing to be impossible, or certain.
+        return percent(min(max(probability, 1e-9), 1 - 1e-9) if self.samples else probability)
+
     def _blocks(self) -> Iterator[Block]:
         yield Block(f"Percept: {', '.join(sorted(self.percept)) or 'no clip is excited'}")
         yield from map(Block, self.notes)
         actions = {a: p for a, p in itertools.islice(self.probabilities.items(), self._top) if p}
         actions[self.action] = self.probability
         title = _part("Actions", len(actions), len(self.probabilities))
-        yield Block(title, (), [([percent(p)], [_named(a)]) for a, p in actions.items()])
+        yield Block(title, (), [([self._percent(p)], [_named(a)]) for a, p in actions.items()])
 
         if self.chains:
             rows = [([percent(chain.probability)], _told(chain)) for chain in self.chains]
             yield Block(f"Likeliest chains of thought to {_named(self.action)}", (), rows)
         if self.without:
             rows = [
-                ([f"{round(100 * (p - self.probability), 1) + 0.0:+.1f}", percent(p)], [clip])
+                ([f"{round(100 * (p - self.probability), 1) + 0.0:+.1f}", self._percent(p)], [clip])
                 for clip, p in itertools.islice(self.without.items(), self._top)
             ]
             title = "What mattered: the action's probability without each clip"
@@ -125,17 +129,17 @@ def explanation(
     readout = ranked[0][0] if action is None else action
     probability = endings.probabilities.get(readout, 0.0)
 
-    without, samples = {}, [endings.samples]
+    without, samples = {}, {}
     for clip in percept:
         rest = tuple(other for other in percept if other != clip)
-        without[clip], others = walks.probability(rest, readout, sample=bool(endings.drawn))
-        samples.append(others.samples)
-    fewest = min(filter(None, samples), default=None)
+        without[clip], samples[clip] = walks.probability(rest, readout, sample=bool(endings.drawn))
+    fewest = min(filter(None, samples.values()), default=None)
 
     notes = [f"No tail is excited, so the agent {guess}."] if endings.guessed else []
-    if fewest and endings.drawn:
-        notes.append(f"Estimate: {estimated(fewest)}. The chains are the likeliest among those.")
-    elif fewest:
+    if endings.samples:
+        found = "The chains are among those" if probability else "None reached the action"
+        notes.append(f"Estimate: {estimated(endings.samples)}. {found}.")
+    if fewest and fewest != endings.samples:
         notes.append(f"Estimate: with a clip removed, {estimated(fewest)}.")
 
     name = functools.cache(names.name)
@@ -152,7 +156,7 @@ def explanation(
         probabilities={frozenset(map(name, clips)): p for clips, p in ranked},
         chains=tuple(chains),
         without={name(clip): without[clip] for clip in by_change},
-        samples=fewest,
+        samples=endings.samples or fewest,
         notes=tuple(notes),
         _top=top,
     )

@@ -26,6 +26,10 @@ class Rule(NamedTuple):
 class Rules(Shown, tuple[Rule, ...]):
     """What `Agent.rules` returns: a tuple of `Rule` that prints as a table."""
 
+    def __getitem__(self, at: Any) -> Any:
+        found = super().__getitem__(at)
+        return Rules(found) if isinstance(at, slice) else found
+
     def to_dicts(self) -> list[dict[str, Any]]:
         """Return the rules as lists, text and numbers, fit for JSON."""
         return [{**r._asdict(), "tail": sorted(r.tail), "head": sorted(r.head)} for r in self]
@@ -42,7 +46,7 @@ class Rules(Shown, tuple[Rule, ...]):
                 figures += ["" if precision is None else percent(precision), f"{support:,}"]
             rows.append((figures, [f"{joined(tail)} -> {joined(head)}"]))
         headers = ("h", "precision", "support", "rule") if counted else ("h", "rule")
-        yield Block("Rules, strongest first", headers, rows)
+        yield Block("Rules, highest h first", headers, rows)
         if counted:
             yield Block(
                 "Support counts uses in training. Precision is the share that was rewarded."

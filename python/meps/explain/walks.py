@@ -2,6 +2,8 @@
 
 import collections
 import functools
+import itertools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +12,7 @@ from meps import _core
 from meps.explain.chains import Path, likeliest_paths
 from meps.explain.outcomes import Branch, Clips, outcomes
 
+MAX_GUESSES = 2**20
 SAMPLED_WALKS = 10_000
 SAMPLED_STEPS = 2**24
 """Sampling stops early once its walks have taken this many steps."""
@@ -48,8 +51,11 @@ class Walks:
     """All action clips."""
     read: frozenset[int]
     """The clips that make up an action: action clips, and hidden ones that a head held."""
-    guesses: Callable[[list[int]], Sequence[Clips]]
-    """From the mask to the equally likely readouts for a percept that excites no tail, if any."""
+    guesses: Callable[[list[int]], Sequence[Sequence[int]]]
+    """From the mask to each action factor's equally likely clips where no tail is excited. It gives
+    no factors if the agent does not guess."""
+    vet: Callable[[Clips], object]
+    """Raises the core's WalkError for a readout that is no action."""
     _hidden: list[int] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -57,18 +63,24 @@ class Walks:
 
     def endings(self, percept: Clips) -> Endings:
         """Return where the walks end. Raises the core's WalkError if one can fail to."""
-        return (
-            self._guessed(percept) or self._summed(percept, None) or self._sampled(percept, False)
-        )
+        if choices := self._guessed(percept):
+            if (count := math.prod(map(len, choices))) > MAX_GUESSES:
+                raise ValueError(f"all {count:,} actions are equally likely, too many to list")
+            return Endings(dict.fromkeys(itertools.product(*choices), 1 / count), guessed=True)
+        endings = self._summed(percept, None) or self._sampled(percept, False)
+        for readout in endings.probabilities:
+            self.vet(readout)
+        return endings
 
-    def probability(self, percept: Clips, readout: Clips, *, sample: bool) -> tuple[float, Endings]:
-        """Return the probability of one readout. A walk that fails just misses it."""
-        endings = (
-            self._guessed(percept)
-            or (None if sample else self._summed(percept, frozenset(readout)))
-            or self._sampled(percept, True)
-        )
-        return endings.probabilities.get(readout, 0.0), endings
+    def probability(
+        self, percept: Clips, readout: Clips, *, sample: bool
+    ) -> tuple[float, int | None]:
+        """Return that of one readout, and its samples if any. A walk that fails just misses it."""
+        if choices := self._guessed(percept):
+            return math.prod(len(set(readout).intersection(c)) / len(c) for c in choices), None
+        endings = None if sample else self._summed(percept, frozenset(readout))
+        endings = endings or self._sampled(percept, True)
+        return endings.probabilities.get(readout, 0.0), endings.samples
 
     def paths(
         self, percept: Clips, endings: Endings, readout: Clips, count: int
@@ -84,7 +96,8 @@ class Walks:
                 return self._reduced(found, None)
 
             actions = self.actions & self.read
-            return list(likeliest_paths(best, percept, actions, frozenset(readout), count))
+            paths = likeliest_paths(best, percept, actions, frozenset(readout))
+            return list(itertools.islice(paths, count))
         drawn = [(-n, len(path), path) for end, path, n in endings.drawn if end == readout and path]
         weighed = [
             (tuple(path), self.core.path_probability(percept, self.masked, path))
@@ -92,10 +105,8 @@ class Walks:
         ]
         return sorted(weighed, key=lambda each: -each[1])[:count]
 
-    def _guessed(self, percept: Clips) -> Endings | None:
-        if self.core.has_tails(percept) or not (guesses := self.guesses(self.masked)):
-            return None
-        return Endings(dict.fromkeys(guesses, 1 / len(guesses)), guessed=True)
+    def _guessed(self, percept: Clips) -> Sequence[Sequence[int]]:
+        return () if self.core.has_tails(percept) else self.guesses(self.masked)
 
     def _summed(self, percept: Clips, goal: frozenset[int] | None) -> Endings | None:
         def branches(clips: Clips) -> list[Branch] | None:

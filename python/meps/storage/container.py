@@ -105,7 +105,9 @@ def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
     except (MemoryError, ImportError):
         raise
     except Exception as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:1000]
+        cause = (
+            f"something is missing: {error}" if isinstance(error, KeyError) else str(error)[:1000]
+        )
         raise FormatError(
             f"{os.fspath(path)!r} holds no valid agent: {textwrap.shorten(cause, 300)}"
         ) from error

@@ -30,6 +30,10 @@ def restored(state: dict[str, Any]) -> Coupling:
     env.observation_space = _restored_space(state["observation_space"])
     env.action_space = _restored_space(state["action_space"])
     options = {name: state[name] for name in ("percepts", "actions", "bins", "action_bins")}
+    for bins in (options["bins"], options["action_bins"]):
+        # A count in their place could make a tiny file costly to load.
+        if not all(isinstance(edges, np.ndarray) or edges == 1 for edges in bins or ()):
+            raise ValueError("bins must be stored by their edges")
     coupling = Coupling(env, **options)
     coupling._guesses = checks.flag("guesses", state["guesses"])
     return coupling
@@ -59,7 +63,8 @@ def _stored_space(space: gym.Space[Any]) -> dict[str, Any]:
             return {"kind": "Tuple", "parts": list(map(_stored_space, space.spaces))}
     assert isinstance(space, spaces.Dict)
     for key in space.spaces:
-        checks.instance("a key of a saved Dict space", key, str, int)
+        if not isinstance(key, str | int | np.integer):
+            raise TypeError(f"cannot save a Dict space with the key {key!r}; use text or integers")
     parts = list(map(_stored_space, space.spaces.values()))
     return {"kind": "Dict", "keys": list(space.spaces), "parts": parts}
 
