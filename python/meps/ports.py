@@ -107,7 +107,10 @@ class CoupledPort:
         names = self._memory._names
         if isinstance(action, str) and isinstance(self._classes, ClassSpace):
             bare = Lookup(self._classes.classes).matches(action)
-            action = bare[0] if len(bare) == 1 else action
+            if len(bare) == 1:
+                action = bare[0]
+            elif not action.startswith(f"{self._classes.target}="):
+                checks.choice("the action", action, self._classes.classes)
         if isinstance(action, str | Set):
             clips = names.numbers("the action", action)
             _require_read(names, clips, self.read_clips)

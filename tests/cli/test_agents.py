@@ -51,6 +51,9 @@ def test_training_on_a_table(meps_command):
     explained = json.loads(meps_command("explain", "a.meps", *case, "--json")[1])
     assert explained["action"] == [f"diagnosis={predicted[0][-2]}"]
     assert explained["probability"] == pytest.approx(float(predicted[0][-1]), abs=1e-4)
+    binned = meps_command("explain", "a.meps", *explained["percept"], "--json")[1]
+    assert json.loads(binned) == explained
+    assert "Choose from 'healthy'" in meps_command("explain", "a.meps", "--action", "z")[2]
     other = meps_command("explain", "a.meps", *case, "--action", "Too Dark")[1]
     assert "chains of thought to diagnosis=too dark" in other
 

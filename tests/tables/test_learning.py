@@ -71,6 +71,7 @@ def deep_agent(env):
         (3, None),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*only one case")
 def test_predictions_equal_the_general_query(classes, options):
     frame = clinic(600, classes).dropna(thresh=2)
     if options and options.pop("bins", None):
@@ -93,7 +94,8 @@ def test_a_case_with_no_tail_gets_the_commonest_class():
     frame = pd.DataFrame({"a": list("uvuvv"), "y": list("pqrqq")})
     agent = fit(frame, holdout=0, rounds=100).agent
     assert (agent.act({}), agent.action_probabilities({"a": None})) == (1, {1: 1.0})
-    assert "predicts the commonest class" in str(agent.explain({}))
+    assert "so the agent predicts the commonest class" in str(agent.explain({}))
+    assert "Without a=u no tail is left" in str(agent.explain({"a": "u"}))
     assert {agent.act({}, mask=[1, 0, 1]) for _ in range(50)} == {0, 2}
     assert agent.action_probabilities({}, mask=[1, 0, 1]) == {0: 0.5, 2: 0.5}
     with pytest.warns(TableWarning, match="row 1, and predicts the commonest class"):
@@ -155,6 +157,7 @@ def test_names_say_what_bins_hold_and_come_from_the_training_rows():
     assert Table(moved, holdout=0.5, seed=3).columns == Table(frame[~held]).columns
 
 
+@pytest.mark.filterwarnings("ignore:.*only one case")
 def test_the_holdout_takes_its_share_of_each_class_and_leaves_each_a_row():
     frame = letters(0, 206, 1, 2).assign(y=["p"] * 160 + ["q"] * 40 + list("rstuvw"))
     for seed in range(10):
@@ -176,16 +179,16 @@ def test_identifiers_are_left_out():
     measures = {
         "income": random.choice(10**6, 100),
         "acid": random.random(100),
+        "No. of reads": np.sort(random.choice(10**6, 100)),
         "tick": ["x", ""] * 50,
     }
     frame = frame.assign(**identifiers, **measures)
     with pytest.warns(TableWarning) as caught:
-        env = Table(frame, target="y", keep="row", ignore=["c1"], categorical=["age"], bins=2)
+        env = Table(frame, target="y", keep="row", ignore=["c1"], bins=2)
     assert [str(each.message).split("'")[1] for each in caught] == [
-        "age",
-        *(name for name in identifiers if name != "row"),
+        name for name in identifiers if name != "row"
     ]
-    assert list(env.columns) == ["c0", "c2", "row", *measures]
+    assert list(env.columns) == ["c0", "c2", "age", "row", *measures]
 
 
 def test_codes_are_not_binned_if_named():

@@ -84,6 +84,8 @@ VARIANTS = {
     "decomposed accents": text(ALL).replace("é", "e\u0301").replace("Î", "I\u0302"),
     "titles": text([*TITLES, *ALL]),
     "padded titles": text([*((row + [""] * 5)[:5] for row in TITLES), *ALL], ";", ","),
+    "a title that names the target": text([["Signs", "", "", "", "Diagnosis"], *ALL]),
+    "far to the right": text([[""] * 9 + row for row in ALL]),
     "Excel's separator line": "sep=;\n" + text(ALL, ";"),
     "empty columns": text([["", *row, "", ""] for row in ALL]),
     "header repeated": text([*ALL[:30], HEADER, *ALL[30:]]),
@@ -180,6 +182,41 @@ def test_numbers(cells, values, saved):
     assert numbers(saved, *cells) == tuple(values)
 
 
+def test_a_mark_is_not_taken_for_thousands_on_weak_evidence(saved):
+    for content in ("x\ty\n950\ta\n1.200\tb", "icd;x;y\n250.1;1,150;a\n401.9;2;b"):
+        with pytest.raises(ValueError, match="decimals or thousands"):
+            Table(saved(content))
+    agent = fit(saved("x;y\n1,150;a\n2,5;b"), holdout=0, rounds=999).agent
+    assert agent.explain({"x": "1,150"}).percept == {"x=1.15"}
+    assert predict(agent, saved("x\n2,5\n1,150"))["prediction"].tolist() == ["b", "a"]
+    with pytest.raises(ValueError, match="decimals or thousands"):
+        predict(agent, saved("x\n1.150"))
+
+
+def test_codes_keep_their_zeros_and_whole_numbers_lose_theirs(saved):
+    content = "zip,age,metal,y\n02100,-9.0,Na,a\n2100,3.0,NA,b"
+    with pytest.warns(TableWarning, match="'Na' in row 2 counts as a value"):
+        table = Table(saved(content), missing=[-9, "NA"])
+    assert table.columns == {
+        "zip": ("zip=02100", "zip=2100"),
+        "age": ("age=3",),
+        "metal": ("metal=Na",),
+    }
+    agent = fit(saved("ward,y\n1.0,a\n2.0,b"), categorical="ward", holdout=0, rounds=9).agent
+    assert agent.explain({"ward": 2}).percept == {"ward=2.0"}
+
+
+def test_the_default_target(saved):
+    content = 'signs,age,y,note,note\na;b;c;d;e;f,1,p,"seen\nx,y,z,u,v",\na;b;c;d;e;g,2,q,,x\n'
+    assert Table(saved(content), ignore="note").target == "y"
+    with pytest.raises(ValueError, match="among the columns to ignore"):
+        Table(saved(content), ignore="y", target="y")
+    with pytest.raises(ValueError, match="seems to have no header"):
+        Table(saved("1,flu\n2,cold\n3,flu"))
+    with pytest.warns(TableWarning, match="has no name"):
+        assert Table(saved(",,a,y\nu,1,1,p\nv,2,2,q")).target == "y"
+
+
 def test_a_mark_that_could_be_either_is_not_guessed(saved):
     with pytest.raises(ValueError, match=r"'x' has '1,234' in row 3.*decimal="):
         numbers(saved, "950", "1,234")
@@ -220,8 +257,9 @@ def test_errors_name_the_cause(content, message, saved):
         ("y,a,b\np,1,1\nq,2\n", "fewer cells than columns in row 3"),
         ("a,y\n1,p\n2,q\nTotal,\n", "leaving out row 4, with no value for 'y'"),
         (",a,y\n0,1,p\n1,2,q\n", "leaving out column 1, which has no name"),
-        ("a,y\nRed,p\nred,q\n", "differ only in case, and stay apart: 'Red' and 'red'"),
+        ("a,y\nRed,p\nred,q\n", "differ only in case or form, and stay apart: 'Red' and 'red'"),
         ("a,y\n1,Flu\n2,flu\n", "'Flu' and 'flu'"),
+        ("a,y\n" + "1,p\n2,q\n" * 10 + "2,20", "only one case: '20' in row 22"),
         ("a,y\nred,p\nNA,q\n", "'NA' in row 3 counts as a value"),
         ("a,y\n" + "".join(f"{n / 7},{n % 2}\n" for n in range(9)) + "1O,1", "'1O' in row 11"),
     ],

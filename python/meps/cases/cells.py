@@ -4,6 +4,7 @@ import collections
 import datetime
 import functools
 import numbers
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
@@ -83,6 +84,15 @@ class Cells:
             flags[at] = str(self.distinct[at]).casefold() in folded
         return flags
 
+    def absent(self, missing: Iterable[str]) -> Flags:
+        """Flag the distinct cells that are empty or among `missing`, where -9.0 is -9."""
+        texts = {"", *map(_whole, missing)}
+        flags = np.zeros(len(self.distinct), bool)
+        room = 4 if any(text[-1:].isdigit() for text in texts) else 0
+        for at in np.flatnonzero(self._lengths <= max(map(len, texts)) + room).tolist():
+            flags[at] = _whole(str(self.distinct[at])) in texts
+        return flags
+
     def of_rows(self, chosen: Flags) -> "Cells":
         assert self.rows is not None
         return replace(self, positions=self.positions[chosen], rows=self.rows[chosen])
@@ -102,9 +112,15 @@ def some_rows(rows: Sequence[int] | NDArray[np.int64]) -> str:
     return f"row {listed}" if len(rows) == 1 else f"rows {listed}{more}"
 
 
+def _whole(text: str) -> str:
+    # pandas writes whole numbers so in a column that has a gap.
+    found = text.endswith("0") and re.fullmatch(r"(-?\d+)[.,]0+", text)
+    return found[1] if found else text
+
+
 def _folded(text: str) -> str:
     # East Asian keyboards also type letters in a full-width form.
-    return unicodedata.normalize("NFKC", text).casefold()
+    return _whole(unicodedata.normalize("NFKC", text).casefold())
 
 
 class Lookup:

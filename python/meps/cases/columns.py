@@ -2,15 +2,21 @@
 
 import functools
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meps.cases import numerals
-from meps.cases.cells import Cells, Lookup, warn
+from meps.cases.cells import Cells, Flags, Lookup, warn
 
 MISSING = -1
+
+
+def absent_cells(cells: Cells, missing: Iterable[str], *, numeric: bool) -> Flags:
+    flags = cells.absent(missing)
+    return flags | cells.among(numerals.NO_NUMBER) if numeric else flags
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ class Column:
     ) -> NDArray[np.int32]:
         """Return each row's value. `numbers` are those of the distinct cells, if it has numbers."""
         values = np.full(len(cells.distinct), MISSING, np.int32)
-        absent = cells.among(["", *missing, *(numerals.NO_NUMBER if self.has_numbers else ())])
+        absent = absent_cells(cells, missing, numeric=self.has_numbers)
         if numbers is not None and self.cuts:
             known = ~np.isnan(numbers)
             values[known] = np.searchsorted(self.cuts, numbers[known], side="right")

@@ -12,19 +12,7 @@ from numpy.typing import NDArray
 from meps.cases.cells import Cell, Cells
 
 MARKS = (".", ",")
-NO_NUMBER = (
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "nan",
-    "null",
-    "?",
-    "-",
-    "\N{EN DASH}",
-    "\N{EM DASH}",
-    ".",
-)
+NO_NUMBER = ("na", "n/a", "n.a.", "#n/a", "nan", "null", "?", ".", "-", "\u2013", "\u2014")
 """Among numbers, these stand for a missing cell."""
 
 _OTHER = {".": ",", ",": "."}
@@ -65,7 +53,8 @@ def _plain_numbers(cells: Sequence[Any], mark: str) -> NDArray[np.float64] | Non
     return None
 
 
-def _numbers(cells: Cells, mark: str) -> NDArray[np.float64]:
+def numbers(cells: Cells, mark: str) -> NDArray[np.float64]:
+    """Return the value of each distinct cell, or NaN where it is no finite number."""
     values = _plain_numbers(cells.distinct, mark)
     if values is None:
         values = np.array([_number(cell, mark) for cell in cells.distinct], float)
@@ -77,65 +66,8 @@ def written(number: float) -> str:
     return repr(float(number)).removesuffix(".0")
 
 
-def _reads(cell: str) -> list[str]:
+def reads(cell: Cell) -> list[str]:
+    """Return the decimal marks under which the cell is a number."""
+    if not isinstance(cell, str):
+        return list(MARKS)
     return [mark for mark in MARKS if _NUMERAL[mark].fullmatch(cell.translate(_FULL_WIDTH))]
-
-
-def _first(cells: Cells, holding: str, readings: list[str]) -> str | None:
-    """Return a cell with the character `holding` that is a number under just those marks."""
-    marked = (cell for cell in cells.distinct if isinstance(cell, str) and holding in cell)
-    return next((cell for cell in marked if _reads(cell) == readings), None)
-
-
-def _place(cells: Cells, cell: str) -> str:
-    return cells.first(np.array([each == cell for each in cells.distinct]))
-
-
-def read(
-    columns: Sequence[Cells], decimal: str | None, *, usual: str | None, advice: str
-) -> dict[Cells, NDArray[np.float64]]:
-    """Return for each column the value of each distinct cell, or NaN if it is no finite number.
-
-    With no `decimal` mark given, each column shows its own. One that leaves it open, as "1,234"
-    does, follows the others. If they do too, the `usual` mark counts as decimal, and any other is
-    an error that ends in `advice`.
-    """
-    marks = [decimal] * len(columns) if decimal else _decimal_marks(columns, usual, advice)
-    return {cells: _numbers(cells, mark) for cells, mark in zip(columns, marks, strict=True)}
-
-
-def _decimal_marks(columns: Sequence[Cells], usual: str | None, advice: str) -> list[str]:
-    proofs = [
-        {mark: cell for mark in MARKS if (cell := _first(cells, mark, [mark]))} for cells in columns
-    ]
-    proven = {mark for proof in proofs for mark in proof}
-    marks = []
-    for cells, proof in zip(columns, proofs, strict=True):
-        if len(proof) > 1:
-            places = " but ".join(_place(cells, cell) for cell in proof.values())
-            raise ValueError(f"column {cells.name!r} has {places}; write all with one decimal mark")
-        known = proof.keys() or proven
-        marks.append(min(known) if len(known) == 1 else _unproven(cells, usual, advice))
-    return marks
-
-
-def _unproven(cells: Cells, usual: str | None, advice: str) -> str:
-    for mark, other in _OTHER.items():
-        # Such as 1,234,567, which only thousands explain.
-        if _first(cells, other, [mark]):
-            return mark
-    for mark in MARKS:
-        if mark != usual and (cell := _first(cells, mark, list(MARKS))):
-            raise ValueError(
-                f"column {cells.name!r} has {_place(cells, cell)}, where {mark!r} could mark "
-                f"decimals or thousands; {advice}"
-            )
-    return "."
-
-
-def are_numbers(cells: Cells, missing: Sequence[str]) -> bool:
-    """Whether most cells that are not missing are numbers, with either mark."""
-    # Evenly spread rows settle it, and spare a long column of text the reading.
-    filled = cells.positions[~cells.among(["", *missing, *NO_NUMBER])[cells.positions]]
-    sample = [cells.distinct[position] for position in filled[:: len(filled) // 1000 + 1]]
-    return 2 * sum(not isinstance(cell, str) or bool(_reads(cell)) for cell in sample) > len(sample)

@@ -1,5 +1,6 @@
 """The Gymnasium spaces of a table. They carry its names, so any agent made for them has them."""
 
+import dataclasses
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from meps import checks
 from meps.cases import numerals
 from meps.cases.cells import Cells, Lookup, as_cell, tidy
 from meps.cases.columns import MISSING, Column
+from meps.cases.marks import Hints, decimal_marks
 
 MAX_TAILS_PER_CASE = 20_000
 
@@ -20,10 +22,16 @@ class CaseSpace(spaces.MultiDiscrete):
     """The value of each column, or -1 where the cell is missing."""
 
     def __init__(
-        self, columns: Iterable[Column], unused: Iterable[str], missing: Iterable[str]
+        self,
+        columns: Iterable[Column],
+        unused: Iterable[str],
+        missing: Iterable[str],
+        decimal: str | None,
     ) -> None:
-        """A case may also have the `unused` columns. `missing` lists text that counts as empty."""
+        """A case may also have the `unused` columns. `missing` lists text that counts as empty, and
+        `decimal` is the mark that the training table showed, if any."""
         self.columns, self.unused, self.missing = tuple(columns), tuple(unused), tuple(missing)
+        self.decimal = decimal and checks.choice("the decimal mark", decimal, numerals.MARKS)
         sizes = [len(column.clips) + 1 for column in self.columns]
         super().__init__(sizes, start=[MISSING] * len(sizes))
         self._names = Lookup([*(column.name for column in self.columns), *self.unused])
@@ -47,19 +55,22 @@ class CaseSpace(spaces.MultiDiscrete):
             Cells(column.name, [as_cell(given.get(number))], only, None)
             for number, column in enumerate(self.columns)
         ]
-        advice = "write it with a decimal point and no mark for thousands"
-        row: list[int] = self.encode_all(cells, None, usual=".", advice=advice)[0].tolist()
+        hints = Hints(advice="leave out a mark for thousands, or write a fourth decimal")
+        row: list[int] = self.encode_all(cells, hints)[0].tolist()
         return row
 
-    def encode_all(
-        self, table: Sequence[Cells], decimal: str | None, *, usual: str | None, advice: str
-    ) -> NDArray[np.int32]:
-        """Return a row for each case. The options are those of `numerals.read`."""
+    def encode_all(self, table: Sequence[Cells], hints: Hints) -> NDArray[np.int32]:
+        """Return a row for each case."""
         pairs = list(zip(self.columns, table, strict=True))
         numeric = [cells for column, cells in pairs if column.has_numbers]
-        numbers = numerals.read(numeric, decimal, usual=usual, advice=advice)
+        marks, _ = decimal_marks(numeric, dataclasses.replace(hints, trained=self.decimal))
         encoded = [
-            column.encode(cells, numbers.get(cells), self.missing) for column, cells in pairs
+            column.encode(
+                cells,
+                numerals.numbers(cells, marks[cells]) if cells in marks else None,
+                self.missing,
+            )
+            for column, cells in pairs
         ]
         return np.stack(encoded, axis=1)
 

@@ -40,7 +40,16 @@ def explain(
     agent = load(file)
     space = agent.coupling and agent.coupling._spaces[0]
     words = percept or []
-    observation = _case(space, words) if isinstance(space, CaseSpace) else _clips(agent, words)
+    if isinstance(space, CaseSpace):
+        # Bins may also be named as the rules name them.
+        bins = {
+            clip: c.name for c in space.columns for clip in c.clips[: len(c.cuts) + bool(c.cuts)]
+        }
+        case = _case(space, [f"{bins[word]}=" if word in bins else word for word in words])
+        named = agent.memory._names.names(agent._percept(case))
+        observation = {*named, *(word for word in words if word in bins)}
+    else:
+        observation = _clips(agent, words)
     asked = None if not action else action[0] if len(action) == 1 else set(action)
     explanation = agent.explain(observation, action=asked, top=top)
     if as_json:

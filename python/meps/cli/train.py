@@ -101,8 +101,10 @@ def train(
     is_table = Path(source).exists() or bool(_TABLE_SUFFIX.search(source))
     out = out or _free_name(source)
     # Before training, so that a file that cannot be written wastes no run.
-    if atomic.destination(out) == Path(source).resolve():
-        raise ValueError(f"--out would overwrite the table {source!r}; name another file")
+    if atomic.destination(out) == Path(source).resolve() or _TABLE_SUFFIX.search(out.name):
+        raise ValueError(
+            f"--out would overwrite or pass for a table; write such as {out.stem}.meps"
+        )
 
     shared: dict[str, Any] = {"bodies": bodies, "beta": beta, "seed": seed}
     if is_table:

@@ -129,13 +129,18 @@ def explanation(
     readout = ranked[0][0] if action is None else action
     probability = endings.probabilities.get(readout, 0.0)
 
-    without, samples = {}, {}
+    without, samples, vital = {}, {}, []
     for clip in percept:
         rest = tuple(other for other in percept if other != clip)
         without[clip], samples[clip] = walks.probability(rest, readout, sample=bool(endings.drawn))
+        if not endings.guessed and walks.guessed(rest):
+            vital.append(names.name(clip))
     fewest = min(filter(None, samples.values()), default=None)
 
     notes = [f"No tail is excited, so the agent {guess}."] if endings.guessed else []
+    if vital:
+        which = "any one clip" if len(vital) == len(percept) > 1 else " or ".join(vital)
+        notes.append(f"Without {which} no tail is left, and the agent {guess}.")
     if endings.samples:
         found = "The chains are among those" if probability else "None reached the action"
         notes.append(f"Estimate: {estimated(endings.samples)}. {found}.")

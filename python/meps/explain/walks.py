@@ -63,7 +63,7 @@ class Walks:
 
     def endings(self, percept: Clips) -> Endings:
         """Return where the walks end. Raises the core's WalkError if one can fail to."""
-        if choices := self._guessed(percept):
+        if choices := self.guessed(percept):
             if (count := math.prod(map(len, choices))) > MAX_GUESSES:
                 raise ValueError(f"all {count:,} actions are equally likely, too many to list")
             return Endings(dict.fromkeys(itertools.product(*choices), 1 / count), guessed=True)
@@ -76,7 +76,7 @@ class Walks:
         self, percept: Clips, readout: Clips, *, sample: bool
     ) -> tuple[float, int | None]:
         """Return that of one readout, and its samples if any. A walk that fails just misses it."""
-        if choices := self._guessed(percept):
+        if choices := self.guessed(percept):
             return math.prod(len(set(readout).intersection(c)) / len(c) for c in choices), None
         endings = None if sample else self._summed(percept, frozenset(readout))
         endings = endings or self._sampled(percept, True)
@@ -105,7 +105,8 @@ class Walks:
         ]
         return sorted(weighed, key=lambda each: -each[1])[:count]
 
-    def _guessed(self, percept: Clips) -> Sequence[Sequence[int]]:
+    def guessed(self, percept: Clips) -> Sequence[Sequence[int]]:
+        """Return the choices if the agent would guess, as `guesses` gives them."""
         return () if self.core.has_tails(percept) else self.guesses(self.masked)
 
     def _summed(self, percept: Clips, goal: frozenset[int] | None) -> Endings | None:

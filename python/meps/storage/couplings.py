@@ -46,7 +46,7 @@ def _stored_space(space: gym.Space[Any]) -> dict[str, Any]:
                 {"name": c.name, "cuts": c.cuts, "levels": c.levels, "words": c.words}
                 for c in space.columns
             ]
-            rest = {"unused": space.unused, "missing": space.missing}
+            rest = {"unused": space.unused, "missing": space.missing, "decimal": space.decimal}
             return {"kind": "cases", "columns": columns, **rest}
         case ClassSpace():
             named = {"target": space.target, "classes": space.classes}
@@ -73,7 +73,9 @@ def _restored_space(state: dict[str, Any]) -> gym.Space[Any]:
     match state["kind"]:
         case "cases":
             columns = map(_restored_column, state["columns"])
-            return CaseSpace(columns, texts(state["unused"]), texts(state["missing"]))
+            return CaseSpace(
+                columns, texts(state["unused"]), texts(state["missing"]), state["decimal"]
+            )
         case "classes":
             (target,) = texts([state["target"]])
             return ClassSpace(target, texts(state["classes"]), state["commonest"])

@@ -64,7 +64,10 @@ def _split_header(
     for line in () if separator else lines:
         with contextlib.suppress(csv.Error):
             sniffed.append(sniffer.sniff(line[:1000], "".join(sniffer.preferred)).delimiter)
-    readings = {each: _names(_reader(lines, each)) for each in sniffed or [separator or ","]}
+    # A table of one column has no separator to sniff, and a tab splits none of its cells.
+    readings = {
+        each: _names(_reader(lines, each)) for each in separator or dict.fromkeys([*sniffed, "\t"])
+    }
     found = [
         (each, at, rows[at])
         for each, rows in readings.items()
@@ -73,25 +76,45 @@ def _split_header(
     if not found:
         rows = max(readings.values(), key=lambda rows: sum(map(filled, rows)))
         raise header.not_found(table, rows, "; if it is misread, set separator= or encoding=")
-    return max(found, key=lambda each: (filled(each[2]), -each[1]))
+
+    def fit(reading: tuple[str, int, list[str]]) -> tuple[int, int]:
+        each, at, names = reading
+        return sum(len(row) == len(names) for row in readings[each][at:] if row), filled(names)
+
+    return max(found, key=fit)
 
 
 def _records(table: str, lines: Iterable[str], separator: str, width: int) -> Iterator[list[str]]:
-    reader = _reader(lines, separator)
-    number = line = 0
+    source: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in lines:
+            source.append(line)
+            yield line
+
+    number = 0
     try:
-        for number, row in enumerate(reader, 1):
-            if reader.line_num > line + 1:
-                inner = (part for cell in row for part in cell.splitlines()[1:])
-                if any(part.count(separator) >= max(width - 1, 1) for part in inner):
-                    raise ValueError(
-                        f"{table}: row {number} opens a quotation that takes in the next rows; "
-                        'close it with "'
-                    )
-            line = reader.line_num
+        for number, row in enumerate(_reader(remembered(), separator), 1):
+            if len(source) > 1:
+                _check_quotation(f"{table}: row {number}", source, separator, width)
+            source.clear()
             yield row
     except csv.Error as error:
         raise csv.Error(f"{error} in row {number + 1}; is a quotation left open?") from None
+
+
+def _check_quotation(place: str, lines: list[str], separator: str, width: int) -> None:
+    """A cell may have several lines, but a stray quote also makes one of the rows that follow."""
+    if not any(line.count(separator) >= max(width - 1, 1) for line in lines[1:-1] or lines[1:]):
+        return
+    try:
+        list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise ValueError(
+            f'{place} opens a quotation that takes in the next rows; close it with "'
+        ) from None
+    if min(line.count(separator) for line in lines) >= width - 1 and len(lines) > 2:
+        warn(f"{place} has a cell of {len(lines)} lines that look like rows; check its quotes")
 
 
 @contextlib.contextmanager
@@ -107,6 +130,8 @@ def workbook_rows(path: Path, header: Header, sheet: str | None) -> Iterator[Row
         if sheet is not None:
             titles = [each.title for each in sheets]
             sheets = [sheets[titles.index(checks.choice("the sheet", sheet, titles))]]
+        else:
+            sheets = [each for each in sheets if each.sheet_state == "visible"]
         heads = [(each, _names(_sheet_rows(table, each))) for each in sheets]
         found = [(s, at, rows[at]) for s, rows in heads if (at := header.find(rows)) is not None]
         if not found:

@@ -14,9 +14,9 @@ Names: TypeAlias = Sequence[str]
 
 @dataclass(frozen=True)
 class Header:
-    """The first row that has these names, but for letter case.
+    """The first row that has these names, if any, but for letter case.
 
-    With no names, it is the first row that reaches the table's last column and is mostly filled.
+    A title may name a column too, so a row that spans the table comes before any that does not.
     """
 
     names: Names
@@ -24,13 +24,16 @@ class Header:
     """The fewest columns that the table may have."""
 
     def find(self, rows: Sequence[Names]) -> int | None:
-        if self.names:
-            fitting = (not self.lacking(row) for row in rows)
-        else:
-            width = statistics.mode([_reach(row) for row in rows if any(row)][::-1] or [0])
-            fitting = (_reach(row) >= width and 2 * filled(row) > width for row in rows)
-        found = (at for at, fits in enumerate(fitting) if fits and filled(rows[at]) >= self.least)
-        return next(found, None)
+        cases = [row for row in rows if filled(row) >= self.least]
+        reach = statistics.mode([_reach(row) for row in reversed(cases)] or [0])
+        typical = statistics.median_low([filled(row) for row in cases] or [0])
+        naming = [
+            at for at, row in enumerate(rows) if filled(row) >= self.least and not self.lacking(row)
+        ]
+        spanning = [
+            at for at in naming if _reach(rows[at]) >= reach and _is_full(rows[at], typical)
+        ]
+        return next(iter(spanning or (naming if self.names else [])), None)
 
     def lacking(self, row: Names) -> list[str]:
         folded = {cell.casefold() for cell in row}
@@ -59,6 +62,12 @@ class Header:
 
 def filled(row: Names) -> int:
     return sum(map(bool, row))
+
+
+def _is_full(row: Names, typical: int) -> bool:
+    # The columns of an index have no names, and come first.
+    unnamed = next(at for at, cell in enumerate(row) if cell)
+    return 2 * (filled(row) + min(unnamed, filled(row) - 1)) > typical
 
 
 def _reach(row: Names) -> int:

@@ -1,5 +1,6 @@
 """Decides what each column of a table is: numbers, words, classes, or of no use."""
 
+import collections
 import math
 import re
 from collections.abc import Sequence
@@ -10,22 +11,35 @@ from numpy.typing import NDArray
 from meps import checks
 from meps.cases import numerals
 from meps.cases.cells import Cells, Flags, Lookup, warn
-from meps.cases.columns import Column
+from meps.cases.columns import Column, absent_cells
 from meps.tables import quantiles
 
 MAX_CLASSES = 1_000
 
 _FEW_LEVELS = 5
 """So few distinct numbers are flags, codes or grades, and each is a value however few the bins."""
-_SEEMS_MISSING = ("na", "n/a", "#n/a", "nan", "null", "?")
-_ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z]I[dD]$")
-_SERIAL = re.compile(r"(^|[\W_])(id|no|nr|num|number|code|key|index)([\W_]|$)|#", re.IGNORECASE)
+_SEEMS_MISSING = ("na", "n/a", "#n/a", "nan", "null", "?", "n.a.")
+_ID = re.compile(
+    r"(?i:(^|[\W_])(patient|case|subject|sample|user|record)?(id|uuid|guid))$|[a-z]I[dD]$"
+)
+_SERIAL = re.compile(r"(^|[\W_])(no|nr|num|number|code|key|index)\W*$|^id[\W_]|#$", re.IGNORECASE)
+_PADDED = re.compile(r"0\d+")
 
 
 def filled(cells: Cells, missing: Sequence[str], numbers: NDArray[np.float64] | None) -> Flags:
     """Flag the distinct cells that occur, and are not missing."""
-    blanks = ["", *missing, *(() if numbers is None else numerals.NO_NUMBER)]
-    return ~cells.among(blanks) & (cells.counts > 0)
+    return ~absent_cells(cells, missing, numeric=numbers is not None) & (cells.counts > 0)
+
+
+def are_numbers(cells: Cells, missing: Sequence[str]) -> bool:
+    """Whether most of its rows, or of its many distinct cells, are numbers and not codes."""
+    # Evenly spread rows settle it, and spare a long column of text the reading.
+    rows = cells.positions[~absent_cells(cells, missing, numeric=True)[cells.positions]]
+    sample = collections.Counter(cells.distinct[at] for at in rows[:: len(rows) // 1000 + 1])
+    if any(_PADDED.fullmatch(str(cell)) for cell in sample):
+        return False
+    counts = [count for cell, count in sample.items() if numerals.reads(cell)]
+    return 2 * sum(counts) > sample.total() or len(counts) > max(len(sample) / 2, 10)
 
 
 def why_useless(cells: Cells, numbers: NDArray[np.float64] | None, present: Flags) -> str | None:
@@ -42,7 +56,7 @@ def why_useless(cells: Cells, numbers: NDArray[np.float64] | None, present: Flag
     if rows < 5 or distinct < 0.9 * rows or not (values % 1 == 0).all():
         return None
     is_dense = np.ptp(values) < (2 * rows if rows >= 20 else rows)
-    ascends = rows >= 20 and (np.diff(values) > 0).all()
+    ascends = rows >= 20 and (np.diff(values) > 0).all() and np.ptp(values) < 100 * rows
     is_serial = _SERIAL.search(cells.name) or (distinct == rows and is_dense) or ascends
     return "looks like an identifier, as it numbers the rows" if is_serial else None
 
@@ -84,6 +98,9 @@ def classes(cells: Cells) -> tuple[str, ...]:
             f"the target {cells.name!r} is {words[0]!r} in every row, so there is nothing to "
             "learn; choose another column with target="
         )
+    if len(cells.positions) >= 20 and (lone := cells.counts == 1).any():
+        # Typos, totals and rows of units end up here.
+        warn(f"the target {cells.name!r} has a class with only one case: {cells.first(lone)}")
     return tuple(sorted(words, key=_as_number))
 
 
@@ -97,7 +114,7 @@ def _words(cells: Cells, chosen: Flags) -> tuple[str, ...]:
         listed = "; ".join(" and ".join(map(checks.brief, each[:5])) for each in alike[:10])
         more = f"; and {len(alike) - 10:,} more" if alike[10:] else ""
         warn(
-            f"column {cells.name!r} has values that differ only in case, and stay apart: "
+            f"column {cells.name!r} has values that differ only in case or form, and stay apart: "
             f"{listed}{more}"
         )
     if (doubtful := cells.among(_SEEMS_MISSING) & chosen).any():

@@ -35,12 +35,12 @@ def predict(agent: Agent, table: Source, **options: Unpack[Format]) -> "pd.DataF
         raise ValueError(
             f"column {twice!r} could be several of the agent's; write its case as trained"
         )
-    chosen, probabilities = likeliest(agent, space.encode_all(found, **sheet.marks))
+    chosen, probabilities = likeliest(agent, space.encode_all(found, sheet.hints))
     if len(guessed := sheet.rows[np.isnan(probabilities)]):
         warn(f"the agent knows nothing in {some_rows(guessed)}, and predicts the commonest class")
 
     if isinstance(table, pd.DataFrame):
-        frame = table
+        frame = table.set_axis(table.columns.to_flat_index(), axis=1)
     else:
         shown = [c for c in sheet.columns if c.name or any(cell != "" for cell in c.distinct)]
         cells = (np.array(c.distinct, object)[c.positions] for c in shown)

@@ -12,6 +12,7 @@ from meps.bins import MAX_BINS
 from meps.cases import numerals
 from meps.cases.cells import Cells, Flags, as_cell, some_rows, warn
 from meps.cases.columns import Column
+from meps.cases.marks import decimal_marks
 from meps.cases.spaces import CaseSpace, ClassSpace, require_few_tails
 from meps.clips import ordered
 from meps.tables import observables, sheets
@@ -60,21 +61,25 @@ def prepare(table: Source, holdout: float, seed: int, options: Options, bodies: 
 
     written: Any = {name: options.get(name) for name in Format.__annotations__}
     sheet = sheets.read(table, Header(wanted, least=2), written, vet)
-    wanted = wanted or [next(cells.name for cells in reversed(sheet.columns) if cells.name)]
-    sheet = _labelled(sheet, wanted[0], missing)
-    (labels,) = sheet.find(wanted)
+    ignored = {cells.name for cells in sheet.find(ignore, namesakes=True)}
+    name = wanted[0] if wanted else _default_target(sheet, ignored)
+    sheet = _labelled(sheet, name, missing)
+    (labels,) = sheet.find([name])
+    if labels.name in ignored:
+        raise ValueError(f"the target {labels.name!r} is among the columns to ignore; take it out")
     names = observables.classes(labels)
     number_of = {name: number for number, name in enumerate(names)}
     answers = np.array([number_of.get(str(cell), -1) for cell in labels.distinct], np.int32)
     answers = answers[labels.positions]
     trains = ~_held_out(answers, holdout, seed)
 
-    skipped = {labels, *sheet.find(ignore)}
-    used = [cells for cells in _named(sheet) if cells not in skipped]
+    used = [cells for cells in _named(sheet) if cells is not labels and cells.name not in ignored]
+    # This refuses a name that two columns share.
     sheet.find(cells.name for cells in used)
-    encoded = _encode(
-        sheet, used, trains, bins, set(sheet.find(keep)), set(sheet.find(categorical)), missing
-    )
+    coded = set(sheet.find(categorical))
+    numeric = [c for c in used if c not in coded and observables.are_numbers(c, missing)]
+    marks, decimal = decimal_marks(numeric, sheet.hints)
+    encoded = _encode(used, marks, trains, bins, {*sheet.find(keep), *coded}, missing)
     if not encoded:
         raise ValueError(
             f"{sheet.name} has no column to learn from beside the target {labels.name!r}"
@@ -83,7 +88,10 @@ def prepare(table: Source, holdout: float, seed: int, options: Options, bodies: 
     unused = dict.fromkeys(cells.name for cells in sheet.columns if cells.name not in taken)
     rows = np.stack([*encoded.values(), answers], axis=1)
     commonest = int(np.bincount(answers[trains]).argmax())
-    space, classes = CaseSpace(encoded, unused, missing), ClassSpace(labels.name, names, commonest)
+    space, classes = (
+        CaseSpace(encoded, unused, missing, decimal),
+        ClassSpace(labels.name, names, commonest),
+    )
     return Cases(space, classes, rows[trains], rows[~trains], sheet.rows[~trains])
 
 
@@ -98,11 +106,27 @@ def _texts(name: str, values: Any) -> list[str]:
     return [str(as_cell(value)) for value in listed]
 
 
+def _default_target(sheet: Sheet, ignored: set[str]) -> str:
+    named = [cells for cells in sheet.columns if cells.name and cells.name not in ignored]
+    if not named:
+        raise ValueError(f"all columns of {sheet.name} are ignored; keep at least two")
+    last = named[-1]
+    if last.counts[last.among([last.name])].any():
+        raise ValueError(
+            f"{sheet.name} seems to have no header: its last column begins with {last.name!r}, "
+            "which is also one of its values. Name every column, and the classes with target="
+        )
+    return last.name
+
+
 def _labelled(sheet: Sheet, target: str, missing: Sequence[str]) -> Sheet:
     (labels,) = sheet.find([target])
-    lacks = labels.among(["", *missing])[labels.positions]
+    lacks = labels.absent(missing)[labels.positions]
     if lacks.all():
-        raise ValueError(f"{sheet.name} has no row with a value for {target!r}; give some cases")
+        raise ValueError(
+            f"{sheet.name} has no row with a value for {target!r}; give some cases, or "
+            "choose another column with target="
+        )
     if lacks.any():
         warn(f"leaving out {some_rows(sheet.rows[lacks])}, with no value for {labels.name!r}")
     return sheet.of_rows(~lacks)
@@ -130,21 +154,18 @@ def _held_out(answers: NDArray[np.int32], share: float, seed: int) -> Flags:
 
 
 def _encode(
-    sheet: Sheet,
     used: list[Cells],
+    marks: dict[Cells, str],
     trains: Flags,
     bins: int | None,
     keep: set[Cells],
-    categorical: set[Cells],
     missing: Sequence[str],
 ) -> dict[Column, NDArray[np.int32]]:
-    """Return the useful columns, with each row's value."""
+    """Return the useful columns, with each row's value. Those of numbers have `marks`."""
     bins = bins or observables.default_bins(int(trains.sum()))
-    numeric = [c for c in used if c not in categorical and numerals.are_numbers(c, missing)]
-    numbers_of = numerals.read(numeric, **sheet.marks)
     encoded = {}
     for cells in used:
-        numbers = numbers_of.get(cells)
+        numbers = numerals.numbers(cells, marks[cells]) if cells in marks else None
         present = observables.filled(cells, missing, numbers)
         if cells not in keep and (why := observables.why_useless(cells, numbers, present)):
             warn(f"leaving out column {cells.name!r}, which {why}. To use it, name it with keep=")

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from meps import checks
 from meps.cases import numerals
 from meps.cases.cells import Cell, Cells, Flags, Lookup, as_cell, some_rows, tidy, warn
+from meps.cases.marks import Hints
 from meps.tables import files
 from meps.tables.headers import Header
 
@@ -40,27 +41,17 @@ class Sheet:
     """For messages."""
     columns: list[Cells]
     rows: NDArray[np.int64]
-    decimal: str | None
-    separator: str | None
-
-    @property
-    def marks(self) -> dict[str, Any]:
-        """The options for reading its numbers. Semicolons often go with decimal commas."""
-        usual = None if self.separator == ";" else "."
-        return {
-            "decimal": self.decimal,
-            "usual": usual,
-            "advice": "say which is decimal with decimal=",
-        }
+    hints: Hints
 
     def of_rows(self, chosen: Flags) -> "Sheet":
         if chosen.all():
             return self
         rows = self.rows[chosen]
         columns = [Cells(c.name, c.distinct, c.positions[chosen], rows) for c in self.columns]
-        return Sheet(self.name, columns, rows, self.decimal, self.separator)
+        return Sheet(self.name, columns, rows, self.hints)
 
-    def find(self, names: Iterable[str]) -> list[Cells]:
+    def find(self, names: Iterable[str], *, namesakes: bool = False) -> list[Cells]:
+        """Return the column of each name or, with `namesakes`, all that share it."""
         own = [cells.name for cells in self.columns]
         lookup, found = Lookup(own), []
         for name in names:
@@ -68,12 +59,12 @@ class Sheet:
             if not matches:
                 hint = checks.suggestion(name, filter(None, own))
                 raise ValueError(f"{self.name} has no column {name!r}. {hint}")
-            if len(matches) > 1:
+            if len(matches) > 1 and not namesakes:
                 places = " and ".join(str(at + 1) for at in matches[:5])
                 raise ValueError(
                     f"{self.name} has {name!r} as columns {places}; rename all but one"
                 )
-            found.append(self.columns[matches[0]])
+            found += [self.columns[at] for at in matches]
         return found
 
 
@@ -100,11 +91,11 @@ def read(
     with opened as rows:
         vet(rows.names)
         columns, numbers, short = _gather(name, rows)
-    table = Sheet(name, columns, numbers, decimal, rows.separator)
+    table = Sheet(name, columns, numbers, Hints(decimal, rows.separator))
 
     blank, again = np.ones((2, len(numbers)), bool)
     for cells in columns:
-        blank &= cells.among([""])[cells.positions]
+        blank &= cells.absent(())[cells.positions]
         again &= cells.among([cells.name])[cells.positions]
     # Files that were joined end to end repeat their header. One column alone may hold its name.
     table = table.of_rows(~blank & ~(again & (len(columns) > 1)))
@@ -174,8 +165,9 @@ def _gather(name: str, rows: files.Rows) -> tuple[list[Cells], NDArray[np.int64]
                     long.append(number)
                 if long and is_text:
                     raise ValueError(
-                        f"{name} has {len(row)} cells in row {number}, but {width} columns; put "
-                        f"quotes around cells that hold {rows.separator!r}, or set separator="
+                        f"{name} has {len(row)} cells in row {number}, but {width} columns; name "
+                        f"every column, put quotes around cells that hold {rows.separator!r}, or "
+                        "set separator="
                     )
                 if len(row) < width and is_text:
                     short.append(number)
@@ -219,4 +211,4 @@ def _from_frame(
             positions, distinct = pd.factorize(series, use_na_sentinel=False)
             raw = distinct.to_numpy() if distinct.dtype.kind == "f" else distinct
             columns.append(_cells(label, raw, positions, rows))
-    return Sheet(name, columns, rows, decimal, None)
+    return Sheet(name, columns, rows, Hints(decimal))
