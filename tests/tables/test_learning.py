@@ -201,6 +201,9 @@ def test_a_wide_table_is_refused_from_its_header(tmp_path):
     (tmp_path / "a.csv").write_text(",".join(f"c{i}" for i in range(201)) + "\n" + "1," * 300)
     with pytest.raises(ValueError, match=r"20,100 tails.*20,000.*bodies=1.*ignore="):
         fit(tmp_path / "a.csv", target="c0")
+    (tmp_path / "a.csv").write_text(",".join(f"c{i}" for i in range(50_000)))
+    with pytest.raises(ValueError, match="49,999 observables"):
+        fit(tmp_path / "a.csv")
     with pytest.raises(ValueError, match="limit is 20,000"):
         meps.Agent.for_env(Table(letters(0, 30, 60, 2)), io=[(3, 1)])
 
@@ -231,6 +234,12 @@ def test_held_out_rows_are_not_learned_and_the_agent_is_the_one_evaluated():
     right = predict(result.agent, frame)["prediction"] == frame["y"]
     held = frame.index.isin(result.table.held_out_rows)
     assert (right[held].mean(), right[~held].mean() > 0.9) == (result.holdout_accuracy, True)
+
+
+def test_too_many_rules_for_the_default_rounds_bring_advice():
+    frame = letters(0, 50, 40, 2).assign(y=np.arange(50) % 20)
+    with pytest.warns(TableWarning, match="16,400 rules.*bodies=1"):
+        fit(frame)
 
 
 def test_rounds_grow_with_the_table():

@@ -35,7 +35,8 @@ def text_rows(path: Path, header: Header, separator: str | None, encoding: str) 
         raise ValueError(f"{table} is in a format that meps does not read; save it as CSV or xlsx")
     try:
         with path.open(encoding=encoding, newline="") as file:
-            lines = list(itertools.islice(file, SEARCHED_ROWS))
+            # Few lines of a very wide table, so that it is refused at once.
+            lines = file.readlines(2**19)
             lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
             separator, at, names = _split_header(table, lines, header, separator)
             body = _records(table, itertools.chain(lines, file), separator, len(names))
@@ -61,13 +62,19 @@ def _split_header(
     # Commas also stand in names and numbers, so where a line has others too, those separate.
     sniffer.preferred = ["\t", ";", ",", "|"]
     # Line by line, since title rows throw the sniffer off.
-    for line in () if separator else lines:
+    for line in () if separator else lines[:SEARCHED_ROWS]:
         with contextlib.suppress(csv.Error):
             sniffed.append(sniffer.sniff(line[:1000], "".join(sniffer.preferred)).delimiter)
     # A table of one column has no separator to sniff, and a tab splits none of its cells.
-    readings = {
-        each: _names(_reader(lines, each)) for each in separator or dict.fromkeys([*sniffed, "\t"])
-    }
+    readings = {}
+    for each in separator or dict.fromkeys([*sniffed, "\t"]):
+        try:
+            readings[each] = _names(_reader(lines, each))
+        except csv.Error as error:
+            # Under a wrong separator, a long line is one overlong cell.
+            failure = error
+    if not readings:
+        raise failure
     found = [
         (each, at, rows[at])
         for each, rows in readings.items()

@@ -63,7 +63,13 @@ def fit(
     sizes = range(1, min(bodies, len(env.columns)) + 1)
     agent = Agent.for_env(env, io=[(size, 1) for size in sizes], update=Average(), seed=seed)
     tails = sum(math.comb(len(env.columns), size) for size in sizes)
-    rounds = rounds or curriculum.default_rounds(len(cases.training), len(env.classes), tails)
+    if rounds is None:
+        rounds = curriculum.default_rounds(len(cases.training), len(env.classes), tails)
+        if len(sizes) > 1 and rounds < 10 * tails * len(env.classes):
+            warn(
+                f"{rounds:,} rounds are few for the {tails * len(env.classes):,} rules that apply "
+                f"to each case; accuracy may rise with bodies={len(sizes) - 1}, or with more rounds"
+            )
     agent = curriculum.teach(agent, env, tails, rounds, beta, seed, progress)
 
     observations, answers = env.held_out
