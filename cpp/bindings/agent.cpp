@@ -35,12 +35,6 @@ py::dict state(SharedAgent& shared) {
                     "random"_a = state.random);
 }
 
-template <class T>
-void read(const py::handle array, std::vector<T>& values) {
-    const auto typed = array.cast<py::array_t<T, py::array::c_style>>();
-    values.assign(typed.data(), typed.data() + typed.size());
-}
-
 Path read_path(const py::handle list) { return as_path(list.cast<std::vector<EdgeNumbers>>()); }
 
 SharedAgent restored(SharedAgent& fresh, const py::dict& stored) {
@@ -100,6 +94,7 @@ void bind_agent(py::module_& module) {
     bind_settings(module);
     py::class_<SharedAgent> agent(module, "Agent");
     bind_queries(agent);
+    bind_history(module, agent);
     agent.def(py::init(&make<Memory>))
         .def(py::init(&make<Coupling>))
         .def("act", &act)
@@ -110,7 +105,7 @@ void bind_agent(py::module_& module) {
              })
         .def("end_episode", [](SharedAgent& self) { Use(self)->end_episode(); })
         .def("last_path", [](SharedAgent& self) { return as_numbers(Use(self)->last_path()); })
-        .def("copy", [](SharedAgent& self) { return SharedAgent{*Use(self)}; })
+        .def("copy", [](SharedAgent& self) { return SharedAgent{*Use(self), self.history}; })
         .def("reseed", [](SharedAgent& self, std::uint64_t seed) { Use(self)->reseed(seed); })
         .def("state", &state)
         .def("restored", &restored);

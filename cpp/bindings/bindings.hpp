@@ -5,7 +5,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "meps/walk/agent.hpp"
+#include "meps/walk/history.hpp"
 
 namespace meps::bindings {
 
@@ -21,12 +21,22 @@ void bind_training(py::module_& module);
 /// released, or from a signal handler.
 struct SharedAgent {
     Agent agent;
+    /// Shared with the agent's copies and with Python, until more is recorded.
+    std::shared_ptr<History> history{};
     bool busy = false;
     /// Kept from call to call, to spare their allocation.
     std::vector<Value> observation{}, action{};
+
+    /// The history to record in. Call it with the GIL held.
+    History& own_history() {
+        if (!history) history = std::make_shared<History>(agent);
+        if (history.use_count() > 1) history = std::make_shared<History>(*history);
+        return *history;
+    }
 };
 
 void bind_queries(py::class_<SharedAgent>& agent);
+void bind_history(py::module_& module, py::class_<SharedAgent>& agent);
 
 /// Sole use of an agent. Make and destroy it with the GIL held.
 class Use {
@@ -89,6 +99,12 @@ inline Path as_path(const std::vector<EdgeNumbers>& numbers) {
 /// Throws if Ctrl-C was pressed. Needs the GIL.
 inline void check_signals() {
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+template <class Vector>
+void read(const py::handle array, Vector& values) {
+    const auto typed = array.cast<py::array_t<typename Vector::value_type, py::array::c_style>>();
+    values.assign(typed.data(), typed.data() + typed.size());
 }
 
 /// Hands the values to NumPy without copying them.

@@ -24,11 +24,15 @@ Record released(const py::function& report, Job job) {
 
 // Other Python threads go on meanwhile, so the workers get copies of whatever is not held.
 
-py::tuple train_one(SharedAgent& shared, Task& task, const Plan plan, const py::function& report) {
+py::tuple train_one(SharedAgent& shared, Task& task, const Plan plan, const py::function& report,
+                    Interval* interval) {
     const Use agent(shared);
+    std::optional<Recording> recording;
+    if (interval) recording.emplace(Recording{shared.own_history(), *interval});
     const std::unique_ptr<Task> own = task.clone();
-    Record record = released(
-        report, [&](const Progress& progress) { return train(*agent, *own, plan, progress); });
+    Record record = released(report, [&](const Progress& progress) {
+        return train(*agent, *own, plan, progress, recording ? &*recording : nullptr);
+    });
     task.restore(own->state());
     return arrays(std::move(record));
 }

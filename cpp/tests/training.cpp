@@ -39,6 +39,29 @@ void check_against_twin(Agent agent, Task&& task) {
     CHECK(agent.state().h_values.h == twin.state().h_values.h);
 }
 
+void check_leaves(const Agent& untrained, Task&& task) {
+    task.reset();
+    Agent agent = untrained;
+    History history(agent);
+    Interval interval(700, false);
+    const Recording recording{history, interval};
+    train(agent, *task.clone(), steps(3000), {}, &recording);
+    REQUIRE(history.size() == 4);
+
+    const History checked(history.state(), untrained, agent);
+    Replay replay(checked, untrained);
+    for (std::size_t leaf = 0; leaf < history.size(); ++leaf) {
+        Agent stopped = untrained;
+        train(stopped, *task.clone(), steps(700 * (leaf + 1)));
+        replay.advance_to(leaf);
+        const Agent::State found = replay.state(), expected = stopped.state();
+        CHECK(found.h_values.heads == expected.h_values.heads);
+        CHECK(found.h_values.h == expected.h_values.h);
+        CHECK(found.h_values.stamps == expected.h_values.stamps);
+        CHECK(found.random == expected.random);
+    }
+}
+
 }  // namespace
 
 TEST_CASE("the training loop does what act and learn do") {
@@ -54,6 +77,17 @@ TEST_CASE("the training loop does what act and learn do") {
     check_against_twin(layered_agent({cell, {{4}}}, {}, Walk::standard, settings), GridWorld());
     check_against_twin(layered_agent({{{2}}, {{2}}}, {}, Walk::standard, settings),
                        PlainInvasion());
+}
+
+TEST_CASE("a leaf is the agent of a run that stopped there") {
+    Settings forgetful;
+    forgetful.forgetting = {0.01};
+    const Agent wide =
+        layered_agent({Layer(3, {4}), {{5000}}}, {{2, 1}}, Walk::feed_forward, forgetful);
+    check_leaves(wide, DistractedInvasion(4, 1, 5000));
+    check_leaves(defender(), DistractedInvasion());
+    check_leaves(defender(300), DistractedInvasion(300));
+    check_leaves(technician(), Maintenance());
 }
 
 TEST_CASE("an ensemble does not depend on its threads") {

@@ -4,6 +4,7 @@ from meps import envs, explain, storage, tables
 from meps.agent import Agent
 from meps.clips import OneOf, SomeOf, WalkError
 from meps.coupling import Coupling
+from meps.history import History
 from meps.memory import Memory
 from meps.rules import Average, Baseline, Proportional, Softmax
 from meps.storage import load
@@ -15,6 +16,7 @@ __all__ = [
     "Baseline",
     "Coupling",
     "EnsembleResult",
+    "History",
     "Learner",
     "Memory",
     "OneOf",

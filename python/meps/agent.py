@@ -18,6 +18,7 @@ from meps.explain.chains import MAX_CHAINS
 from meps.explain.explanation import Explanation, explanation
 from meps.explain.ranking import Rules, ranked_rules
 from meps.explain.walks import EstimateWarning, Walks, estimated
+from meps.history import History
 from meps.memory import IoSet, Memory
 from meps.ports import CoupledPort, NamedPort
 from meps.rules import Average, Baseline, Proportional, Settings, Softmax
@@ -64,6 +65,8 @@ class Agent:
     """
 
     _runs_natively = True
+    _earlier_policies: tuple[tuple[int, Softmax | Proportional], ...] = ()
+    """Each held for the leaves before that step."""
 
     def __init__(
         self,
@@ -222,6 +225,22 @@ class Agent:
             top=None if top is None else checks.whole("top", top, 1),
         )
 
+    @property
+    def history(self) -> "History[Agent] | None":
+        """The leaves that have been recorded so far, or None. `train` records with ``history=``."""
+        recorded = self._core.history()
+        return None if recorded is None else History(recorded, self._untrained)
+
+    def record_leaf(self) -> None:
+        """Add the agent as it is now to its `history`, unless the last leaf is of this step."""
+        self._core.record(None)
+
+    def _untrained(self, step: int | None = None) -> "Agent":
+        """Return a new agent with the settings that this one had at that step, or has now."""
+        earlier = (p for until, p in self._earlier_policies if step is not None and step < until)
+        options = {**vars(self._settings), "policy": next(earlier, self.policy)}
+        return Agent(self._memory, coupling=self._coupling, seed=0, **options)
+
     def _percept(self, observation: Any) -> tuple[int, ...]:
         if isinstance(observation, Set):
             return tuple(self._memory._names.numbers("the observation", observation))
@@ -285,23 +304,36 @@ class Agent:
     def _with_policy(self, policy: Softmax) -> "Agent":
         options = {**vars(self._settings), "policy": policy}
         twin = Agent(self._memory, coupling=self._coupling, **options)
-        twin._core = twin._core.restored(self._core.state())
+        twin._resume(state := self._core.state(), self._recorded())
+        twin._earlier_policies = (*self._earlier_policies, (state["updates"], self.policy))
         return twin
 
+    def _recorded(self) -> dict[str, Any] | None:
+        recorded = self._core.history()
+        return None if recorded is None else recorded.columns()
+
+    def _resume(self, state: dict[str, Any], recorded: dict[str, Any] | None) -> None:
+        untrained, self._core = self._core, self._core.restored(state)
+        if recorded is not None:
+            self._core.resume_history(untrained, recorded)
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the agent to a file, from which `meps.load` resumes it bit for bit.
+        """Write the agent with its history to a file. `meps.load` resumes it bit for bit.
 
         An earlier file of that name is replaced only once the new one is whole.
         """
         container.write(path, "meps", self._stored())
 
     def _stored(self) -> dict[str, Any]:
-        return {
+        state = {
             "memory": memories.stored(self._memory),
             "coupling": None if self._coupling is None else couplings.stored(self._coupling),
             "settings": learning.stored_settings(self._settings),
             "learned": learning.stored_state(self._core.state()),
         }
+        if (recorded := self._recorded()) is not None:
+            state["history"] = learning.stored_history(recorded, self._earlier_policies)
+        return state
 
     @classmethod
     def _restored(cls, state: dict[str, Any]) -> Self:
@@ -311,7 +343,10 @@ class Agent:
             coupling=None if state["coupling"] is None else couplings.restored(state["coupling"]),
             **learning.restored_settings(state["settings"]),
         )
-        agent._core = agent._core.restored(learned)
+        recorded = None
+        if "history" in state:
+            recorded, agent._earlier_policies = learning.restored_history(state["history"])
+        agent._resume(learned, recorded)
         return agent
 
     def __repr__(self) -> str:
@@ -324,12 +359,12 @@ class Agent:
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_port": None, "_core": self._core.state()}
+        return {**vars(self), "_port": None, "_core": (self._core.state(), self._recorded())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._connect(seed=0)
-        self._core = self._core.restored(state["_core"])
+        self._resume(*state["_core"])
 
     def _native_core(self, env: gym.Env[Any, Any]) -> _core.Agent | None:
         """Return the core if it can play the environment with no translation in Python."""

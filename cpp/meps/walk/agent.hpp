@@ -106,6 +106,7 @@ class Agent {
   private:
     template <std::size_t width>
     friend class Reflex;
+    friend class History;
 
     struct Resolved {
         Settings settings;

@@ -31,6 +31,8 @@ class Glow {
     /// Whether any glow outlasts the next walk.
     bool lingers() const { return lingers_; }
 
+    std::uint64_t walks() const { return walks_; }
+
     /// Damps all glow, then sets it to 1 along a path: Equation (9).
     void light(const Edge* path, std::size_t length) {
         ++walks_;

@@ -92,12 +92,21 @@ HValues::State HValues::state() const {
     return state;
 }
 
+void HValues::require(bool holds) {
+    if (!holds) refuse("the stored h-values are damaged, or belong to another memory");
+}
+
+void HValues::store(Index tail, Index head, double h, Tally tally) {
+    require(tail < edges_->num_tails());
+    const Fan& fan = rows_.fan(rows_[tail]);
+    require(head - fan.first_head < fan.width && is_sane(h) && tally.successes >= 0 &&
+            tally.successes <= tally.uses && is_sane(tally.uses));
+    const auto [row, at] = rows_.own(tail, head);
+    row.h()[at] = h;
+    if (counts_uses_) row.tallies()[at] = tally;
+}
+
 void HValues::restore(const State& state) {
-    const auto require = [](bool holds) {
-        if (!holds) refuse("the stored h-values are damaged, or belong to another memory");
-    };
-    // Far above any sum of rewards, and low enough that beta times it is finite.
-    const auto is_sane = [](double value) { return std::abs(value) <= 1e150; };
     const std::size_t rows = state.tails.size(), entries = state.heads.size();
     require(state.stamps.size() == rows && state.sizes.size() == rows &&
             state.references.size() == rows && state.h.size() == entries &&
@@ -110,15 +119,11 @@ void HValues::restore(const State& state) {
         require(tail < edges_->num_tails() && rows_[tail].shared && state.stamps[r] <= updates_ &&
                 is_sane(state.references[r]) && state.sizes[r] > 0 &&
                 state.sizes[r] <= entries - next);
-        const Fan& fan = rows_.fan(rows_[tail]);
-        const bool will_catch_up = pairs_[fan.pair].forgets && state.stamps[r] < updates_;
+        const bool will_catch_up = pair_of(rows_[tail]).forgets && state.stamps[r] < updates_;
         for (const std::size_t end = next + state.sizes[r]; next < end; ++next) {
-            require(state.heads[next] - fan.first_head < fan.width && is_sane(state.h[next]) &&
-                    (state.h[next] >= floor_ || will_catch_up) && state.successes[next] >= 0 &&
-                    state.successes[next] <= state.uses[next] && is_sane(state.uses[next]));
-            const auto [row, at] = rows_.own(tail, state.heads[next]);
-            row.h()[at] = state.h[next];
-            if (counts_uses_) row.tallies()[at] = Tally{state.uses[next], state.successes[next]};
+            require(state.h[next] >= floor_ || will_catch_up);
+            store(tail, state.heads[next], state.h[next],
+                  Tally{state.uses[next], state.successes[next]});
         }
         Row& row = rows_[tail];
         row.stamp = state.stamps[r];

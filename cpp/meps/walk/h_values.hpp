@@ -52,7 +52,7 @@ class HValues {
     void refresh(Tails tails) {
         if (!any_forgets_) return;
         for (const Index tail : tails)
-            if (Row& row = rows_[tail]; !row.shared) refresh<width>(row);
+            if (Row& row = rows_[tail]; !row.shared) refresh<width>(rows_.own(tail, row));
     }
 
     Row& row(Index tail) { return rows_[tail]; }
@@ -85,6 +85,15 @@ class HValues {
     void restore(const State& state);
 
   private:
+    friend class History;
+    friend class Replay;
+
+    /// Far above any sum of rewards, and low enough that beta times it is finite.
+    static bool is_sane(double value) { return std::abs(value) <= 1e150; }
+    /// Checks a stored entry and writes it, but not its weight.
+    void store(Index tail, Index head, double h, Tally tally);
+    static void require(bool holds);
+
     struct Pair {
         double beta;
         bool forgets;

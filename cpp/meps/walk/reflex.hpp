@@ -29,7 +29,10 @@ class Reflex {
     Reflex(const Reflex&) = delete;
     Reflex& operator=(const Reflex&) = delete;
 
-    ~Reflex() {
+    ~Reflex() { settle(); }
+
+    /// Brings the agent's last path up to date.
+    void settle() {
         if (pick_.row) agent_.last_path_.assign(1, Edge(pick_.tail, pick_.at, 0));
     }
 

@@ -20,7 +20,8 @@ Rows::Rows(const Edges& edges, double initial_h, bool count_uses)
         const Fan& fan = fans_[number];
         const bool sparse = edges.ranked_heads(number) && is_sparse(fan);
         const auto size = static_cast<std::uint32_t>(sparse ? 1 : fan.width);
-        const Offset offset = allocate_zeroed(Row{0, initial_h, 0, number, sparse, true, size});
+        const Offset offset =
+            allocate_zeroed(Row{0, initial_h, 0, number, sparse, true, true, size});
         if (edges.initial_h().empty()) {
             std::fill_n(at(offset).h(), size, initial_h);
         } else {
@@ -101,6 +102,13 @@ Rows::Offset Rows::allocate_zeroed(const Row& header) {
     return offset;
 }
 
+Row& Rows::unguard(Index tail, Row& row) {
+    if (journal_) journal_->note(tail, row);
+    Row& owned = row.shared ? copy_initial(tail) : row;
+    owned.guarded = false;
+    return owned;
+}
+
 Row& Rows::copy_initial(Index tail) {
     if (pays_to_index()) index_directly();
     if (pays_to_order()) put_in_order();
@@ -141,6 +149,23 @@ Rows::Entry Rows::own_sparse(Index tail, Index head) {
     row.h()[added] = row.h()[0];
     row.heads()[added] = head;
     return Entry{row, added};
+}
+
+void Rows::keep_journal(const Rows* earlier) {
+    journal_.emplace(count_uses_);
+    for (const Index tail : changed_) {
+        Row& row = (*this)[tail];
+        journal_->note(tail, earlier ? (*earlier)[tail] : initial(row.fan));
+        row.guarded = false;
+    }
+}
+
+void Rows::take_changes(Changes& changes) {
+    journal_.value().flush(changes, [&](Index tail) {
+        Row& row = (*this)[tail];
+        row.guarded = true;
+        return Journal::Present{row, fan(row).first_head};
+    });
 }
 
 }  // namespace meps

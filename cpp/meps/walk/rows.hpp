@@ -5,65 +5,10 @@
 
 #include "meps/walk/edge_map.hpp"
 #include "meps/walk/edges.hpp"
+#include "meps/walk/journal.hpp"
 #include "meps/walk/large_pages.hpp"
-#include "meps/walk/sum_tree.hpp"
 
 namespace meps {
-
-/// How often a hyperedge was learned from, and how often with a positive reward.
-struct Tally {
-    double uses, successes;
-};
-
-/// The header of a row. Its arrays follow it in memory: h-values, weights under their sum tree,
-/// the heads of a sparse row, and the tallies if those are kept.
-///
-/// A dense row has an entry for each head. A sparse row has one for each head that was changed,
-/// and entry 0 stands for all the others together.
-struct Row {
-    /// The sum of the weights. Negative while they are out of date.
-    double total;
-    /// The h-value that has softmax weight 1.
-    double reference;
-    /// The update up to which forgetting has been applied.
-    std::uint64_t stamp;
-    std::uint32_t fan : 30;
-    std::uint32_t sparse : 1;
-    /// Set on a fan's initial row, which stands in for its unchanged tails, and on mere copies of
-    /// it.
-    std::uint32_t shared : 1;
-    std::uint32_t size;
-
-    // Here and in the functions that take rows, a `width` other than 0 is the caller's promise that
-    // the row is dense and has that many heads. Its loops are then unrolled.
-
-    template <std::size_t width = 0>
-    bool is_sparse() const {
-        return width == 0 && sparse;
-    }
-    template <std::size_t width = 0>
-    std::size_t entries() const {
-        return width > 0 ? width : size;
-    }
-    /// A sparse row's capacity is a power of two, from 2.
-    template <std::size_t width = 0>
-    std::size_t capacity() const {
-        if (is_sparse<width>()) return std::size_t{2} << (31 - __builtin_clz((size - 1) | 1));
-        return entries<width>();
-    }
-
-    double* h() { return reinterpret_cast<double*>(this + 1); }
-    template <std::size_t width = 0>
-    double* weights() {
-        return h() + capacity<width>();
-    }
-    Index* heads() { return reinterpret_cast<Index*>(weights() + sum_tree::footprint(capacity())); }
-    Tally* tallies() { return reinterpret_cast<Tally*>(heads() + (sparse ? capacity() : 0)); }
-
-    const double* h() const { return const_cast<Row*>(this)->h(); }
-    const Index* heads() const { return const_cast<Row*>(this)->heads(); }
-    const Tally* tallies() const { return const_cast<Row*>(this)->tallies(); }
-};
 
 /// Storage only: the caller keeps weights and totals in step with the h-values.
 class Rows {
@@ -94,8 +39,8 @@ class Rows {
         return row.sparse ? row.heads()[at] : fan(row).first_head + at;
     }
 
-    /// The tail's own row, given its present one.
-    Row& own(Index tail, Row& row) { return row.shared ? copy_initial(tail) : row; }
+    /// The tail's own row, ready to be written, given its present one.
+    Row& own(Index tail, Row& row) { return row.guarded ? unguard(tail, row) : row; }
 
     /// The hyperedge's own entry, which is made if it has none.
     Entry own(Index tail, Index head) {
@@ -106,6 +51,12 @@ class Rows {
 
     /// The tails with rows of their own, oldest first.
     const std::vector<Index>& changed() const { return changed_; }
+
+    /// Keeps a journal from now on, which starts with all that differs from `earlier`: these rows
+    /// at some time in the past, or with null their initial values.
+    void keep_journal(const Rows* earlier);
+    /// Appends what has changed since the previous call, or since keep_journal().
+    void take_changes(Changes& changes);
 
   private:
     /// Rows are addressed in these units, so that they survive copying and growth.
@@ -133,6 +84,7 @@ class Rows {
     void index_directly();
     bool pays_to_order() const;
     void put_in_order();
+    Row& unguard(Index tail, Row& row);
     Row& copy_initial(Index tail);
     Entry own_sparse(Index tail, Index head);
 
@@ -148,6 +100,7 @@ class Rows {
     std::vector<Offset, LargePages<Offset>> direct_;
     EdgeMap hashed_, sparse_positions_;
     std::vector<Index> changed_;
+    std::optional<Journal> journal_;
 };
 
 }  // namespace meps

@@ -41,6 +41,8 @@ class Deliberation {
         }
     }
 
+    void settle() {}
+
   private:
     Agent& agent_;
     const Value* observation_ = nullptr;
@@ -84,12 +86,14 @@ class Scout {
 
 template <class Player>
 [[gnu::flatten, gnu::noinline]] Record play(Player& player, Agent& agent, Task& task,
-                                            const Plan plan, Pulse& pulse) {
+                                            const Plan plan, Pulse& pulse,
+                                            const Recording* recording) {
     Recorder recorder(plan);
     agent.end_episode();
     if (plan.steps == 0 || plan.episodes == 0) return recorder.take();
     const Value* observation = task.observation().data();
     std::uint64_t steps = 0, episodes = 0, cut_at = std::min(plan.time_limit, plan.steps);
+    std::uint64_t begun = 0;
     Scout scout(agent, task);
     player.look(observation);
     for (bool done = false; !done;) {
@@ -109,6 +113,14 @@ template <class Player>
         if (!done) player.look(observation);
         player.learn(outcome.reward, task.layer_rewards());
         if (over) agent.end_episode();
+        if (!recording) continue;
+        const bool ends =
+            outcome.terminated || outcome.truncated || steps - begun == plan.time_limit;
+        if (over) begun = steps;
+        if (recording->interval.step(outcome.reward, ends)) {
+            player.settle();
+            recording->history.record(agent, &recording->interval);
+        }
     }
     return recorder.take();
 }
@@ -118,8 +130,11 @@ class Loop {
   public:
     explicit Loop(const Agent& agent) : actions_(reflex_actions(agent)) {}
 
-    Record run(Agent& agent, Task& task, const Plan& plan, Pulse& pulse) const {
-        const auto with = [&](auto&& player) { return play(player, agent, task, plan, pulse); };
+    Record run(Agent& agent, Task& task, const Plan& plan, Pulse& pulse,
+               const Recording* recording = nullptr) const {
+        const auto with = [&](auto&& player) {
+            return play(player, agent, task, plan, pulse, recording);
+        };
         if (actions_.empty()) return with(Deliberation(agent, pulse));
         switch (agent.memory().edges().num_heads()) {
             case 2:
@@ -148,13 +163,15 @@ bool fits(const Agent& agent, const Task& task) {
            matches(coupling->actions(), task.action_ranges());
 }
 
-Record train(Agent& agent, Task& task, const Plan& plan, const Progress& progress) {
+Record train(Agent& agent, Task& task, const Plan& plan, const Progress& progress,
+             const Recording* recording) {
     require_fit(agent, task);
     const Loop loop(agent);
     Record record;
     try {
         run_workers(
-            1, [&](Pulse& pulse) { record = loop.run(agent, task, plan, pulse); }, progress);
+            1, [&](Pulse& pulse) { record = loop.run(agent, task, plan, pulse, recording); },
+            progress);
     } catch (...) {
         agent.end_episode();
         throw;

@@ -1,7 +1,7 @@
 // The training loop, for one agent and for ensembles.
 #pragma once
 
-#include "meps/walk/agent.hpp"
+#include "meps/walk/history.hpp"
 #include "meps/walk/record.hpp"
 #include "meps/walk/task.hpp"
 #include "meps/walk/workers.hpp"
@@ -13,10 +13,17 @@ inline constexpr std::size_t max_threads = 1024;
 /// Whether the agent's coupling has the task's factors.
 bool fits(const Agent& agent, const Task& task);
 
+/// Has a run add a leaf to the agent's history at the end of each interval.
+struct Recording {
+    History& history;
+    Interval& interval;
+};
+
 /// Trains `agent` on `task`, which the caller has reset, from no glow. An episode that the plan
 /// cuts short counts as truncated. `progress` counts episodes if the plan limits them, and else
 /// steps.
-Record train(Agent& agent, Task& task, const Plan& plan, const Progress& progress = {});
+Record train(Agent& agent, Task& task, const Plan& plan, const Progress& progress = {},
+             const Recording* recording = nullptr);
 
 /// Trains `size` copies of `agent`, each on its own copy of `task`, and returns their records one
 /// after the other. Member i takes MemberSeeds(seed, i), so the result does

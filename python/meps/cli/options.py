@@ -26,14 +26,16 @@ Encoding = Annotated[str | None, _of_file("NAME", "Such as cp1252 or utf-16. Def
 SheetName = Annotated[str | None, _of_file("NAME", "Default: the first with a fitting header.")]
 
 _KEYWORD = re.compile(
-    r"(?<= )(bodies|categorical|decimal|encoding|ignore|keep|missing|separator|sheet|target)"
-    r"=(\d*)(?=[ ,;]|$)"
+    r"(?<= )(bodies|categorical|decimal|encoding|ignore|keep|missing|record_every|separator|sheet"
+    r"|target)=(\d*)(?=[ ,;]|$)"
 )
 
 
 def tell(message: str) -> None:
     """Write one line to standard error, with the library's keywords spelt as options."""
-    line = _KEYWORD.sub(lambda found: f"--{found[1]} {found[2]}".rstrip(), message)
+    line = _KEYWORD.sub(
+        lambda found: f"--{found[1].replace('_', '-')} {found[2]}".rstrip(), message
+    )
     print(f"meps: {printable(' '.join(line.splitlines()))}", file=sys.stderr)
 
 

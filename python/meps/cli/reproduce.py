@@ -13,6 +13,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from meps import _core, checks, experiments
+from meps.cli.options import tell
 from meps.experiments import Experiment, Outcome
 
 
@@ -37,6 +38,10 @@ def reproduce(
         typer.Option(min=1, max=_core.max_threads, metavar="N", help="Default: all cores."),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="S", help="Seeds every agent.")] = 0,
+    history: Annotated[
+        bool,
+        typer.Option("--history", help="Also save each variant's first agent, with its history."),
+    ] = False,
 ) -> None:
     """Train the paper's agents, and write curves.csv, figure.png and summary.json for each."""
     # Matplotlib is slow to load, and --help does without it.
@@ -60,10 +65,20 @@ def reproduce(
             v: experiment.run(v, agents=agents, seed=seed, threads=threads) for v in variants
         }
         files.write(folder, experiment, outcomes, seed)
+        if history:
+            _save_first_agents(folder, outcomes)
         console = rich.get_console()
         console.print(Text(experiment.title, "bold"), _table(experiment, outcomes))
         elapsed = time.perf_counter() - started
         console.print(Text(f"Wrote {folder} in {elapsed:.1f} s\n"), soft_wrap=True)
+
+
+def _save_first_agents(folder: Path, outcomes: Mapping[str, Outcome]) -> None:
+    for variant, outcome in outcomes.items():
+        if outcome.first_agent is None:
+            tell(f"warning: {folder.name}'s variant {variant!r} has no agent to save")
+        else:
+            outcome.first_agent().save(folder / f"{variant}.meps")
 
 
 def _with_error(mean: float | None, error: float | None) -> str:

@@ -58,6 +58,13 @@ def train(
     ] = None,
     beta: Annotated[float | None, typer.Option(metavar="B", help="Of the softmax.")] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="S", help="Seeds everything.")] = 0,
+    history: Annotated[
+        bool, typer.Option("--history", help="Also save 100 leaves of training, for meps report.")
+    ] = False,
+    record_every: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Save a leaf every N steps or episodes instead."),
+    ] = None,
     as_json: AsJson = False,
     target: Annotated[str | None, _of_table("COLUMN", "The classes. Default: the last.")] = None,
     holdout: Annotated[
@@ -107,6 +114,7 @@ def train(
         )
 
     shared: dict[str, Any] = {"bodies": bodies, "beta": beta, "seed": seed}
+    shared |= {"history": history, "record_every": record_every}
     if is_table:
         _refuse(of_env, "an environment")
         trained = _on_table(source, rounds=steps, bins=bins, **shared, **of_table)
@@ -160,6 +168,8 @@ def _in_env(
     *,
     steps: int | None,
     seed: int,
+    history: bool,
+    record_every: int | None,
     episodes: int | None = None,
     use_mask: bool = False,
     glow_damping: float = 0.1,
@@ -168,7 +178,14 @@ def _in_env(
     agent = environments.agent_for(env, seed=seed, glow_damping=glow_damping, **options)
     steps = 100_000 if steps is None and episodes is None else steps
     result = training.train(
-        agent, env, steps=steps, episodes=episodes, seed=seed, use_mask=use_mask
+        agent,
+        env,
+        steps=steps,
+        episodes=episodes,
+        seed=seed,
+        use_mask=use_mask,
+        history=history,
+        record_every=record_every,
     )
     # A run by steps cuts its last episode short.
     returns = result.returns if episodes or len(result.returns) < 2 else result.returns[:-1]

@@ -11,7 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 from meps.agent import Agent
-from meps.experiments.experiment import Comparison, Experiment, Metric, Outcome
+from meps.experiments.experiment import Comparison, Experiment, Metric, Outcome, first_member
 from meps.rules import Proportional, Softmax
 from meps.training import train_ensemble
 
@@ -34,6 +34,7 @@ def _find_goal(
             Comparison(f"steps, trial {TRIALS}", steps[:, -1], *last),
         ],
         num_parameters=agent.num_parameters,
+        first_agent=first_member(agent, env, ensemble["seed"], episodes=TRIALS),
     )
 
 
@@ -47,6 +48,7 @@ def _defend(forgetting: float, settled: float, **ensemble: Any) -> Outcome:
         curves={"reward": rewards},
         comparisons=[Comparison("reward, last 1,000", late, settled)],
         num_parameters=agent.num_parameters,
+        first_agent=first_member(agent, env, ensemble["seed"], steps=ROUNDS),
     )
 
 

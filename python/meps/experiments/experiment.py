@@ -5,11 +5,15 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from importlib import metadata
+from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core, checks
+from meps.agent import Agent
+from meps.training import train
 
 _ENTRY_POINTS = "meps.experiments"
 
@@ -53,6 +57,22 @@ class Outcome:
     """By metric, with shape (agents, len(x))."""
     comparisons: Sequence[Comparison] = ()
     num_parameters: int | None = None
+    first_agent: Callable[[], Any] | None = None
+    """Returns the ensemble's first agent as training left it, with its history, to be saved."""
+
+
+def first_member(
+    agent: Agent, env: gym.Env[Any, Any], seed: int, **length: Any
+) -> Callable[[], Agent]:
+    """An ensemble keeps no agents, but a member's seeds give the same one again."""
+
+    def trained() -> Agent:
+        agent_seed, env_seed = _core.member_seeds(seed, 0)
+        member = agent.copy(seed=agent_seed)
+        train(member, env, seed=env_seed, history=True, **length)
+        return member
+
+    return trained
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from meps.agent import Agent
-from meps.experiments.experiment import Comparison, Experiment, Metric, Outcome
+from meps.experiments.experiment import Comparison, Experiment, Metric, Outcome, first_member
 from meps.rules import Baseline
 from meps.training import train_ensemble
 
@@ -36,6 +36,7 @@ def _play(
             Comparison("reward, last 1,000", rewards[:, -windows:].mean(axis=1)),
         ],
         num_parameters=agent.num_parameters,
+        first_agent=first_member(agent, env, ensemble["seed"], steps=ROUNDS),
     )
 
 

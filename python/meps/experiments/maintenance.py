@@ -10,7 +10,7 @@ from meps.agent import Agent
 from meps.clips import SomeOf
 from meps.coupling import Coupling
 from meps.envs import ComputerMaintenance as Shop
-from meps.experiments.experiment import Comparison, Experiment, Metric, Outcome
+from meps.experiments.experiment import Comparison, Experiment, Metric, Outcome, first_member
 from meps.memory import Memory
 from meps.rules import Softmax
 from meps.training import train_ensemble
@@ -44,6 +44,7 @@ def _repair(cutoff: int | None, a_max: int, steps: tuple[float, float], **ensemb
         curves={"hypothesis": hypothesis, "plausibility": plausibility, "steps": lengths},
         comparisons=[Comparison("steps, first 200 episodes", lengths[:, :200].sum(axis=1), *steps)],
         num_parameters=agent.num_parameters,
+        first_agent=first_member(agent, env, ensemble["seed"], episodes=EPISODES),
     )
 
 

@@ -38,7 +38,14 @@ def _unit(edges: int) -> float:
 
 
 def teach(
-    agent: Agent, env: Table, tails: int, rounds: int, beta: float | None, seed: int, progress: bool
+    agent: Agent,
+    env: Table,
+    tails: int,
+    rounds: int,
+    beta: float | None,
+    seed: int,
+    progress: bool,
+    interval: _core.Interval | None,
 ) -> Agent:
     """Return the agent after training, with the given beta or else one that suits the table."""
     cases, random = env._cases, np.random.default_rng([seed, 1])
@@ -60,8 +67,9 @@ def teach(
             steps = rounds * number // len(stages) - done
             # One window, since a record of every round would outgrow the table.
             budget = loop.Budget(steps, _core.unlimited, max(steps, 1), keeps_episodes=False)
-            loop.run(agent, shown, budget, int(random.integers(2**63)), False, report)
+            loop.run(agent, shown, budget, int(random.integers(2**63)), False, report, interval)
             done += steps
+    loop.record_leaf(agent, interval)
     return agent if beta is not None else _sharpened(agent, cases, edges, random)
 
 

@@ -15,6 +15,7 @@ from meps.tables.env import Table
 from meps.tables.predicting import likeliest
 from meps.tables.preparing import Options, prepare
 from meps.tables.sheets import Source
+from meps.training import loop
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,8 @@ def fit(
     rounds: int | None = None,
     beta: float | None = None,
     seed: int = 0,
+    history: bool = False,
+    record_every: int | None = None,
     progress: bool = True,
     **options: Unpack[Options],
 ) -> Fit:
@@ -53,6 +56,7 @@ def fit(
         rounds: How many cases to show. The default grows with the table.
         beta: Of the softmax. By default it rises during training, and ends where it suits best.
         seed: Of the split, the order of the cases and the agent.
+        history, record_every: Record leaves in `Agent.history`, as `meps.train` does.
         progress: Show a bar on a terminal once training has lasted a second.
     """
     bodies, seed = checks.whole("bodies", bodies, 1, 255), checks.seed_or_entropy(seed)
@@ -70,7 +74,8 @@ def fit(
                 f"{rounds:,} rounds are few for the {tails * len(env.classes):,} rules that apply "
                 f"to each case; accuracy may rise with bodies={len(sizes) - 1}, or with more rounds"
             )
-    agent = curriculum.teach(agent, env, tails, rounds, beta, seed, progress)
+    interval = loop.start_history(agent, loop.Budget.of(rounds, None), history, record_every)
+    agent = curriculum.teach(agent, env, tails, rounds, beta, seed, progress, interval)
 
     observations, answers = env.held_out
     if holdout and not len(answers):

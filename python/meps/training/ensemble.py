@@ -116,11 +116,10 @@ def train_ensemble(
                 )
             return EnsembleResult(record, size, budget)
 
-        length = min(budget.steps, budget.episodes)
         records: list[Record] = []
 
         def report(done: int) -> None:
-            bar.update(len(records) * length + done)
+            bar.update(len(records) * budget.length + done)
 
         member = joblib.delayed(_train_member)
         jobs = (

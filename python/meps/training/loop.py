@@ -16,6 +16,8 @@ from meps.training.progress import Bar
 Floats: TypeAlias = NDArray[np.float64]
 Record: TypeAlias = tuple[Floats, Floats, NDArray[np.int64], Floats]
 """Rewards, returns, lengths and layer rewards, each flat."""
+LEAVES = 100
+"""How many a run records after the first, unless it is given their interval."""
 
 
 @runtime_checkable
@@ -64,12 +66,16 @@ class Budget:
     def by_steps(self) -> bool:
         return self.episodes == _core.unlimited
 
+    @property
+    def length(self) -> int:
+        return min(self.steps, self.episodes)
+
     def plan(self, time_limit: int = _core.unlimited) -> _core.Plan:
         return _core.Plan(self.steps, self.episodes, time_limit, self.window, self.keeps_episodes)
 
     def bar(self, runs: int, shown: object) -> Bar:
-        unit, total = ("steps", self.steps) if self.by_steps else ("episodes", self.episodes)
-        return Bar(unit, runs * total, shown=checks.flag("progress", shown))
+        unit = "steps" if self.by_steps else "episodes"
+        return Bar(unit, runs * self.length, shown=checks.flag("progress", shown))
 
 
 def check_players(agent: object, env: object) -> None:
@@ -86,6 +92,8 @@ def train(
     episodes: int | None = None,
     seed: int | None = None,
     use_mask: bool = False,
+    history: bool = False,
+    record_every: int | None = None,
     progress: bool = True,
 ) -> Result:
     """Reset the environment, and train the agent on it in place.
@@ -96,6 +104,8 @@ def train(
         steps: How long to train. Give this or ``episodes``.
         seed: Seeds the environment only; the agent has its own stream.
         use_mask: Pass ``info["action_mask"]`` to the agent.
+        history: Add leaves to `Agent.history`: at the start, after each hundredth and at the end.
+        record_every: Add them this many steps apart instead; or episodes, if the run counts those.
         progress: Show a bar on a terminal once the run has lasted a second.
 
     >>> import meps
@@ -107,11 +117,40 @@ def train(
     check_players(agent, env)
     budget = Budget.of(steps, episodes)
     seed = None if seed is None else checks.seed_or_entropy(seed)
+    use_mask = checks.flag("use_mask", use_mask)
     with budget.bar(1, progress) as bar:
-        record = run(agent, env, budget, seed, checks.flag("use_mask", use_mask), bar.update)
+        interval = start_history(agent, budget, history, record_every)
+        record = run(agent, env, budget, seed, use_mask, bar.update, interval)
+        record_leaf(agent, interval)
     rewards, returns, lengths, parts = record
     columns = parts.size // max(returns.size, 1)
     return Result(rewards, returns, lengths, parts.reshape(returns.size, columns))
+
+
+def start_history(
+    agent: Learner, budget: Budget, history: object, record_every: object
+) -> _core.Interval | None:
+    """Check the options. If they ask for leaves, record the first and return their interval."""
+    if not checks.flag("history", history) and record_every is None:
+        return None
+    if not isinstance(agent, Agent):
+        raise TypeError(f"agent is {checks.brief(agent)}, and only a meps.Agent has a history")
+    every = max(-(-budget.length // LEAVES), 1)
+    if record_every is not None:
+        every = checks.whole("record_every", record_every, 1)
+    leaves = len(agent.history or ()) + budget.length // every + 2
+    if leaves > _core.max_leaves:
+        raise ValueError(
+            f"the history would have {leaves:,} leaves, and the limit is {_core.max_leaves:,}; "
+            "record less often with a larger record_every="
+        )
+    agent.record_leaf()
+    return _core.Interval(every, not budget.by_steps)
+
+
+def record_leaf(agent: Learner, interval: _core.Interval | None) -> None:
+    if interval is not None and isinstance(agent, Agent):
+        agent._core.record(interval)
 
 
 def run(
@@ -121,13 +160,14 @@ def run(
     seed: int | None,
     use_mask: bool,
     report: Callable[[int], None],
+    interval: _core.Interval | None = None,
 ) -> Record:
     found = None if use_mask else native.find(agent, env)
     if found is None:
-        return _run_in_python(agent, env, budget, seed, use_mask, report)
+        return _run_in_python(agent, env, budget, seed, use_mask, report, interval)
     env.reset(seed=seed)
     with found.names.in_errors():
-        return _core.train(found.agent, found.task, budget.plan(found.time_limit), report)
+        return _core.train(found.agent, found.task, budget.plan(found.time_limit), report, interval)
 
 
 def _run_in_python(
@@ -137,6 +177,7 @@ def _run_in_python(
     seed: int | None,
     use_mask: bool,
     report: Callable[[int], None],
+    interval: _core.Interval | None,
 ) -> Record:
     recorder = _core.Recorder(budget.plan())
     # An agent with one pair of layers has no use for the parts of a reward.
@@ -170,6 +211,8 @@ def _run_in_python(
                 agent.end_episode(observation, truncated=not terminated)
                 recorder.end_episode()
                 episodes += 1
+            if interval is not None and interval.step(reward, bool(terminated or truncated)):
+                record_leaf(agent, interval)
             report(steps if by_steps else episodes)
     finally:
         if running:

@@ -1,0 +1,58 @@
+"""Measures what 100 leaves add to a run of a million steps, in time and in size."""
+
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import gymnasium as gym
+
+import meps
+from meps.experiments.maintenance import technician
+
+STEPS, TURNS = 1_000_000, 21
+
+
+def players():
+    def two_layers(env, **options):
+        return meps.Agent.for_env(env, seed=0, **options), env
+
+    yield "Invasion, two bodies", *two_layers(gym.make("meps/InvasionGame-v0"), io=[(2, 1)])
+    yield "Grid world, glow", *two_layers(gym.make("meps/GridWorld-v0"), glow_damping=0.12)
+    plain = gym.make("meps/PlainInvasionGame-v0")
+    yield "Plain invasion, forgetting", *two_layers(plain, forgetting=0.01)
+    shop = gym.make("meps/ComputerMaintenance-v0")
+    yield "Maintenance, cutoff 2", technician(shop, 2), shop
+    yield "Maintenance, unrestricted", technician(shop, None), shop
+    yield "A million percepts", *two_layers(gym.make("meps/InvasionGame-v0", values=100))
+    for path in sys.argv[1:]:
+        rules = {"io": [(1, 1), (2, 1)], "update": meps.Average(), "policy": meps.Softmax(12.0)}
+        yield Path(path).name, *two_layers(meps.tables.Table(path), **rules)
+
+
+def trained(untrained, env, history):
+    agent = untrained.copy(seed=0)
+    started = time.perf_counter()
+    meps.train(agent, env, steps=STEPS, history=history, seed=0, progress=False)
+    return agent, time.perf_counter() - started
+
+
+def size(agent):
+    with tempfile.TemporaryDirectory() as folder:
+        agent.save(path := Path(folder, "a.meps"))
+        return path.stat().st_size
+
+
+if __name__ == "__main__":
+    for name, untrained, env in players():
+        ratios = []
+        for turn in range(TURNS):
+            runs = {on: trained(untrained, env, on) for on in (turn % 2 == 0, turn % 2 == 1)}
+            ratios.append(runs[True][1] / runs[False][1])
+        (agent, _), (plain, seconds) = runs[True], runs[False]
+        print(
+            f"{name}: {seconds:.2f} s, {statistics.median(ratios) - 1:+.0%} with leaves; "
+            f"{agent.num_parameters:,} hyperedges, {agent.history.changes.sum():,} changes, "
+            f"{(size(agent) - size(plain)) / 1e3:,.0f} kB"
+        )

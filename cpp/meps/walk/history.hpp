@@ -1,0 +1,97 @@
+// An agent's training as a dynamic hypergraph (Definition 7), each leaf stored as what has changed.
+#pragma once
+
+#include "meps/walk/agent.hpp"
+#include "meps/walk/interval.hpp"
+
+namespace meps {
+
+inline constexpr std::size_t max_leaves = 1'000'000;
+/// Of hyperedges, rows and steps of last paths together: some 6 to 10 GiB.
+inline constexpr std::size_t max_changes = std::size_t{1} << 28;
+
+/// It belongs to one agent, or to that agent's copy.
+class History {
+  public:
+    struct State {
+        /// By leaf. A step is a call of learn.
+        std::vector<std::uint64_t> steps, walks;
+        /// By leaf: the Earnings since the one before.
+        std::vector<double> rewards, returns, lengths;
+        /// By leaf: how many changes of hyperedges and of rows, and numbers in `paths`, lead up to
+        /// it.
+        std::vector<std::uint64_t> edge_ends, row_ends, path_ends;
+        /// Leaf after leaf: four words, and a number for each pair of layers.
+        std::vector<std::uint64_t> random;
+        std::vector<double> baselines;
+        /// The tail, head and pair of layers of each step of each last path.
+        std::vector<std::uint64_t> paths;
+        Changes changes;
+    };
+
+    /// Calls visit(name, column) for each column of a State.
+    template <class AnyState, class Visit>
+    static void for_each_column(AnyState& state, Visit visit) {
+        visit("steps", state.steps);
+        visit("walks", state.walks);
+        visit("rewards", state.rewards);
+        visit("returns", state.returns);
+        visit("lengths", state.lengths);
+        visit("edge_ends", state.edge_ends);
+        visit("row_ends", state.row_ends);
+        visit("path_ends", state.path_ends);
+        visit("random", state.random);
+        visit("baselines", state.baselines);
+        visit("paths", state.paths);
+        visit("tails", state.changes.tails);
+        visit("heads", state.changes.heads);
+        visit("h", state.changes.h);
+        visit("uses", state.changes.uses);
+        visit("successes", state.changes.successes);
+        visit("row_tails", state.changes.row_tails);
+        visit("stamps", state.changes.stamps);
+        visit("references", state.changes.references);
+    }
+
+    /// Starts the history of `agent`, with no leaf yet.
+    explicit History(Agent& agent);
+    /// Checks `state`, and carries it on for `agent`, which was `untrained` at first.
+    History(State state, const Agent& untrained, Agent& agent);
+
+    const State& state() const { return state_; }
+    std::size_t size() const { return state_.steps.size(); }
+
+    /// Adds the agent as a leaf, unless it has not learned since the last one. `interval` tells
+    /// what it earned. Ending an episode first would give the same leaf: it has no glow.
+    [[gnu::noinline]] void record(Agent& agent, Interval* interval = nullptr);
+
+  private:
+    void append(Agent& agent, const Earnings& earned);
+    void check(const Agent& agent) const;
+
+    State state_;
+};
+
+/// Goes through a history's leaves in order, applying each change once.
+class Replay {
+  public:
+    /// Both must outlive this, and the history stay unchanged.
+    Replay(const History& history, const Agent& untrained);
+
+    /// `leaf` must not lie before the present one.
+    void advance_to(std::size_t leaf);
+
+    /// These need a present leaf. The state is for Agent::restore.
+    Agent::State state() const;
+    double h(const Edge& edge) const { return h_values_.h(edge); }
+
+  private:
+    friend class History;
+
+    const History::State& history_;
+    /// Its weights are not kept up.
+    HValues h_values_;
+    std::size_t passed_ = 0;
+};
+
+}  // namespace meps
