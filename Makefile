@@ -38,6 +38,7 @@ benchmark: .venv/installed .venv/with-benchmark
 	build/benchmark/meps_benchmark
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/history.py
 	$(BIN)/python benchmarks/tables.py $(TABLES)
 
 clean:

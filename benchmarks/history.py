@@ -1,7 +1,6 @@
 """Measures what 100 leaves add to a run of a million steps, in time and in size."""
 
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -26,9 +25,11 @@ def players():
     yield "Maintenance, cutoff 2", technician(shop, 2), shop
     yield "Maintenance, unrestricted", technician(shop, None), shop
     yield "A million percepts", *two_layers(gym.make("meps/InvasionGame-v0", values=100))
-    for path in sys.argv[1:]:
-        rules = {"io": [(1, 1), (2, 1)], "update": meps.Average(), "policy": meps.Softmax(12.0)}
-        yield Path(path).name, *two_layers(meps.tables.Table(path), **rules)
+    plants = meps.tables.Table(
+        Path(__file__).parents[1] / "examples/houseplants.csv", ignore="plant"
+    )
+    rules = {"io": [(1, 1), (2, 1)], "update": meps.Average(), "policy": meps.Softmax(5.0)}
+    yield "The table of houseplants", *two_layers(plants, **rules)
 
 
 def trained(untrained, env, history):

@@ -1,6 +1,9 @@
 """Multi-Excitation Projective Simulation: agents whose reasoning can be read."""
 
-from meps import envs, explain, storage, tables
+import importlib
+from typing import TYPE_CHECKING
+
+from meps import envs, explain, export, storage, tables
 from meps.agent import Agent
 from meps.clips import OneOf, SomeOf, WalkError
 from meps.coupling import Coupling
@@ -9,6 +12,17 @@ from meps.memory import Memory
 from meps.rules import Average, Baseline, Proportional, Softmax
 from meps.storage import load
 from meps.training import EnsembleResult, Learner, Result, train, train_ensemble
+
+if TYPE_CHECKING:
+    from meps import plot as plot
+else:
+
+    def __getattr__(name: str) -> object:
+        # Matplotlib is slow to load, so it waits for the first drawing.
+        if name == "plot":
+            return importlib.import_module("meps.plot")
+        raise AttributeError(f"module 'meps' has no attribute {name!r}")
+
 
 __all__ = [
     "Agent",
@@ -27,6 +41,7 @@ __all__ = [
     "WalkError",
     "envs",
     "explain",
+    "export",
     "load",
     "storage",
     "tables",

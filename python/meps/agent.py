@@ -304,8 +304,8 @@ class Agent:
     def _with_policy(self, policy: Softmax) -> "Agent":
         options = {**vars(self._settings), "policy": policy}
         twin = Agent(self._memory, coupling=self._coupling, **options)
-        twin._resume(state := self._core.state(), self._recorded())
-        twin._earlier_policies = (*self._earlier_policies, (state["updates"], self.policy))
+        twin._resume(self._core.state(), self._recorded())
+        twin._earlier_policies = (*self._earlier_policies, (self._core.steps(), self.policy))
         return twin
 
     def _recorded(self) -> dict[str, Any] | None:
@@ -345,7 +345,8 @@ class Agent:
         )
         recorded = None
         if "history" in state:
-            recorded, agent._earlier_policies = learning.restored_history(state["history"])
+            history, pairs = state["history"], agent.num_layer_pairs
+            recorded, agent._earlier_policies = learning.restored_history(history, pairs)
         agent._resume(learned, recorded)
         return agent
 

@@ -21,7 +21,9 @@ def rows(output):
     return list(csv.reader(io.StringIO(output)))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tables.md", "docs/command-line.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tables.md", "docs/command-line.md", "docs/pictures.md"]
+)
 def test_the_manual_s_commands_print_what_it_shows(page, meps_command, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     text = (ROOT / page).read_text(encoding="utf-8")

@@ -5,7 +5,10 @@ import subprocess
 import sys
 
 import matplotlib.image
+import numpy as np
 import pytest
+
+import meps
 
 
 @pytest.fixture
@@ -57,6 +60,24 @@ def test_only_the_seed_decides_a_variant_s_curve(run, tmp_path):
 
     alone = three_body("--variant", "3-body", "--threads", "1")
     assert alone == three_body("--threads", "2") != three_body("--seed", "1")
+
+
+def test_a_saved_history_is_that_of_the_first_agent(run, tmp_path):
+    assert run("--agents", "1", "--history")[0] == 0
+    assert len(list(tmp_path.glob("results/*/*.meps"))) == 14
+    for name, variant, metric, kept, per_leaf in [
+        ("invasion", "2-body", "reward", "rewards", 1),
+        ("maintenance", "cutoff-2", "steps", "lengths", 3),
+        ("gridworld", "softmax", "steps", "lengths", 1),
+        ("plain-invasion", "forgetting-0.1", "reward", "rewards", 2),
+    ]:
+        folder = tmp_path / "results" / name
+        rows = (
+            row for row in curves(folder) if (row["variant"], row["metric"]) == (variant, metric)
+        )
+        curve = np.reshape([float(row["mean"]) for row in rows], (100, per_leaf)).mean(axis=1)
+        history = meps.load(folder / f"{variant}.meps").history
+        assert getattr(history, kept)[1:] == pytest.approx(curve)
 
 
 def test_one_agent_has_no_spread(run, tmp_path):

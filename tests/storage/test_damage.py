@@ -161,7 +161,10 @@ def test_sealed_nonsense_is_refused_or_harmless(path, tmp_path):
             refused += 1
             continue
         agent.learn(1.0)
-        assert all(np.isfinite(rule.h) for rule in agent.rules(top=5))
+        if agent.history:
+            agent.record_leaf()
+        for each in (agent, *(agent.history or ())):
+            assert all(np.isfinite(rule.h) for rule in each.rules(top=5))
     assert refused > 75
 
 

@@ -28,6 +28,16 @@ def test_a_fixture_carries_on_as_its_agent_did(name):
         assert rule == {**stored, "h": pytest.approx(stored["h"])}
 
 
+@pytest.mark.parametrize("name", [name for name in EXPECTED if "leaves" in EXPECTED[name]])
+def test_a_fixture_s_history_is_whole(name):
+    history = meps.load(FIXTURES / name).history
+    found = zip(history.steps, history.rewards, history, EXPECTED[name]["leaves"], strict=True)
+    for step, reward, leaf, expected in found:
+        h = sum(rule.h for rule in leaf.rules(top=None))
+        stored = [np.nan if each is None else each for each in expected]
+        assert [step, reward, leaf.policy.beta, h] == pytest.approx(stored, nan_ok=True)
+
+
 def in_documented_order(groups):
     clips = [clip for group in groups for clip in clips_of(group)]
     sets = (each for size in (1, 2, 3) for each in itertools.combinations(clips, size))

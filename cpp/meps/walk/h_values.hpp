@@ -27,6 +27,7 @@ class HValues {
     HValues(const Edges& edges, const Settings& settings);
 
     const Rows& rows() const { return rows_; }
+    std::uint64_t updates() const { return updates_; }
     bool is_softmax() const { return softmax_; }
     double beta(const Row& row) const { return pair_of(row).beta; }
     double beta(std::size_t pair) const { return pairs_[pair].beta; }

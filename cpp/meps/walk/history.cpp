@@ -36,7 +36,7 @@ History::History(State state, const Agent& untrained, Agent& agent) : state_(std
 }
 
 void History::record(Agent& agent, Interval* interval) {
-    if (size() > 0 && state_.steps.back() == agent.h_values_.updates_) return;
+    if (size() > 0 && state_.steps.back() == agent.h_values_.updates()) return;
     const Changes& changes = state_.changes;
     if (size() >= max_leaves ||
         changes.h.size() + changes.stamps.size() + state_.paths.size() / 3 >= max_changes)
@@ -57,7 +57,7 @@ void History::record(Agent& agent, Interval* interval) {
 
 void History::append(Agent& agent, const Earnings& earned) {
     State& all = state_;
-    all.steps.push_back(agent.h_values_.updates_);
+    all.steps.push_back(agent.h_values_.updates());
     all.walks.push_back(agent.glow_.walks());
     all.rewards.push_back(earned.reward);
     all.returns.push_back(earned.episode_return);
@@ -96,7 +96,7 @@ void History::check(const Agent& agent) const {
     require(lead_to(all.edge_ends, edges) && lead_to(all.row_ends, rows) &&
             lead_to(all.path_ends, all.paths.size()));
     require(std::is_sorted(all.steps.begin(), all.steps.end(), std::less_equal()) &&
-            all.steps.back() <= agent.h_values_.updates_);
+            all.steps.back() <= agent.h_values_.updates());
 
     for (std::size_t leaf = 0; leaf < leaves; ++leaf)
         require(all.path_ends[leaf] % 3 == 0 && random_of(all, leaf) != Random::State{});

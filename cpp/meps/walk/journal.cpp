@@ -1,13 +1,45 @@
 #include "meps/walk/journal.hpp"
 
+#include <algorithm>
+
+#include "meps/walk/rows.hpp"
+
 namespace meps {
 
-void Journal::compare(const Note& note, Present present, Changes& changes) const {
-    const Row& row = present.row;
+namespace {
+
+/// Untouched pages cost nothing, while each move of a long column costs as much as filling it.
+template <class Column>
+void make_room(Column& column, std::size_t more) {
+    if (column.size() + more > column.capacity()) column.reserve(4 * (column.size() + more));
+}
+
+}  // namespace
+
+[[gnu::flatten]] void Journal::flush(Rows& rows, Changes& changes) {
+    make_room(changes.tails, notes_.size());
+    make_room(changes.heads, notes_.size());
+    make_room(changes.h, notes_.size());
+    // Most rows have left the cache. A loop that only fetches keeps many fetches under way.
+    constexpr std::size_t batch = 64;
+    for (std::size_t first = 0; first < notes_.size(); first += batch) {
+        const std::size_t end = std::min(first + batch, notes_.size());
+        for (std::size_t i = first; i < end; ++i) rows.prefetch(notes_[i].tail);
+        for (std::size_t i = first; i < end; ++i) {
+            Row& row = rows[notes_[i].tail];
+            compare(notes_[i], row, rows.fan(row).first_head, changes);
+            row.guarded = true;
+        }
+    }
+    notes_.clear();
+    marks_.clear();
+}
+
+void Journal::compare(const Note& note, const Row& row, Index first_head, Changes& changes) const {
     const std::size_t earlier = changes.h.size();
     const auto add = [&](std::size_t at) {
         changes.tails.push_back(note.tail);
-        changes.heads.push_back(row.sparse ? row.heads()[at] : present.first_head + at);
+        changes.heads.push_back(row.sparse ? row.heads()[at] : first_head + at);
         changes.h.push_back(row.h()[at]);
         if (!counts_uses_) return;
         changes.uses.push_back(row.tallies()[at].uses);

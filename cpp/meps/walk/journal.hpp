@@ -6,6 +6,8 @@
 
 namespace meps {
 
+class Rows;
+
 /// New values, oldest first, as they are stored: with forgetting applied up to their row's stamp.
 struct Changes {
     template <class T>
@@ -22,26 +24,22 @@ struct Changes {
 /// Rows as they were before their first change.
 class Journal {
   public:
-    struct Present {
-        const Row& row;
-        Index first_head;
-    };
-
     explicit Journal(bool counts_uses) : counts_uses_(counts_uses) {}
 
     void note(Index tail, const Row& row) {
-        const std::size_t start = marks_.size();
+        // Field by field, since copying a whole note that was just written would stall.
+        Note& added = notes_.emplace_back();
+        added.tail = tail;
+        added.stamp = row.stamp;
+        added.reference = row.reference;
+        added.start = marks_.size();
+        added.size = row.size;
+        added.shared = row.shared;
         for (std::size_t at = 0; at < row.size; ++at) marks_.push_back(mark(row, at));
-        notes_.push_back(Note{tail, row.stamp, row.reference, start, row.size, row.shared != 0});
     }
 
-    /// Compares each noted row with present(tail), and then forgets them all.
-    template <class Find>
-    void flush(Changes& changes, Find present) {
-        for (const Note& note : notes_) compare(note, present(note.tail), changes);
-        notes_.clear();
-        marks_.clear();
-    }
+    /// Compares each noted row with the present one, guards it again, and then forgets them all.
+    void flush(Rows& rows, Changes& changes);
 
   private:
     struct Note {
@@ -58,7 +56,7 @@ class Journal {
         return counts_uses_ ? row.tallies()[at].uses : row.h()[at];
     }
 
-    void compare(const Note& note, Present present, Changes& changes) const;
+    void compare(const Note& note, const Row& row, Index first_head, Changes& changes) const;
 
     bool counts_uses_;
     std::vector<Note> notes_;

@@ -160,12 +160,4 @@ void Rows::keep_journal(const Rows* earlier) {
     }
 }
 
-void Rows::take_changes(Changes& changes) {
-    journal_.value().flush(changes, [&](Index tail) {
-        Row& row = (*this)[tail];
-        row.guarded = true;
-        return Journal::Present{row, fan(row).first_head};
-    });
-}
-
 }  // namespace meps

@@ -56,7 +56,7 @@ class Rows {
     /// at some time in the past, or with null their initial values.
     void keep_journal(const Rows* earlier);
     /// Appends what has changed since the previous call, or since keep_journal().
-    void take_changes(Changes& changes);
+    void take_changes(Changes& changes) { journal_.value().flush(*this, changes); }
 
   private:
     /// Rows are addressed in these units, so that they survive copying and growth.

@@ -8,6 +8,7 @@ import warnings
 import typer
 
 from meps.cli.ask import explain, rules
+from meps.cli.export import export, report
 from meps.cli.options import tell
 from meps.cli.predict import predict
 from meps.cli.reproduce import reproduce
@@ -17,7 +18,7 @@ from meps.tables import TableWarning
 __all__ = ["main"]
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
-for _command in (train, predict, explain, rules, reproduce):
+for _command in (train, predict, explain, rules, report, export, reproduce):
     _app.command()(_command)
 
 

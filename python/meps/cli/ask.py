@@ -38,24 +38,24 @@ def explain(
 ) -> None:
     """Say what an agent would do in one case, by which chains of thought, and what mattered."""
     agent = load(file)
-    space = agent.coupling and agent.coupling._spaces[0]
-    words = percept or []
-    if isinstance(space, CaseSpace):
-        # Bins may also be named as the rules name them.
-        bins = {
-            clip: c.name for c in space.columns for clip in c.clips[: len(c.cuts) + bool(c.cuts)]
-        }
-        case = _case(space, [f"{bins[word]}=" if word in bins else word for word in words])
-        named = agent.memory._names.names(agent._percept(case))
-        observation = {*named, *(word for word in words if word in bins)}
-    else:
-        observation = _clips(agent, words)
     asked = None if not action else action[0] if len(action) == 1 else set(action)
-    explanation = agent.explain(observation, action=asked, top=top)
+    explanation = agent.explain(percept_of(agent, percept or []), action=asked, top=top)
     if as_json:
         print_json(explanation.to_dict())
     else:
         print(explanation)
+
+
+def percept_of(agent: Agent, words: list[str]) -> set[str]:
+    """Return the clips that are excited by a case's cells, or named."""
+    space = agent.coupling and agent.coupling._spaces[0]
+    if not isinstance(space, CaseSpace):
+        return _clips(agent, words)
+    # Bins may also be named as the rules name them.
+    bins = {clip: c.name for c in space.columns for clip in c.clips[: len(c.cuts) + bool(c.cuts)]}
+    case = _case(space, [f"{bins[word]}=" if word in bins else word for word in words])
+    named = agent.memory._names.names(agent._percept(case))
+    return {*named, *(word for word in words if word in bins)}
 
 
 def _case(space: CaseSpace, words: list[str]) -> dict[str, str]:

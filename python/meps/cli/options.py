@@ -1,5 +1,6 @@
 """What several commands share: options, and their way of writing."""
 
+import itertools
 import json
 import re
 import sys
@@ -37,6 +38,12 @@ def tell(message: str) -> None:
         lambda found: f"--{found[1].replace('_', '-')} {found[2]}".rstrip(), message
     )
     print(f"meps: {printable(' '.join(line.splitlines()))}", file=sys.stderr)
+
+
+def free_name(stem: str, suffix: str) -> Path:
+    """Return a file in the current folder, numbered if need be so that it replaces none."""
+    names = (Path(f"{stem}{f'-{n}' if n > 1 else ''}{suffix}") for n in itertools.count(1))
+    return next(name for name in names if not name.exists())
 
 
 def print_json(data: object) -> None:

@@ -1,6 +1,5 @@
 """`meps train`."""
 
-import itertools
 import re
 import shlex
 from pathlib import Path
@@ -11,7 +10,7 @@ import typer
 from meps import tables, training
 from meps.agent import Agent
 from meps.cli import environments
-from meps.cli.options import AsJson, Decimal, Encoding, Separator, SheetName, print_json
+from meps.cli.options import AsJson, Decimal, Encoding, Separator, SheetName, free_name, print_json
 from meps.explain.layout import printable
 from meps.storage import atomic
 
@@ -106,7 +105,7 @@ def train(
         episodes=episodes, glow_damping=glow_damping, forgetting=forgetting, use_mask=use_mask
     )
     is_table = Path(source).exists() or bool(_TABLE_SUFFIX.search(source))
-    out = out or _free_name(source)
+    out = out or free_name(_TABLE_SUFFIX.sub("", Path(source).name), ".meps")
     # Before training, so that a file that cannot be written wastes no run.
     if atomic.destination(out) == Path(source).resolve() or _TABLE_SUFFIX.search(out.name):
         raise ValueError(
@@ -137,12 +136,6 @@ def _given(**options: Any) -> dict[str, Any]:
 def _refuse(options: dict[str, Any], meant_for: str) -> None:
     if options:
         raise ValueError(f"--{min(options).replace('_', '-')} is for {meant_for}; leave it out")
-
-
-def _free_name(source: str) -> Path:
-    stem = _TABLE_SUFFIX.sub("", Path(source).name)
-    names = (Path(f"{stem}{f'-{n}' if n > 1 else ''}.meps") for n in itertools.count(1))
-    return next(name for name in names if not name.exists())
 
 
 def _on_table(source: str, **options: Any) -> _Trained:

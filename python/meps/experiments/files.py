@@ -11,8 +11,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from meps.diagram.arrangement import PALETTE
 from meps.experiments.experiment import Experiment, Outcome
-from meps.plot.curves import PALETTE, mean_and_spread
+from meps.plot.curves import mean_and_spread
 
 
 def write(folder: Path, experiment: Experiment, outcomes: Mapping[str, Outcome], seed: int) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Set
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from meps import _core
 from meps.clips import ClipNames, ClipSet
@@ -53,6 +54,13 @@ class Rules(Shown, tuple[Rule, ...]):
             )
 
 
+def ranked_edges(core: _core.Agent) -> list[NDArray[Any]]:
+    """Return the tails, heads, h, uses and successes of the known hyperedges, strongest first."""
+    tails, heads, h, uses, _ = columns = core.known_edges()
+    order = np.lexsort((heads, tails, -uses, -h))
+    return [column[order] for column in columns]
+
+
 def ranked_rules(
     core: _core.Agent,
     names: ClipNames,
@@ -62,10 +70,10 @@ def ranked_rules(
     containing: Set[int],
     top: int | None,
 ) -> Rules:
-    tails, heads, h, uses, successes = core.known_edges()
+    tails, heads, h, uses, successes = ranked_edges(core)
 
     def rules() -> Iterator[Rule]:
-        for i in np.lexsort((heads, tails, -uses, -h)):
+        for i in range(len(h)):
             tail, head = edges.tail(int(tails[i])), edges.head(int(heads[i]))
             if containing <= {*tail, *head}:
                 precision = float(successes[i] / uses[i]) if uses[i] else None

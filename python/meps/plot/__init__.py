@@ -1,3 +1,6 @@
-"""Drawings. Importing this loads Matplotlib."""
+"""Drawings. Each takes ``ax=``, or else makes a pyplot figure, and returns its axes."""
 
-__all__: list[str] = []
+from meps.plot.curves import h_values, learning_curve
+from meps.plot.hypergraph import deliberation, memory
+
+__all__ = ["deliberation", "h_values", "learning_curve", "memory"]

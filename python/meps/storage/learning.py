@@ -78,7 +78,9 @@ def stored_history(columns: dict[str, Any], policies: Iterable[tuple[int, Any]])
     return columns | {"earlier_policies": earlier}
 
 
-def restored_history(state: dict[str, Any]) -> tuple[dict[str, Any], tuple[tuple[int, Any], ...]]:
+def restored_history(
+    state: dict[str, Any], pairs: int
+) -> tuple[dict[str, Any], tuple[tuple[int, Any], ...]]:
     """Return the columns, whose values the core checks, and the earlier policies."""
     columns = {
         name: typed(f"the history's {name}", state[name], dtype)
@@ -90,5 +92,6 @@ def restored_history(state: dict[str, Any]) -> tuple[dict[str, Any], tuple[tuple
         for each in state["earlier_policies"]
     )
     for _, policy in policies:
-        checks.instance("an earlier policy", policy, Softmax, Proportional)
+        checks.instance("an earlier policy", policy, Softmax)
+        checks.per_pair("an earlier beta", policy.beta, pairs)
     return columns, policies

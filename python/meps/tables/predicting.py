@@ -12,7 +12,7 @@ from meps.cases.cells import some_rows, warn
 from meps.cases.spaces import CaseSpace, ClassSpace
 from meps.tables import sheets
 from meps.tables.headers import Header
-from meps.tables.sheets import Format, Source
+from meps.tables.sheets import Format, Sheet, Source
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,16 +26,9 @@ def predict(agent: Agent, table: Source, **options: Unpack[Format]) -> "pd.DataF
     """
     import pandas as pd
 
-    space, classes = table_spaces(agent)
-    names = [column.name for column in space.columns]
-    sheet = sheets.read(table, Header(names, least=1), options)
-    found = sheet.find(names)
-    if len(set(found)) < len(found):
-        twice = next(cells.name for cells in found if found.count(cells) > 1)
-        raise ValueError(
-            f"column {twice!r} could be several of the agent's; write its case as trained"
-        )
-    chosen, probabilities = likeliest(agent, space.encode_all(found, sheet.hints))
+    _, classes = table_spaces(agent)
+    sheet, observations = observe(agent, table, options)
+    chosen, probabilities = likeliest(agent, observations)
     if len(guessed := sheet.rows[np.isnan(probabilities)]):
         warn(f"the agent knows nothing in {some_rows(guessed)}, and predicts the commonest class")
 
@@ -54,6 +47,20 @@ def predict(agent: Agent, table: Source, **options: Unpack[Format]) -> "pd.DataF
             free += " (given)"
         frame = frame.rename(columns={name: free})
     return frame.assign(**added)
+
+
+def observe(agent: Agent, table: Source, options: Format) -> tuple[Sheet, NDArray[np.int32]]:
+    """Read a table, and return it with the agent's observation of each row."""
+    space, _ = table_spaces(agent)
+    names = [column.name for column in space.columns]
+    sheet = sheets.read(table, Header(names, least=1), options)
+    found = sheet.find(names)
+    if len(set(found)) < len(found):
+        twice = next(cells.name for cells in found if found.count(cells) > 1)
+        raise ValueError(
+            f"column {twice!r} could be several of the agent's; write its case as trained"
+        )
+    return sheet, space.encode_all(found, sheet.hints)
 
 
 def table_spaces(agent: Agent) -> tuple[CaseSpace, ClassSpace]:

@@ -25,7 +25,7 @@ class EnsembleResult:
 
     def __init__(self, record: Record, size: int, budget: Budget) -> None:
         self._record = [array.reshape(size, array.size // size) for array in record]
-        self._by_steps = budget.by_steps
+        self._by_steps, self._window = budget.by_steps, budget.window
 
     def _kept(self, position: int, *, by_steps: bool) -> NDArray[Any]:
         if by_steps != self._by_steps:

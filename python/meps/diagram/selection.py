@@ -1,0 +1,74 @@
+"""Chooses the few hyperedges that a picture has room for."""
+
+import bisect
+import itertools
+from collections.abc import Iterator, Set
+from typing import NamedTuple
+
+from meps.agent import Agent
+from meps.explain.outcomes import Clips
+from meps.explain.ranking import ranked_edges
+from meps.memory import Memory
+
+
+class Edge(NamedTuple):
+    tail: Clips
+    head: Clips
+    h: float
+
+
+class Selection(NamedTuple):
+    edges: list[Edge]
+    basis: str
+    """What they are, in words."""
+
+
+def strongest(agent: Agent, top: int, containing: Set[int] = frozenset()) -> Selection:
+    """Return up to `top` hyperedges. Pairs of layers share them, as their h-values differ."""
+    memory, edges = agent.memory, agent.memory._edges
+
+    noun = "hyperedges with the given clips" if containing else "hyperedges"
+
+    def edge(tail: int, head: int) -> Iterator[Edge]:
+        ends = tuple(edges.tail(tail)), tuple(edges.head(head))
+        if containing <= {*ends[0], *ends[1]} and (h := agent._core.h(*ends)) is not None:
+            yield Edge(*ends, h)
+
+    if memory.num_parameters <= top:
+        every = ((t, h) for t in range(edges.num_tails) for h in range(*edges.heads_of(t)))
+        found = [each for numbers in every for each in edge(*numbers)]
+        return Selection(sorted(found, key=lambda each: -each.h), f"all {noun}")
+
+    tails, heads, *_ = ranked_edges(agent._core)
+    spans = _tails_by_pair(memory)
+    chosen: list[Edge] = []
+    for pair, span in enumerate(spans):
+        share = len(range(pair, top, len(spans)))
+        within = (span.start <= tails) & (tails < span.stop)
+        numbers = zip(map(int, tails[within]), map(int, heads[within]), strict=True)
+        candidates = numbers if len(tails) else _spread(memory, span, share)
+        chosen += itertools.islice((each for n in candidates for each in edge(*n)), share)
+    if not len(tails):
+        return Selection(chosen, f"some {noun}, as none has learned")
+    basis = "the strongest" if len(tails) >= memory.num_parameters else "the strongest learned"
+    return Selection(chosen, f"{basis} {noun}")
+
+
+def _tails_by_pair(memory: Memory) -> list[range]:
+    """Tails are numbered layer by layer."""
+    edges = memory._edges
+    starts = itertools.accumulate(memory._names.layer_sizes[: edges.num_pairs - 1])
+    tails = range(edges.num_tails)
+    cuts = [bisect.bisect_left(tails, start, key=lambda t: edges.tail(t)[0]) for start in starts]
+    return list(itertools.starmap(range, itertools.pairwise([0, *cuts, edges.num_tails])))
+
+
+def _spread(memory: Memory, tails: range, count: int) -> Iterator[tuple[int, int]]:
+    """Yield distinct hyperedges from all over the tails."""
+    seen = set()
+    for number in range(count if tails else 0):
+        tail = tails[number * len(tails) // count]
+        heads = range(*memory._edges.heads_of(tail))
+        if (found := (tail, heads[number % len(heads)])) not in seen:
+            seen.add(found)
+            yield found

@@ -1,0 +1,280 @@
+// Names come from users' data, so they reach the page only as text nodes.
+const data = JSON.parse(document.getElementById("data").textContent);
+const byId = (id) => document.getElementById(id);
+const count = (number) => number.toLocaleString("en-US");
+const figure = (number) => number.toLocaleString("en-US", { maximumSignificantDigits: 6 });
+const [BLUE, ORANGE] = data.palette;
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  for (const child of children.flat()) element.append(child);
+  return element;
+}
+const html = (tag, attributes, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+function table(headers, rows) {
+  const row = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
+  const head = headers.length ? [html("thead", {}, row("th", headers))] : [];
+  return html("table", {}, head, html("tbody", {}, rows.map((cells) => row("td", cells))));
+}
+
+const ruler = document.createElement("canvas").getContext("2d");
+function widest(texts, weight = "normal") {
+  ruler.font = `${weight} 12px system-ui, sans-serif`;
+  return texts.reduce((most, text) => Math.max(most, ruler.measureText(text).width), 0);
+}
+
+// Learning curves
+
+/** Round values, about `wanted` of them, that span low to high. */
+function ticks(low, high, wanted) {
+  const rough = (high - low) / wanted;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const gap = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const first = Math.floor(low / gap);
+  return Array.from({ length: Math.ceil(high / gap) - first + 1 }, (_, i) => (first + i) * gap);
+}
+
+/** Returns the figure, and a function that moves its mark to a step. */
+function curve({ title, points }, width) {
+  const values = points.map(([, value]) => value);
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const room = Math.max(0, 0.01 * (Math.abs(most) || 1) - (most - least));
+  const levels = ticks(least - room, most + room, 5);
+  const [first, last] = [data.leaves[0].step, data.leaves.at(-1).step];
+  const [left, right, top, bottom] = [widest(levels.map(figure)) + 10, width - 35, 10, 190];
+  const x = (step) => left + ((right - left) * (step - first)) / (last - first || 1);
+  const y = (value) => bottom - ((bottom - top) * (value - levels[0])) / (levels.at(-1) - levels[0]);
+  const steps = ticks(first, Math.max(last, first + 1), width / 110).filter(
+    (step) => first <= step && step <= last && Number.isInteger(step),
+  );
+  const now = svg("line", { class: "now", y1: top, y2: bottom });
+  const drawing = svg(
+    "svg",
+    { viewBox: `0 0 ${width} 230`, role: "img", "aria-label": `${title} over training` },
+    levels.flatMap((level) => [
+      svg("line", { class: "grid", x1: left, x2: right, y1: y(level), y2: y(level) }),
+      svg("text", { x: left - 6, y: y(level), "text-anchor": "end" }, figure(level + 0)),
+    ]),
+    steps.map((step) => svg("text", { x: x(step), y: 204, "text-anchor": "middle" }, count(step))),
+    svg("text", { x: (left + right) / 2, y: 222, "text-anchor": "middle" }, "Step"),
+    now,
+    svg("path", {
+      // The closing stroke of no length makes a dot of a lone point.
+      d: `M${points.map(([step, value]) => `${x(step)},${y(value)}`).join("L")}h0`,
+      stroke: BLUE,
+      "stroke-width": points.length > 1 ? 2 : 8,
+      "stroke-linecap": "round",
+      "stroke-linejoin": "round",
+    }),
+  );
+  const mark = (step) => fill(now, { x1: x(step), x2: x(step) }, []);
+  return [html("figure", {}, html("h3", {}, title), drawing), mark];
+}
+
+// Hypergraphs
+
+const [ROW, BOX, ARROW, HEADING, FAINT] = [24, 19, 8, 26, "#c4c4c4"];
+
+/** Columns and gaps in turn, wide and high enough for each of the diagrams. */
+function measure(diagrams) {
+  const widths = [];
+  let height = 4 * ROW;
+  for (const { titles, columns, gaps } of diagrams) {
+    const strips = columns.flatMap((column, i) => (gaps[i] ? [column, gaps[i]] : [column]));
+    strips.forEach((boxes, i) => {
+      const title = i % 2 ? 0 : widest([titles[i / 2]], "bold");
+      const width = Math.max(title, widest(boxes.map((box) => box.label))) + 16;
+      const links = i % 2 ? boxes.flatMap((box) => [...box.tail, ...box.head]).length : 0;
+      widths[i] = Math.max(widths[i] ?? 0, width);
+      height = Math.max(height, ROW * boxes.length, 6.5 * links);
+    });
+  }
+  const reach = Math.min(Math.max(height / (0.75 * widths.length + 1), 120), 260);
+  let left = 2;
+  const strips = widths.map((width) => {
+    const strip = { left, right: left + width, middle: left + width / 2 };
+    left += width + reach;
+    return strip;
+  });
+  return { strips, width: strips.at(-1).right + 2, height };
+}
+
+function hypergraph({ titles, columns, gaps, caption, highlights }, { strips, width, height }) {
+  const y = (row, boxes) => HEADING + (height * (row + 0.5)) / boxes.length;
+  const heading = (strip, text) => svg("text", { class: "title", x: strip.middle, y: 10 }, text);
+  const box = (kind, strip, level, label, tip, shape) =>
+    svg(
+      "g",
+      { class: kind },
+      svg("title", {}, tip),
+      svg("rect", { x: strip.left, y: level - BOX / 2, width: strip.right - strip.left, height: BOX, ...shape }),
+      svg("text", { x: strip.middle, y: level }, label),
+    );
+  const named = (clips) => clips.map(([column, row]) => columns[column][row].name).sort().join(" + ");
+
+  function links({ tail, head }, strip, level, color) {
+    return [...tail, ...head].flatMap(([column, row], i) => {
+      const [other, to] = [strips[2 * column], y(row, columns[column])];
+      const onward = other.left > strip.left;
+      const [start, end] = onward ? [strip.right, other.left] : [strip.left, other.right];
+      const stop = i < tail.length ? end : end + (onward ? -ARROW : ARROW);
+      const bend = (start + stop) / 2;
+      const d = `M${start},${level}C${bend},${level} ${bend},${to} ${stop},${to}`;
+      const points = `${end},${to} ${stop},${to - 4} ${stop},${to + 4}`;
+      const arrow = i < tail.length ? [] : [svg("polygon", { points, fill: color })];
+      return [svg("path", { d, stroke: color }), ...arrow];
+    });
+  }
+
+  const edges = gaps.flatMap((gap, number) => {
+    const strip = strips[2 * number + 1];
+    const values = [0, ...gap.map((junction) => junction.h)];
+    const [low, high] = [Math.min(...values), Math.max(...values)];
+    return gap.map((junction, row) => {
+      const { tail, head, h, label, on_path: onPath } = junction;
+      const color = onPath ? ORANGE : highlights ? FAINT : junction.color;
+      const thickness = onPath ? 3.2 : (0.7 + (2 * (h - low)) / (high - low || 1)) / (highlights ? 1.5 : 1);
+      const style = { class: onPath ? "links path" : "links", "stroke-width": thickness };
+      const tip = `${named(tail)} → ${named(head)}\nh = ${figure(h)}`;
+      return {
+        onPath,
+        clips: [...tail, ...head].map(String),
+        lines: svg("g", style, links(junction, strip, y(row, gap), color)),
+        junction: box("junction", strip, y(row, gap), label, tip, { rx: BOX / 2, stroke: color }),
+      };
+    });
+  });
+
+  const size = { width, height: height + HEADING, viewBox: `0 0 ${width} ${height + HEADING}` };
+  const drawing = svg("svg", { class: "hypergraph", role: "img", "aria-label": caption, ...size });
+  function follows(element, isFollowed) {
+    const show = (on) => {
+      drawing.classList.toggle("following", on);
+      for (const edge of edges)
+        for (const part of [edge.lines, edge.junction])
+          part.classList.toggle("followed", on && isFollowed(edge));
+    };
+    element.addEventListener("pointerenter", () => show(true));
+    element.addEventListener("pointerleave", () => show(false));
+    return element;
+  }
+  const clips = columns.flatMap((column, number) =>
+    column.map(({ label, name, excited }, row) => {
+      const kind = excited ? "clip excited" : "clip";
+      const clip = box(kind, strips[2 * number], y(row, column), label, name, { rx: 3 });
+      return follows(clip, (edge) => edge.clips.includes(`${number},${row}`));
+    }),
+  );
+  fill(drawing, {}, [
+    titles.map((title, number) => heading(strips[2 * number], title)),
+    gaps.map((gap, number) => heading(strips[2 * number + 1], gap.length ? "h" : "")),
+    [...edges].sort((a, b) => a.onPath - b.onPath).map((edge) => edge.lines),
+    edges.map((edge) => follows(edge.junction, (other) => other === edge)),
+    clips,
+  ]);
+  return [drawing, html("figcaption", {}, caption)];
+}
+
+// The sections
+
+function showHistory() {
+  const { curves, leaves } = data;
+  const drawn = curves.map((each) => curve(each, curves.length > 1 ? 400 : 730));
+  byId("curves").append(...drawn.map(([element]) => element));
+  const varies = new Set(leaves.map((leaf) => leaf.policy)).size > 1;
+  byId("curve-note").textContent = !curves.length
+    ? "No rewards were recorded. To get a learning curve and a slider over time, train with " +
+      "--history, or history=True."
+    : "Each point is a mean since the one before. The line marks the slider's time." +
+      (varies ? " Training went in stages with different β, and the curve jumps between them." : "");
+
+  // One frame for all leaves keeps the picture still while the slider moves.
+  const frame = measure(leaves);
+  const slider = byId("slider");
+  const show = () => {
+    const leaf = leaves[slider.valueAsNumber];
+    byId("step").textContent = `Step ${count(leaf.step)}${varies ? `, ${leaf.policy}` : ""}`;
+    slider.setAttribute("aria-valuetext", byId("step").textContent);
+    byId("leaf").replaceChildren(...hypergraph(leaf, frame));
+    for (const [, mark] of drawn) mark(leaf.step);
+  };
+  slider.max = leaves.length - 1;
+  slider.value = slider.max;
+  slider.addEventListener("input", show);
+  byId("time").hidden = leaves.length < 2;
+  show();
+}
+
+function showChains() {
+  const { observations, suggested } = data;
+  const advice = "Choose your own with --observation or --table, or observations=.";
+  byId("choice").hidden = !observations.length;
+  byId("chain-note").textContent = !observations.length
+    ? `There is no observation to explain. ${advice}`
+    : "Of the agent at the end of training. The picture highlights the likeliest chain." +
+      (suggested
+        ? ` These observations are put together from its strongest rules, and may never occur. ${advice}`
+        : "");
+  if (!observations.length) return;
+  const choice = byId("observation");
+  // A long list would be wider than the screen.
+  const short = (text) => (text.length > 170 ? `${text.slice(0, 100)}…${text.slice(-69)}` : text);
+  choice.append(...observations.map(({ label }) => html("option", {}, short(label))));
+  const show = () => {
+    const chosen = observations[choice.selectedIndex];
+    const blocks = chosen.blocks.flatMap(({ title, headers, rows }) =>
+      rows.length ? [html("h3", {}, title), table(headers, rows)] : [html("p", {}, title)],
+    );
+    byId("explanation").replaceChildren(...blocks);
+    byId("walk").replaceChildren(...hypergraph(chosen, measure([chosen])));
+  };
+  choice.addEventListener("change", show);
+  show();
+}
+
+function showRules() {
+  const { total, clips, rows } = data.rules;
+  const counted = rows.some(([, , , uses]) => uses > 0);
+  const named = (end) => end.map((clip) => clips[clip]).sort().join(" + ");
+  const rules = rows.map(([tail, head, h, uses, successes]) => {
+    const text = `${named(tail)} → ${named(head)}`;
+    return { text, folded: text.toLowerCase(), h, uses, successes };
+  });
+  const cells = ({ text, h, uses, successes }) => {
+    const precision = uses ? `${((100 * successes) / uses).toFixed(1)}%` : "";
+    const value = Math.abs(h) < 10 ? h.toFixed(4) : figure(h);
+    return counted ? [value, precision, count(uses), text] : [value, text];
+  };
+  byId("rule-note").textContent =
+    (!total
+      ? "No hyperedge has learned anything."
+      : rows.length < total
+        ? `The strongest ${count(rows.length)} of ${count(total)} rules at the end of training.`
+        : "At the end of training, highest h first.") +
+    (counted ? " Support counts uses in training. Precision is the share that was rewarded." : "");
+
+  let [found, shown] = [rules, 0];
+  const more = () => {
+    shown = Math.min(Math.max(2 * shown, 50), found.length);
+    const headers = counted ? ["h", "precision", "support", "rule"] : ["h", "rule"];
+    byId("rule-table").replaceChildren(table(headers, found.slice(0, shown).map(cells)));
+    byId("matches").textContent = `${count(found.length)} of ${count(rules.length)} rules`;
+    byId("more").hidden = shown === found.length;
+  };
+  byId("search").addEventListener("input", (event) => {
+    const words = event.target.value.toLowerCase().split(/\s+/);
+    [found, shown] = [rules.filter(({ folded }) => words.every((word) => folded.includes(word))), 0];
+    more();
+  });
+  byId("more").addEventListener("click", more);
+  more();
+}
+
+byId("facts").textContent = data.facts.join(" · ");
+showHistory();
+showChains();
+showRules();

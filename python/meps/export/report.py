@@ -1,0 +1,195 @@
+"""One HTML page on an agent. Its data is JSON, which report.js shows as text and never as HTML."""
+
+import base64
+import contextlib
+import hashlib
+import html
+import itertools
+import json
+import os
+import string
+from collections.abc import Iterable, Iterator, Mapping
+from importlib import resources
+from typing import Any
+
+import numpy as np
+
+from meps import checks
+from meps.agent import Agent
+from meps.clips import WalkError
+from meps.diagram.arrangement import PALETTE, Diagram, arrange
+from meps.diagram.selection import Selection, strongest
+from meps.explain import Explanation
+from meps.explain.layout import joined, printable
+from meps.explain.ranking import ranked_edges
+from meps.export.observations import CHOSEN, suggested
+from meps.history import History
+from meps.rules import Proportional, Softmax
+from meps.storage.atomic import replacing
+
+MAX_RULES = 100_000
+MAX_OBSERVATIONS = 1_000
+_LEAVES = 201
+_REPLAYED = 20_000_000
+"""Each leaf is rebuilt whole, so a large agent gets as many as hold this many hyperedges."""
+_POINTS = 500
+_DRAWN = 24
+
+
+def write_report(
+    agent: Agent,
+    path: str | os.PathLike[str],
+    *,
+    observations: Iterable[Any] | Mapping[str, Any] | None = None,
+    title: str = "mePS agent",
+) -> None:
+    """Write a page that works offline: learning curve, hypergraph over time, rules and chains.
+
+    Args:
+        observations: To explain: a list of what `Agent.explain` takes, or a dict of those by their
+            labels. By default, some are put together from the strongest rules.
+    """
+    checks.instance("agent", agent, Agent)
+    checks.instance("title", title, str)
+    history, rules = agent.history, _rules(agent)
+    explained = _suggested(agent) if observations is None else _given(agent, observations)
+    context = strongest(agent, _DRAWN // 2)
+    data = {
+        "facts": _facts(agent, history),
+        "curves": [] if history is None else list(_curves(history)),
+        "leaves": list(_leaves(agent, history, rules["total"])),
+        "rules": rules,
+        "suggested": observations is None,
+        "observations": [_observation(agent, context, *each) for each in explained],
+        "palette": PALETTE,
+    }
+    with replacing(path) as file:
+        file.write(_page(title, data).encode())
+
+
+def _page(title: str, data: dict[str, Any]) -> str:
+    page, style, script = (
+        resources.files(__package__).joinpath(f"report.{suffix}").read_text(encoding="utf-8")
+        for suffix in ("html", "css", "js")
+    )
+
+    def digest(text: str) -> str:
+        return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+    return string.Template(page).substitute(
+        title=html.escape(printable(title)),
+        # With no "<", nothing in it can end its element.
+        data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c"),
+        style=style,
+        script=script,
+        style_digest=digest(style),
+        script_digest=digest(script),
+    )
+
+
+def _policy(policy: Softmax | Proportional) -> str:
+    if isinstance(policy, Proportional):
+        return "proportional policy"
+    return f"softmax with β = {', '.join(f'{beta:.3g}' for beta in np.ravel(policy.beta))}"
+
+
+def _facts(agent: Agent, history: History[Agent] | None) -> list[str]:
+    facts = [
+        f"{len(agent.memory._names):,} clips",
+        f"{agent.num_parameters:,} hyperedges",
+        _policy(agent.policy),
+        f"trained for {agent._core.steps():,} steps",
+    ]
+    return facts if history is None else [*facts, f"{len(history):,} leaves of history"]
+
+
+def _curves(history: History[Agent]) -> Iterator[dict[str, Any]]:
+    steps, curves = history.steps, {"Reward per step": history.rewards}
+    if (history.lengths > 1).any():
+        curves |= {"Return per episode": history.returns, "Steps per episode": history.lengths}
+    for title, values in curves.items():
+        if len(known := np.flatnonzero(~np.isnan(values))):
+            windows = np.array_split(known, min(len(known), _POINTS))
+            yield {
+                "title": title,
+                "points": [(int(steps[w[-1]]), values[w].mean()) for w in windows],
+            }
+
+
+def _leaves(agent: Agent, history: History[Agent] | None, learned: int) -> Iterator[dict[str, Any]]:
+    """The last is the agent as it is, which may have learned more since its last leaf."""
+    earlier: Iterable[Agent] = ()
+    if history is not None:
+        count = min(len(history), _LEAVES, max(_REPLAYED // max(learned, 1), 6))
+        numbers = np.linspace(0, len(history) - 1, count).round().astype(int)
+        earlier = history._leaves(numbers[history.steps[numbers] < agent._core.steps()].tolist())
+    for leaf in itertools.chain(earlier, [agent]):
+        shown = arrange(leaf, strongest(leaf, _DRAWN))
+        yield {"step": leaf._core.steps(), "policy": _policy(leaf.policy), **_diagram(shown)}
+
+
+def _diagram(shown: Diagram) -> dict[str, Any]:
+    return shown._asdict() | {
+        "columns": [[node._asdict() for node in column] for column in shown.columns],
+        "gaps": [[junction._asdict() for junction in gap] for gap in shown.gaps],
+    }
+
+
+def _rules(agent: Agent) -> dict[str, Any]:
+    """Each row is a tail and a head, as positions in `clips`, and h, uses and successes."""
+    edges, columns = agent.memory._edges, ranked_edges(agent._core)
+    positions: dict[int, int] = {}
+
+    def placed(clips: list[int]) -> list[int]:
+        return [positions.setdefault(clip, len(positions)) for clip in clips]
+
+    rows = [
+        (placed(edges.tail(tail)), placed(edges.head(head)), float(f"{h:.6g}"), *map(int, counts))
+        for tail, head, h, *counts in zip(*(c[:MAX_RULES].tolist() for c in columns), strict=True)
+    ]
+    clips = [printable(agent.memory._names.name(clip)) for clip in positions]
+    return {"total": len(columns[0]), "clips": clips, "rows": rows}
+
+
+def _suggested(agent: Agent) -> Iterator[tuple[str | None, Explanation]]:
+    effort = 0
+    for percept in suggested(agent):
+        effort += 1
+        with contextlib.suppress(WalkError):
+            explanation = agent.explain(agent.memory._names.names(percept))
+            yield None, explanation
+            # Estimates, and sums over very many actions, take seconds each.
+            effort += 5 if explanation.samples else len(explanation.probabilities) // 40_000
+        if effort >= CHOSEN:
+            return
+
+
+def _given(agent: Agent, observations: Any) -> Iterator[tuple[str | None, Explanation]]:
+    if isinstance(observations, Mapping):
+        labelled: list[tuple[str | None, Any]] = [(str(k), v) for k, v in observations.items()]
+    elif isinstance(observations, Iterator) or checks.is_list(observations):
+        labelled = [(None, each) for each in itertools.islice(observations, MAX_OBSERVATIONS + 1)]
+    else:
+        raise TypeError(f"observations is {checks.brief(observations)}; give a list of them")
+    if len(labelled) > MAX_OBSERVATIONS:
+        raise ValueError(f"a report explains up to {MAX_OBSERVATIONS:,} observations; give fewer")
+    return ((label, agent.explain(observation)) for label, observation in labelled)
+
+
+def _observation(
+    agent: Agent, context: Selection, label: str | None, explanation: Explanation
+) -> dict[str, Any]:
+    label = ", ".join(sorted(explanation.percept)) or "No clip" if label is None else label
+    steps = explanation.chains[0].steps if explanation.chains else ()
+    return {
+        "label": printable(f"{label} → {joined(explanation.action)}"),
+        "blocks": [
+            {
+                "title": printable(title),
+                "headers": headers,
+                "rows": [[*figures, "\n".join(map(printable, lines))] for figures, lines in rows],
+            }
+            for title, headers, rows in explanation._blocks()
+        ],
+        **_diagram(arrange(agent, context, steps, explanation.percept)),
+    }

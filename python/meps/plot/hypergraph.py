@@ -1,0 +1,205 @@
+"""The memory, with layers as columns and hyperedges as junctions."""
+
+import itertools
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
+from matplotlib.path import Path
+from matplotlib.text import Text
+
+from meps import checks
+from meps.agent import Agent
+from meps.diagram.arrangement import PALETTE, Diagram, Junction, arrange
+from meps.diagram.selection import strongest
+from meps.explain import Chain, Explanation
+from meps.memory import Hyperedge, Memory
+from meps.plot.canvas import AS_TYPED, FONT, axes_or_new, widest
+
+MAX_DRAWN = 500
+
+# In points, at the drawing's own size.
+_ROW, _BOX, _PADDING, _REACH, _ARROW, _MARGIN = 18.0, 14.0, 6.0, 100.0, 6.0, 20.0
+_LARGEST = 100 * 72
+_INK, _FAINT, _FILL, _EXCITED = "#1A1A1A", "#C4C4C4", "#F3F3F3", "#FBDFC9"
+
+
+def memory(
+    agent: Agent | Memory, *, top: int = 24, containing: Iterable[str] = (), ax: Axes | None = None
+) -> Axes:
+    """Draw a memory's hyperedges with their h-values. Those with one head share a colour.
+
+    Args:
+        agent: Or a memory, which is drawn with its initial h-values.
+        top: The most to draw, strongest first. Pairs of layers get equal shares.
+        containing: Clips that a hyperedge must hold, in its tail or its head.
+        ax: The drawing fills it, and its text is scaled to fit.
+    """
+    checks.instance("agent", agent, Agent, Memory)
+    agent = Agent(agent, seed=0) if isinstance(agent, Memory) else agent
+    clips = set(agent.memory._names.numbers("containing", containing))
+    selection = strongest(agent, checks.whole("top", top, 1, MAX_DRAWN), clips)
+    return _draw(arrange(agent, selection), ax)
+
+
+def deliberation(
+    agent: Agent,
+    walk: Explanation | Chain | Iterable[Hyperedge] | None = None,
+    *,
+    top: int = 12,
+    ax: Axes | None = None,
+) -> Axes:
+    """Highlight one chain of thought on the memory, before its ``top`` strongest hyperedges.
+
+    Args:
+        walk: An explanation, for its percept and likeliest chain; one of its chains; or steps as
+            (tail, head). The default is the agent's latest walk.
+    """
+    checks.instance("agent", agent, Agent)
+    percept: Iterable[str] = ()
+    if walk is None and not (walk := agent.last_path):
+        raise ValueError("the agent has taken no step; let it act, or give agent.explain(...)")
+    if isinstance(walk, Explanation):
+        percept, walk = walk.percept, walk.chains[0] if walk.chains else ()
+    steps = _steps(walk.steps if isinstance(walk, Chain) else walk)
+    selection = strongest(agent, checks.whole("top", top, 0, MAX_DRAWN))
+    return _draw(arrange(agent, selection, steps, percept), ax)
+
+
+def _steps(walk: Any) -> list[Hyperedge]:
+    steps = list(walk) if isinstance(walk, Iterable) else [walk]
+    if not all(checks.is_list(step) and len(step) == 2 for step in steps):
+        raise TypeError(
+            f"walk is {checks.brief(walk)}; give agent.explain(observation), or (tail, head) steps"
+        )
+    return steps
+
+
+class _Label(Text):
+    """Grows and shrinks with its axes, as the boxes do, so that labels never run together."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        assert isinstance(self.axes, Axes)
+        (left, top), (right, bottom) = self.axes.transData.transform([(0, 0), (1, 1)])
+        scale = min(abs(right - left), abs(bottom - top)) / renderer.points_to_pixels(1.0)
+        if self.get_fontsize() != (size := max(FONT * min(scale, 1.5), 1)):
+            self.set_fontsize(size)
+        super().draw(renderer)
+
+
+class _Strip(NamedTuple):
+    """A column of boxes, which are spread evenly over its height."""
+
+    left: float
+    right: float
+    rows: int
+    height: float
+
+    def y(self, row: int) -> float:
+        return _MARGIN + self.height * (row + 0.5) / self.rows
+
+
+def _width(texts: Iterable[str], weight: str = "normal") -> float:
+    return widest(texts, weight) + 2 * _PADDING
+
+
+def _strips(shown: Diagram) -> list[_Strip]:
+    """Return columns and gaps in turn."""
+    widths, counts = [], []
+    for title, nodes, gap in itertools.zip_longest(shown.titles, shown.columns, shown.gaps):
+        widths.append(max(_width(node.label for node in nodes), _width([title], "bold")))
+        counts.append(len(nodes))
+        if gap is not None:
+            widths.append(_width(junction.label for junction in gap))
+            counts.append(len(gap))
+    # Many lines, and lines that climb far, need room to be told apart.
+    links = max(sum(len(each.tail) + len(each.head) for each in gap) for gap in shown.gaps)
+    height = max(_ROW * max(*counts, 4), 5.0 * links)
+    reach = max(_REACH, min(height / (1.5 * len(shown.gaps) + 2), 200))
+    reach = max(reach, (_width([shown.caption]) - sum(widths)) / (len(widths) - 1))
+    lefts = itertools.accumulate((width + reach for width in widths), initial=0.0)
+    return [_Strip(x, x + w, n, height) for x, w, n in zip(lefts, widths, counts, strict=False)]
+
+
+def _draw(shown: Diagram, ax: Axes | None) -> Axes:
+    strips = _strips(shown)
+    columns, width, height = strips[::2], strips[-1].right, strips[0].height + 2 * _MARGIN
+    inches = min(1, _LARGEST / max(width, height)) / 72
+    ax = axes_or_new(ax, width * inches + 0.15, height * inches + 0.1)
+    ax.set(xlim=(-2, width + 2), ylim=(height, 0))
+    ax.set_axis_off()
+
+    for title, nodes, strip in zip(shown.titles, shown.columns, columns, strict=True):
+        _write(ax, (strip.left + strip.right) / 2, _MARGIN / 2, title, weight="bold")
+        for row, node in enumerate(nodes):
+            colors = (_EXCITED, PALETTE[1]) if node.excited else (_FILL, _FAINT)
+            _box(ax, strip, row, node.label, *colors, rounding=2)
+
+    for gap, strip in zip(shown.gaps, strips[1::2], strict=True):
+        _write(ax, (strip.left + strip.right) / 2, _MARGIN / 2, "h" * bool(gap), weight="bold")
+        values = [0, *(junction.h for junction in gap)]
+        low, high = min(values), max(values)
+        for row, junction in enumerate(gap):
+            color, ink = junction.color, _INK
+            thickness = 0.5 + 1.5 * (junction.h - low) / (high - low or 1)
+            if junction.on_path:
+                color, thickness = PALETTE[1], 2.4
+            elif shown.highlights:
+                color, ink, thickness = _FAINT, "#6B6B6B", thickness / 1.5
+            _links(ax, junction, strip, row, columns, color, thickness)
+            _box(ax, strip, row, junction.label, "white", color, rounding=_BOX / 2, ink=ink)
+    _write(ax, width / 2, height - _MARGIN / 2, shown.caption, color="#555555")
+    return ax
+
+
+def _write(ax: Axes, x: float, y: float, text: str, color: str = _INK, **style: Any) -> None:
+    style |= {"ha": "center", "va": "center_baseline", "in_layout": False, **AS_TYPED}
+    ax.add_artist(_Label(x, y, text, color=color, fontsize=FONT, zorder=5, **style))
+
+
+def _box(
+    ax: Axes,
+    strip: _Strip,
+    row: int,
+    label: str,
+    fill: str,
+    rim: str,
+    *,
+    rounding: float,
+    ink: str = _INK,
+) -> None:
+    corner, width = (strip.left, strip.y(row) - _BOX / 2), strip.right - strip.left
+    style = f"round,pad=0,rounding_size={rounding}"
+    ax.add_artist(FancyBboxPatch(corner, width, _BOX, style, fc=fill, ec=rim, lw=0.9, zorder=4))
+    _write(ax, strip.left + width / 2, strip.y(row), label, ink)
+
+
+def _links(
+    ax: Axes,
+    junction: Junction,
+    strip: _Strip,
+    row: int,
+    columns: list[_Strip],
+    color: str,
+    thickness: float,
+) -> None:
+    """Draw a curve from each clip of the tail, and an arrow to each clip of the head."""
+    style: dict[str, Any] = {"zorder": 3 if junction.on_path else 2}
+    points, y = [], strip.y(row)
+    for is_head, clips in enumerate((junction.tail, junction.head)):
+        for number, place in clips:
+            column = columns[number]
+            onward = column.left > strip.left
+            x, end = (strip.right, column.left) if onward else (strip.left, column.right)
+            level, stop = column.y(place), end + is_head * (-_ARROW if onward else _ARROW)
+            points += [(x, y), ((x + stop) / 2, y), ((x + stop) / 2, level), (stop, level)]
+            if is_head:
+                corners = [(end, level), (stop, level - 3), (stop, level + 3)]
+                ax.add_artist(Polygon(corners, fc=color, lw=0, **style))
+    codes = [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4] * (len(points) // 4)
+    alpha = 1 if junction.on_path else 0.75
+    ax.add_artist(
+        PathPatch(Path(points, codes), fill=False, ec=color, lw=thickness, alpha=alpha, **style)
+    )

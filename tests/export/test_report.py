@@ -1,0 +1,207 @@
+"""Drives the report in headless Chromium."""
+
+import json
+import re
+import shutil
+
+import gymnasium as gym
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+import meps
+from meps.experiments.maintenance import technician
+
+NASTY = "</script><b>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    if program is None:
+        pytest.skip("no browser: install Chromium, such as Debian's package chromium")
+    with sync_playwright() as playwright:
+        # No name resolves, so the browser's own services stay off the network too.
+        options = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
+        yield playwright.chromium.launch(executable_path=program, args=options)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens an agent's report. Any console message or request then fails the test."""
+    page, events, path = browser.new_page(offline=True), [], tmp_path / "report.html"
+    page.on("console", lambda message: events.append(message.text))
+    page.on("pageerror", lambda error: events.append(str(error)))
+    page.on("request", lambda request: events.append(request.url))
+
+    def opened(agent, **options):
+        meps.export.write_report(agent, path, **options)
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    page.close()
+    assert events == [path.as_uri()]
+
+
+def edges(page, where="#leaf"):
+    """Return the drawn hyperedges, from their tooltips."""
+    found = {}
+    for tip in page.locator(f"{where} .junction title").all_text_contents():
+        tail, head, h = re.fullmatch(r"(.*) → (.*)\nh = (.*)", tip).groups()
+        ends = frozenset(tail.split(" + ")), frozenset(head.split(" + "))
+        found[ends] = float(h.replace(",", ""))
+    return found
+
+
+def rules(page):
+    return page.locator("#rule-table td:last-child").all_text_contents()
+
+
+def told(rule):
+    return f"{' + '.join(sorted(rule.tail))} → {' + '.join(sorted(rule.head))}"
+
+
+def overlapping_labels(page):
+    return page.evaluate(
+        """() => [...document.querySelectorAll("svg")].flatMap((svg) => {
+          const texts = [...svg.querySelectorAll("text")].filter((text) => text.textContent);
+          const boxes = texts.map((text) => text.getBoundingClientRect());
+          const meet = (a, b) =>
+            a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+          const hit = texts.filter((_, i) => boxes.some((other) => meet(boxes[i], other)));
+          return hit.map((text) => text.textContent);
+        })"""
+    )
+
+
+@pytest.fixture(scope="module")
+def defender():
+    env = gym.make("meps/InvasionGame-v0")
+    agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
+    meps.train(agent, env, steps=5000, record_every=500, seed=0)
+    return agent
+
+
+def test_the_slider_shows_each_leaf(opened, defender):
+    page = opened(defender)
+    assert page.locator("#curves path").get_attribute("d").count("L") == 9
+    seen, marks = [], set()
+    for number in (10, 1, 4):
+        page.locator("#slider").fill(str(number))
+        assert page.locator("#step").text_content() == f"Step {500 * number:,}"
+        seen.append(edges(page))
+        assert seen[-1] == {(r.tail, r.head): r.h for r in defender.history[number].rules(top=24)}
+        marks.add(page.locator("#curves .now").get_attribute("x1"))
+    assert seen[0] != seen[1] != seen[2]
+    assert len(marks) == 3
+    page.locator("#slider").press("Home")
+    assert set(edges(page).values()) == {1.0}
+    assert "24 shown, 576 hidden" in page.locator("#leaf figcaption").text_content()
+    assert overlapping_labels(page) == []
+
+
+def test_the_search_filters_all_rules(opened, defender):
+    page, every = opened(defender), list(map(told, defender.rules(top=None)))
+    assert rules(page) == every[:50]
+    page.locator("#more").click()
+    assert rules(page) == every[:100]
+    page.locator("#search").fill(" OBS2=7  action=1")
+    assert rules(page) == [rule for rule in every if "obs2=7" in rule and "action=1" in rule] != []
+    assert page.locator("#more").is_hidden()
+    page.locator("#search").fill(".*")
+    assert rules(page) == []
+    assert page.locator("#matches").text_content() == f"0 of {len(every)} rules"
+
+
+def test_an_observation_shows_its_chain(opened):
+    env = gym.make("meps/ComputerMaintenance-v0")
+    agent = technician(env, 2).copy(seed=0)
+    meps.train(agent, env, episodes=300, history=True, seed=0)
+    shown = {"first": [0, 1, 1, 0, 0, 0, 0, 0], "second": [0, 1, 0, 0, 0, 1, 0, 0]}
+    page = opened(agent, observations=shown)
+    assert page.locator("#curves figure").count() == 3
+    page.locator("#observation").select_option(index=1)
+    explanation = agent.explain(shown["second"])
+    steps = explanation.chains[0].steps
+    assert set(steps) <= set(edges(page, "#walk"))
+    excited = page.locator("#walk .excited text").all_text_contents()
+    assert set(excited) == explanation.percept.union(*(head for _, head in steps))
+    assert page.locator("#explanation").inner_text().split() == str(explanation).split()
+    assert overlapping_labels(page) == []
+
+    page.locator("#walk .junction", has_text="step 1").hover()
+    assert page.locator("#walk .links.followed").count() == 1
+
+
+def test_names_stay_text_and_no_history_is_needed(opened):
+    names = [NASTY, "<!--<script>", "<img src=x onerror=alert(1)>", "$data &amp; é\u2028"]
+    agent = meps.Agent(meps.Memory([names, ["go", "stay"]], io=[(1, 1)]), seed=0)
+    for name in names:
+        agent.act({name})
+        agent.learn(1.0)
+    page = opened(agent, title=f"</title>{NASTY}")
+    assert page.title() == page.locator("h1").text_content() == f"</title>{NASTY}"
+    typed = [*names[:3], r"$data &amp; é\u2028"]
+    assert page.locator("#leaf .clip text").all_text_contents() == [*typed, "go", "stay"]
+    assert [rule.split(" → ")[0] for rule in rules(page)] == typed
+    page.locator("#search").fill(NASTY)
+    assert len(rules(page)) == 1
+    assert page.locator("#observation option").first.text_content().startswith(NASTY)
+    assert f"Percept: {NASTY}" in page.locator("#explanation").inner_text()
+    assert page.locator("b, img").count() == 0
+    assert page.locator("#slider").is_hidden()
+    assert "--history" in page.locator("#curve-note").inner_text()
+
+
+def test_a_table_s_report(opened):
+    frame = pd.DataFrame({NASTY: ["a", "b"] * 20, "n": [1, 1, 2, 2] * 10, "y": ["p", "q"] * 20})
+    agent = meps.tables.fit(frame, rounds=2000, history=True).agent
+    page = opened(agent)
+    best = agent.rules(top=1)[0]
+    cells = page.locator("#rule-table tbody tr").first.locator("td").all_text_contents()
+    assert cells == [f"{best.h:.4f}", "100.0%", f"{best.support:,}", told(best)]
+    assert "β" in page.locator("#step").text_content()
+    assert "stages" in page.locator("#curve-note").text_content()
+
+
+@pytest.mark.parametrize("steps", [None, 0, 1])
+def test_an_agent_that_has_hardly_begun(opened, steps):
+    env = gym.make("meps/GridWorld-v0")
+    agent = meps.Agent.for_env(env, seed=0)
+    if steps is not None:
+        meps.train(agent, env, steps=steps, history=True)
+    page = opened(agent, observations=[])
+    assert len(edges(page)) == 24
+    assert page.locator("#observation").is_hidden()
+    assert "No hyperedge has learned" in page.locator("#rule-note").inner_text()
+
+
+def data_of(agent, path, **options):
+    meps.export.write_report(agent, path, **options)
+    return json.loads(re.search(r'application/json">(.*)</script>', path.read_text("utf-8"))[1])
+
+
+def test_the_slider_ends_at_the_agent_as_it_is(defender, tmp_path):
+    agent = defender.copy()
+    meps.train(agent, gym.make("meps/InvasionGame-v0"), steps=1000, record_every=1)
+    agent.learn(0.0)
+    steps = [leaf["step"] for leaf in data_of(agent, tmp_path / "a.html")["leaves"]]
+    assert (len(steps), steps[0], steps[-2:]) == (202, 0, [6000, 6001])
+
+
+def test_suggested_observations_are_whole(defender, tmp_path):
+    labels = [each["label"] for each in data_of(defender, tmp_path / "a.html")["observations"]]
+    assert len(set(labels)) == 24
+    assert all(re.fullmatch(r"obs0=\d, obs1=\d, obs2=\d → action=\d", each) for each in labels)
+
+
+def test_a_mistake_leaves_the_earlier_report(defender, tmp_path):
+    (path := tmp_path / "a.html").write_text("earlier")
+    with pytest.raises(ValueError, match="obs2"):
+        meps.export.write_report(defender, path, observations=[(1, 2, 30)])
+    with pytest.raises(ValueError, match="up to 1,000"):
+        meps.export.write_report(defender, path, observations=[(1, 2, 3)] * 1001)
+    with pytest.raises(TypeError, match="give a list"):
+        meps.export.write_report(defender, path, observations={"obs0=1"})
+    assert path.read_text() == "earlier"

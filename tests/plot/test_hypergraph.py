@@ -1,0 +1,189 @@
+"""Reads the hyperedges back from the geometry of a drawing, as a person would."""
+
+import itertools
+from pathlib import Path
+from random import Random
+
+import gymnasium as gym
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
+
+import meps
+from meps.experiments.maintenance import technician
+from random_memories import LAYERED_WALKS, WALKS, Twins, declared, listed
+
+PLANTS = Path(__file__).parents[2] / "examples" / "houseplants.csv"
+
+
+def boxes(ax):
+    """Return each box with its text."""
+    return [
+        (box, next(t for t in ax.texts if box.get_bbox().contains(*t.get_position())))
+        for box in ax.patches
+        if isinstance(box, FancyBboxPatch)
+    ]
+
+
+def read(ax):
+    """Return {(tail, head): (label, lines)}."""
+    labelled = [(box.get_bbox().padded(0.01), text.get_text()) for box, text in boxes(ax)]
+    arrows = {
+        tuple(p.xy[1:3].mean(axis=0).round(3)): p.xy[0]
+        for p in ax.patches
+        if isinstance(p, Polygon)
+    }
+
+    def label_at(point):
+        (label,) = (label for box, label in labelled if box.contains(*point))
+        return label
+
+    found = {}
+    for lines in (patch for patch in ax.patches if isinstance(patch, PathPatch)):
+        curves = lines.get_path().vertices.reshape(-1, 4, 2)
+        tips = [arrows.get(tuple(curve[-1].round(3))) for curve in curves]
+        tail = {label_at(curve[-1]) for curve, tip in zip(curves, tips, strict=True) if tip is None}
+        head = {label_at(tip) for tip in tips if tip is not None}
+        found[frozenset(tail), frozenset(head)] = label_at(curves[0, 0]), lines
+    return found
+
+
+def caption(ax):
+    return ax.texts[-1].get_text()
+
+
+def assert_legible(ax, least):
+    ax.figure.draw_without_rendering()
+    texts = [text for text in ax.texts if text.get_text()]
+    extents = [text.get_window_extent() for text in texts]
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(extents, 2))
+    assert all(ax.bbox.contains(*e.min) and ax.bbox.contains(*e.max) for e in extents)
+    for box, text in boxes(ax):
+        outer, inner = box.get_window_extent(), text.get_window_extent()
+        assert outer.x0 < inner.x0 < inner.x1 < outer.x1
+    assert min(text.get_fontsize() for text in texts) >= least
+
+
+@pytest.fixture(scope="module", params=["invasion", "maintenance", "table"])
+def trained(request):
+    """An agent, and an observation."""
+    if request.param == "table":
+        return meps.tables.fit(PLANTS, ignore="plant").agent, {"soil": "wet", "pot": "clay"}
+    if request.param == "invasion":
+        env = gym.make("meps/InvasionGame-v0")
+        agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
+    else:
+        env = gym.make("meps/ComputerMaintenance-v0")
+        agent = technician(env, 2).copy(seed=0)
+    meps.train(agent, env, steps=10_000, seed=0)
+    return agent, env.reset(seed=0)[0]
+
+
+def test_the_strongest_of_each_pair_of_layers_are_drawn_and_the_rest_counted(trained):
+    agent, _ = trained
+    ax = meps.plot.memory(agent)
+    expected = {}
+    for layer in agent.memory.layers[:-1]:
+        rules = [rule for rule in agent.rules(top=None) if rule.tail <= set(layer)]
+        expected |= {(r.tail, r.head): r.h for r in rules[: 24 // agent.num_layer_pairs]}
+    drawn = {edge: float(label.replace(",", "")) for edge, (label, _) in read(ax).items()}
+    assert drawn == pytest.approx(expected, rel=0.005)
+    assert caption(ax).endswith(f"24 shown, {agent.num_parameters - 24:,} hidden.")
+    assert_legible(ax, 8.5)
+
+
+def test_a_deliberation_is_highlighted(trained):
+    agent, observation = trained
+    agent = agent.copy()
+    agent.act(observation)
+    explanation = agent.explain(observation)
+    for walk, steps in [
+        (None, agent.last_path),
+        (explanation, explanation.chains[0].steps),
+        (explanation.chains[-1], explanation.chains[-1].steps),
+    ]:
+        ax = meps.plot.deliberation(agent, walk)
+        bold = {edge for edge, (_, lines) in read(ax).items() if lines.get_alpha() == 1}
+        assert bold == set(steps)
+        assert_legible(ax, 8.5)
+
+
+@pytest.mark.parametrize("size", [(4, 3), (14, 3), (5, 12)])
+def test_labels_fit_any_axes(trained, size):
+    figure = Figure(size, layout="constrained")
+    ax, _ = figure.subplots(2, height_ratios=[3, 1])
+    assert meps.plot.memory(trained[0], top=8, ax=ax) is ax
+    assert_legible(ax, 1)
+
+
+@pytest.mark.parametrize("make", [listed, declared])
+@pytest.mark.parametrize("walk", WALKS)
+def test_random_memories_are_drawn_clear(make, walk):
+    for seed in range(3):
+        random = Random(f"drawing {walk} {seed}")
+        twins = Twins(random, *make(random, walk))
+        twins.live(seed * 20)
+        ax = meps.plot.deliberation(twins.agent, twins.agent.last_path, top=10)
+        assert_legible(ax, 8.5)
+        # Elsewhere a tail's line may end where another hyperedge's arrow does.
+        if walk in LAYERED_WALKS:
+            assert set(twins.agent.last_path) <= set(read(ax)) <= set(twins.agent.memory.edges())
+
+
+def test_a_memory_without_layers_is_laid_out_by_depth():
+    edges = {("think", "cook"): 2.0, (("hungry", "poor"), "think"): 3.0, ("hungry", "cook"): 0.5}
+    ax = meps.plot.memory(meps.Memory.from_edges(edges, actions=["cook"]))
+    x = {text.get_text(): text.get_position()[0] for text in ax.texts}
+    assert x["hungry"] == x["poor"] < x["3"] < x["think"] < x["2"] < x["cook"]
+    assert caption(ax) == "All hyperedges are shown."
+    widths = {label: lines.get_linewidth() for label, lines in read(ax).values()}
+    assert widths["0.5"] < widths["3"]
+
+
+def test_a_memory_that_cannot_be_listed():
+    clips = [f"c{i}" for i in range(24)]
+    agent = meps.Agent(meps.Memory.unrestricted(clips, actions=clips[:2]), seed=0)
+    assert "none has learned: 24 shown, 281,474,943,156,201 hidden" in caption(
+        meps.plot.memory(agent)
+    )
+    agent.act({"c5"})
+    agent.learn(1.0)
+    assert_legible(meps.plot.deliberation(agent), 8.5)
+
+
+def test_a_long_walk_is_cut_short_and_says_so():
+    line = [(f"c{i}", f"c{i + 1}") for i in range(60)]
+    agent = meps.Agent(meps.Memory.from_edges(line, actions=["c60"]))
+    agent.act({"c0"})
+    assert "first 40 hyperedges of 60" in caption(meps.plot.deliberation(agent, top=0))
+
+
+def test_containing(trained):
+    agent, _ = trained
+    clip = min(agent.rules(top=1)[0].head)
+    drawn = read(meps.plot.memory(agent, containing=[clip], top=6))
+    assert drawn
+    assert all(clip in tail | head for tail, head in drawn)
+
+
+def test_names_stay_text():
+    names = [r"$\frac{$", "a\nb", "<b>&", "x" * 300 + "=end"]
+    ax = meps.plot.memory(meps.Memory([names, ["go"]], io=[(1, 1)]))
+    assert_legible(ax, 8.5)
+    tails = {min(tail) for tail, _ in read(ax)}
+    assert tails == {r"$\frac{$", r"a\nb", "<b>&", "x" * 23 + "…" + "x" * 20 + "=end"}
+
+
+def test_mistakes():
+    agent = meps.Agent(meps.Memory([["a", "b"], ["go"]], io=[(1, 1)]))
+    for draw, error, message in [
+        (lambda: meps.plot.memory("a.meps"), TypeError, "give a meps.Agent or meps.Memory"),
+        (lambda: meps.plot.memory(agent, top=501), ValueError, "at most 500"),
+        (lambda: meps.plot.memory(agent, ax=Figure()), TypeError, "ax is"),
+        (lambda: meps.plot.memory(agent, containing=["goo"]), ValueError, "Did you mean 'go'"),
+        (lambda: meps.plot.deliberation(agent), ValueError, "taken no step"),
+        (lambda: meps.plot.deliberation(agent, {"a"}), TypeError, r"agent\.explain"),
+        (lambda: meps.plot.deliberation(agent, [("go", "a")]), ValueError, "no hyperedge"),
+    ]:
+        with pytest.raises(error, match=message):
+            draw()
