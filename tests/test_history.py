@@ -144,6 +144,8 @@ def test_runs_add_to_one_history_and_a_taken_one_stays(saved):
     assert np.isnan(agent.history.rewards).nonzero()[0].tolist() == [0, 101]
     assert len(taken) == len(twin.history) == 101
     assert repr(taken) == "<History of 101 leaves, from step 0 to 200>"
+    for other in (pickle.loads(pickle.dumps(taken)), copy.deepcopy(taken)):
+        assert (len(other), saved(other[7])) == (101, saved(taken[7]))
     leaf = taken[-1]
     meps.train(leaf, env, steps=50, seed=1)
     assert saved(leaf) == saved(agent.history.at(250))
@@ -227,7 +229,7 @@ def test_mistakes():
     meps.train(agent, env, steps=30, record_every=10)
     with pytest.raises(ValueError, match="at step 15; take the one at 10 or 20"):
         agent.history.at(15)
-    with pytest.raises(IndexError, match=r"use at\(20\)"):
+    with pytest.raises(IndexError, match=r"use at\(\)"):
         agent.history[20]
     with pytest.raises(ValueError, match="has no hyperedge"):
         agent.history.h({"obs0=1"}, {"action=0"})

@@ -231,9 +231,15 @@ class Agent:
         recorded = self._core.history()
         return None if recorded is None else History(recorded, self._untrained)
 
-    def record_leaf(self) -> None:
-        """Add the agent as it is now to its `history`, unless the last leaf is of this step."""
-        self._core.record(None)
+    def record_leaf(self, *, reward: float | None = None) -> None:
+        """Add the agent as it is now to its `history`, unless the last leaf is of this step.
+
+        ``reward`` is the mean since that leaf, for the learning curve.
+        """
+        interval = _core.Interval(1, False)
+        if reward is not None:
+            interval.step(checks.number("reward", reward), False)
+        self._core.record(interval)
 
     def _untrained(self, step: int | None = None) -> "Agent":
         """Return a new agent with the settings that this one had at that step, or has now."""

@@ -1,8 +1,8 @@
 """An agent's training as a dynamic hypergraph: Definition 7."""
 
 import bisect
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Protocol, TypeVar, overload
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Generic, Protocol, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +23,8 @@ class _Agent(Protocol):
 Leaf = TypeVar("Leaf", bound=_Agent)
 
 
-class History(Sequence[Leaf]):
-    """What `Agent.history` returns: a sequence of leaves, oldest first. It never changes.
+class History(Generic[Leaf]):
+    """What `Agent.history` returns: the leaves, oldest first. It never changes.
 
     A leaf is a new agent, equal to that of a run which stopped at its step. It has no history.
 
@@ -117,12 +117,24 @@ class History(Sequence[Leaf]):
             return list(self._leaves(sorted(numbers)))[:: 1 if numbers.step > 0 else -1]
         if not -len(self) <= checks.whole("the index", index, -(2**62)) < len(self):
             raise IndexError(
-                f"the history has {len(self):,} leaves and no index {index}; for the leaf at that "
-                f"step, use at({index})"
+                f"the history has {len(self):,} leaves and no index {index}; to take a leaf by "
+                "its step, use at()"
             )
         return next(self._leaves([index % len(self)]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self._untrained, self._columns, self[-1])
 
     def __repr__(self) -> str:
         first, last = self.steps[[0, -1]]
         leaves = "1 leaf" if len(self) == 1 else f"{len(self):,} leaves"
         return f"<History of {leaves}, from step {first:,} to {last:,}>"
+
+
+def _rebuilt(
+    untrained: Callable[[int], Leaf], columns: dict[str, Any], last: Leaf
+) -> History[Leaf]:
+    last._core.resume_history(untrained(0)._core, columns)
+    recorded = last._core.history()
+    assert recorded is not None
+    return History(recorded, untrained)

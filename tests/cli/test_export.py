@@ -32,7 +32,7 @@ def test_a_report_on_rows_and_cases(meps_command):
     assert out.startswith("Wrote a.html.")
     assert "without --history" in out
     labels = re.findall(
-        r'"label":"([^"]*) \\u2192 diagnosis=([^"]*)"', Path("a.html").read_text("utf-8")
+        r'"label":"([^"]*) \\u2192 diagnosis=([^"]*) \(', Path("a.html").read_text("utf-8")
     )
     assert labels[0] == (case, "overwatered")
     predicted = meps.tables.predict(meps.load("a.meps"), PLANTS)["prediction"].tolist()
@@ -59,7 +59,7 @@ def test_exporting_a_leaf(meps_command):
         ("report a.meps --table notes.csv", "not trained on a table"),
         ("report a.meps --sheet one", "give --table too"),
         ("report a.meps --observation obs0=33", "Did you mean"),
-        ("report a.meps --observation obs0='3", "cannot be split"),
+        ("report a.meps --observation obs0='3", "as a shell would"),
         ("export a.meps --step 0", "--history"),
         ("train meps/InvasionGame-v0 --steps 9999999 --record-every 1", "larger --record-every"),
     ],

@@ -65,6 +65,13 @@ def test_the_strongest_rules_of_a_table_keep_their_counts(exported):
     assert graph["omitted"] == agent.num_parameters - 30
 
 
+def test_a_bare_memory_has_no_strongest(exported, tmp_path):
+    memory = meps.Memory.from_edges([("a", "go")], actions=["go"])
+    assert weights(exported(memory)[0]) == dict.fromkeys(memory.edges(), 1.0)
+    with pytest.warns(UserWarning, match="no hyperedge has learned"):
+        meps.export.write_hif(memory, tmp_path / "b.json", top=5)
+
+
 def test_of_a_huge_memory_only_the_learned_hyperedges_are_written(exported):
     clips = [f'"é\n{i}' for i in range(24)]
     agent = meps.Agent(meps.Memory.unrestricted(clips, actions=clips[:2]), seed=0)

@@ -100,6 +100,21 @@ def test_the_slider_shows_each_leaf(opened, defender):
     assert "24 shown, 576 hidden" in page.locator("#leaf figcaption").text_content()
     assert overlapping_labels(page) == []
 
+    page.locator("#follow").check()
+    page.locator("#slider").fill("3")
+    assert edges(page) == {edge: defender.history[3].h(*edge) for edge in seen[0]}
+
+
+def test_a_clip_s_whole_name_finds_only_that_clip(opened):
+    agent = meps.Agent(meps.Memory([meps.OneOf("a", [1, 12]), ["go"]], io=[(1, 1)]))
+    for clip in ("a=1", "a=12"):
+        agent.act({clip})
+        agent.learn(1.0)
+    page = opened(agent)
+    for typed, found in [("a=", 2), ("a=1", 1), ("a=12 -> go", 1)]:
+        page.locator("#search").fill(typed)
+        assert len(rules(page)) == found
+
 
 def test_the_search_filters_all_rules(opened, defender):
     page, every = opened(defender), list(map(told, defender.rules(top=None)))
@@ -193,12 +208,22 @@ def test_the_slider_ends_at_the_agent_as_it_is(defender, tmp_path):
 def test_suggested_observations_are_whole(defender, tmp_path):
     labels = [each["label"] for each in data_of(defender, tmp_path / "a.html")["observations"]]
     assert len(set(labels)) == 24
-    assert all(re.fullmatch(r"obs0=\d, obs1=\d, obs2=\d → action=\d", each) for each in labels)
+    assert all(
+        re.fullmatch(r"obs0=\d, obs1=\d, obs2=\d → action=\d \(.*%\)", each) for each in labels
+    )
+
+
+def test_only_observations_that_were_learned_from_are_suggested(tmp_path):
+    agent = meps.Agent(meps.Memory([["seen", "unseen"], ["go", "stay"]], io=[(1, 1)]), seed=0)
+    agent.act({"seen"})
+    agent.learn(-1.0)
+    (only,) = data_of(agent, tmp_path / "a.html")["observations"]
+    assert only["label"].startswith("seen")
 
 
 def test_a_mistake_leaves_the_earlier_report(defender, tmp_path):
     (path := tmp_path / "a.html").write_text("earlier")
-    with pytest.raises(ValueError, match="obs2"):
+    with pytest.raises(ValueError, match=r"observations\[0\].*obs2"):
         meps.export.write_report(defender, path, observations=[(1, 2, 30)])
     with pytest.raises(ValueError, match="up to 1,000"):
         meps.export.write_report(defender, path, observations=[(1, 2, 3)] * 1001)

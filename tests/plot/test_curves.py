@@ -54,6 +54,36 @@ def test_the_default_metric_is_one_that_shows_learning(name, label):
     assert {meps.plot.learning_curve(s).get_ylabel() for s in (ensemble, result, agent)} == {label}
 
 
+def test_an_episode_that_was_cut_short_is_left_out():
+    env = gym.make("meps/GridWorld-v0")
+    result = meps.train(
+        meps.Agent.for_env(env, glow_damping=0.1, seed=0), env, steps=20_005, seed=0
+    )
+    assert result.returns[-2:].tolist() == [1, 0]
+    drawn = meps.plot.learning_curve(result, window=1).lines[0].get_ydata()
+    assert drawn.tolist() == result.lengths[:-1].tolist()
+
+
+def test_steps_and_episodes_share_no_axes():
+    env = gym.make("meps/GridWorld-v0")
+    agent = meps.Agent.for_env(env, seed=0)
+    ax = meps.plot.learning_curve(meps.train(agent, env, episodes=5, history=True, seed=0))
+    with pytest.raises(ValueError, match="counts steps, and those on ax do not"):
+        meps.plot.learning_curve(agent, ax=ax)
+
+
+def test_steps_without_a_record_leave_a_gap(game):
+    agent, _ = game
+    for options in ({"record_every": 50}, {}, {"record_every": 50}, {}):
+        meps.train(*game, steps=100, seed=0, **options)
+    line = meps.plot.learning_curve(agent, ls="--", c="red").lines[0]
+    np.testing.assert_equal(line.get_xdata(), [50, 100, np.nan, 250, 300])
+    assert (line.get_linestyle(), line.get_color()) == ("--", "red")
+    (best,) = agent.rules(top=1)
+    for edges in (None, best):
+        assert meps.plot.h_values(agent, edges).lines[0].get_xydata()[-1].tolist() == [400, best.h]
+
+
 def test_h_values_over_time(game):
     agent, _ = game
     meps.train(*game, steps=2000, record_every=500, seed=0)
@@ -89,6 +119,9 @@ def test_mistakes(game):
     agent.record_leaf()
     with pytest.raises(ValueError, match="no rewards were recorded"):
         meps.plot.learning_curve(agent)
+    agent.learn(1.0)
+    agent.record_leaf(reward=0.25)
+    assert meps.plot.learning_curve(agent).lines[0].get_xydata().tolist() == [[1, 0.25]]
     with pytest.raises(ValueError, match="Did you mean 'rewards'"):
         meps.plot.learning_curve(agent, metric="reward")
     with pytest.raises(ValueError, match="from 1 to 28"):

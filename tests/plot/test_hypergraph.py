@@ -5,13 +5,14 @@ from pathlib import Path
 from random import Random
 
 import gymnasium as gym
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
 
 import meps
 from meps.experiments.maintenance import technician
-from random_memories import LAYERED_WALKS, WALKS, Twins, declared, listed
+from random_memories import WALKS, Twins, declared, listed
 
 PLANTS = Path(__file__).parents[2] / "examples" / "houseplants.csv"
 
@@ -40,11 +41,12 @@ def read(ax):
 
     found = {}
     for lines in (patch for patch in ax.patches if isinstance(patch, PathPatch)):
-        curves = lines.get_path().vertices.reshape(-1, 4, 2)
+        path = lines.get_path()
+        curves = np.split(path.vertices, np.flatnonzero(path.codes == path.MOVETO)[1:])
         tips = [arrows.get(tuple(curve[-1].round(3))) for curve in curves]
         tail = {label_at(curve[-1]) for curve, tip in zip(curves, tips, strict=True) if tip is None}
         head = {label_at(tip) for tip in tips if tip is not None}
-        found[frozenset(tail), frozenset(head)] = label_at(curves[0, 0]), lines
+        found[frozenset(tail), frozenset(head)] = label_at(curves[0][0]), lines
     return found
 
 
@@ -108,12 +110,12 @@ def test_a_deliberation_is_highlighted(trained):
         assert_legible(ax, 8.5)
 
 
-@pytest.mark.parametrize("size", [(4, 3), (14, 3), (5, 12)])
-def test_labels_fit_any_axes(trained, size):
+@pytest.mark.parametrize(("size", "least"), [((4, 3), 2), ((14, 4), 6), ((9, 12), 5)])
+def test_labels_fit_any_axes(trained, size, least):
     figure = Figure(size, layout="constrained")
     ax, _ = figure.subplots(2, height_ratios=[3, 1])
     assert meps.plot.memory(trained[0], top=8, ax=ax) is ax
-    assert_legible(ax, 1)
+    assert_legible(ax, least)
 
 
 @pytest.mark.parametrize("make", [listed, declared])
@@ -125,9 +127,17 @@ def test_random_memories_are_drawn_clear(make, walk):
         twins.live(seed * 20)
         ax = meps.plot.deliberation(twins.agent, twins.agent.last_path, top=10)
         assert_legible(ax, 8.5)
-        # Elsewhere a tail's line may end where another hyperedge's arrow does.
-        if walk in LAYERED_WALKS:
-            assert set(twins.agent.last_path) <= set(read(ax)) <= set(twins.agent.memory.edges())
+        drawn = read(ax)
+        assert set(twins.agent.last_path[:40]) <= set(drawn) <= set(twins.agent.memory.edges())
+        assert len(drawn) >= min(10, len(twins.agent.rules()) or twins.agent.num_parameters)
+        shares = np.linspace(0, 1, 5)
+        curves = (
+            curve for _, lines in drawn.values() for curve, _ in lines.get_path().iter_bezier()
+        )
+        x, y = np.concatenate([curve(shares) for curve in curves]).T
+        for box, _ in boxes(ax):
+            left, top, right, bottom = box.get_bbox().padded(-0.1).extents
+            assert not ((left < x) & (x < right) & (top < y) & (y < bottom)).any()
 
 
 def test_a_memory_without_layers_is_laid_out_by_depth():
@@ -164,6 +174,30 @@ def test_containing(trained):
     drawn = read(meps.plot.memory(agent, containing=[clip], top=6))
     assert drawn
     assert all(clip in tail | head for tail, head in drawn)
+
+
+def test_untrained_memories_fill_the_picture():
+    free = meps.Memory([list("abcdefghijklmnopqrstuvw"), ["go"]], io=[(1, 1)], walk="free")
+    assert len(read(meps.plot.memory(free))) == 24
+    game = meps.Agent.for_env(gym.make("meps/InvasionGame-v0"), io=[(2, 1)])
+    assert len(read(meps.plot.memory(game, containing=["obs0=3", "obs1=4"]))) == 2
+
+
+def test_a_pair_of_layers_takes_the_room_that_another_leaves():
+    layers = [["a"], ["h0", "h1"], meps.OneOf("x", range(12))]
+    assert len(read(meps.plot.memory(meps.Memory(layers, io=[(1, 1)])))) == 24
+
+
+def test_a_small_percept_is_shown_whole_in_a_large_layer():
+    agent = meps.Agent.for_env(gym.make("meps/InvasionGame-v0", values=20), io=[(2, 1)])
+    ax = meps.plot.deliberation(agent, agent.explain((3, 4, 17)), top=0)
+    assert {"obs0=3", "obs1=4", "obs2=17"} <= {text.get_text() for text in ax.texts}
+
+
+def test_long_names_stay_distinct():
+    names = [f"{'x' * 30} {word} {'x' * 30}" for word in ("price", "speed")]
+    ax = meps.plot.memory(meps.Memory([names, ["go"]], io=[(1, 1)]))
+    assert {min(tail) for tail, _ in read(ax)} == set(names)
 
 
 def test_names_stay_text():

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+from meps.agent import Agent
 from meps.cli.ask import percept_of
 from meps.cli.options import AgentFile, Decimal, Encoding, Separator, SheetName, free_name
 from meps.explain.layout import printable
@@ -27,12 +28,14 @@ def report(
     observation: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="'NAME=VALUE...'", help="Explain this, as meps explain would; may be repeated."
+            metavar="'NAME=VALUE...'",
+            help="Explain this; may be repeated. Quote a value with spaces once more.",
         ),
     ] = None,
     table: Annotated[
         Path | None, typer.Option(metavar="FILE", help=f"Explain {CHOSEN} rows from all over it.")
     ] = None,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="Default: FILE's name.")] = None,
     separator: Separator = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
@@ -44,14 +47,14 @@ def report(
         raise ValueError(f"--{given[0]} says how a table is written; give --table too")
     agent = load(file)
     out = _destination(out, file, (".html", ".htm"))
-    chosen: dict[str, Any] = {text: percept_of(agent, _words(text)) for text in observation or ()}
+    chosen: dict[str, Any] = {text: _percept(agent, text) for text in observation or ()}
     if table is not None:
         read, rows = observe(agent, table, written)
         if not len(rows):
             raise ValueError(f"{str(table)!r} has no rows to explain")
         spread = np.linspace(0, len(rows) - 1, min(len(rows), CHOSEN)).round().astype(int)
         chosen |= {f"Row {read.rows[i]}": rows[i] for i in spread}
-    write_report(agent, out, observations=chosen or None, title=file.name)
+    write_report(agent, out, observations=chosen or None, title=title or file.name)
     print(printable(f"Wrote {out}."))
     if agent.history is None:
         print("It has no learning curve or slider, as the agent was trained without --history.")
@@ -87,8 +90,10 @@ def _destination(out: Path | None, file: Path, suffixes: tuple[str, ...]) -> Pat
     return out
 
 
-def _words(text: str) -> list[str]:
+def _percept(agent: Agent, text: str) -> set[str]:
     try:
-        return shlex.split(text)
+        return set(agent.memory._names.names(agent._percept(percept_of(agent, shlex.split(text)))))
     except ValueError as error:
-        raise ValueError(f"--observation {text!r} cannot be split into words: {error}") from None
+        is_split = not set(text).isdisjoint(" '\"")
+        hint = """ (split into words as a shell would, so write a="b c")""" if is_split else ""
+        raise ValueError(f"--observation {text!r}{hint}: {error}") from None

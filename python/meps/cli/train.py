@@ -58,7 +58,7 @@ def train(
     beta: Annotated[float | None, typer.Option(metavar="B", help="Of the softmax.")] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="S", help="Seeds everything.")] = 0,
     history: Annotated[
-        bool, typer.Option("--history", help="Also save 100 leaves of training, for meps report.")
+        bool, typer.Option("--history", help="Also save up to 100 leaves, for meps report.")
     ] = False,
     record_every: Annotated[
         int | None,
@@ -180,8 +180,7 @@ def _in_env(
         history=history,
         record_every=record_every,
     )
-    # A run by steps cuts its last episode short.
-    returns = result.returns if episodes or len(result.returns) < 2 else result.returns[:-1]
+    returns = result.returns[result._whole_episodes]
     tenth = max(len(returns) // 10, 1)
     first, last = float(returns[:tenth].mean()), float(returns[-tenth:].mean())
     figures = {

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import math
 from collections.abc import Iterator, Set
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from meps.agent import Agent
 from meps.explain.outcomes import Clips
 from meps.explain.ranking import ranked_edges
 from meps.memory import Memory
+
+_MOST_TRIED = 200_000
 
 
 class Edge(NamedTuple):
@@ -24,7 +27,7 @@ class Selection(NamedTuple):
 
 
 def strongest(agent: Agent, top: int, containing: Set[int] = frozenset()) -> Selection:
-    """Return up to `top` hyperedges. Pairs of layers share them, as their h-values differ."""
+    """Return up to `top` hyperedges. Pairs of layers take turns, as their h-values differ."""
     memory, edges = agent.memory, agent.memory._edges
 
     noun = "hyperedges with the given clips" if containing else "hyperedges"
@@ -40,14 +43,16 @@ def strongest(agent: Agent, top: int, containing: Set[int] = frozenset()) -> Sel
         return Selection(sorted(found, key=lambda each: -each.h), f"all {noun}")
 
     tails, heads, *_ = ranked_edges(agent._core)
-    spans = _tails_by_pair(memory)
-    chosen: list[Edge] = []
-    for pair, span in enumerate(spans):
-        share = len(range(pair, top, len(spans)))
+
+    def of_pair(span: range) -> Iterator[Edge]:
         within = (span.start <= tails) & (tails < span.stop)
         numbers = zip(map(int, tails[within]), map(int, heads[within]), strict=True)
-        candidates = numbers if len(tails) else _spread(memory, span, share)
-        chosen += itertools.islice((each for n in candidates for each in edge(*n)), share)
+        return (
+            each for n in (numbers if len(tails) else _spread(memory, span)) for each in edge(*n)
+        )
+
+    turns = itertools.zip_longest(*map(of_pair, _tails_by_pair(memory)))
+    chosen = list(itertools.islice(filter(None, itertools.chain.from_iterable(turns)), top))
     if not len(tails):
         return Selection(chosen, f"some {noun}, as none has learned")
     basis = "the strongest" if len(tails) >= memory.num_parameters else "the strongest learned"
@@ -63,12 +68,18 @@ def _tails_by_pair(memory: Memory) -> list[range]:
     return list(itertools.starmap(range, itertools.pairwise([0, *cuts, edges.num_tails])))
 
 
-def _spread(memory: Memory, tails: range, count: int) -> Iterator[tuple[int, int]]:
-    """Yield distinct hyperedges from all over the tails."""
-    seen = set()
-    for number in range(count if tails else 0):
-        tail = tails[number * len(tails) // count]
-        heads = range(*memory._edges.heads_of(tail))
-        if (found := (tail, heads[number % len(heads)])) not in seen:
-            seen.add(found)
-            yield found
+def _spread(memory: Memory, tails: range) -> Iterator[tuple[int, int]]:
+    """Yield distinct hyperedges, such that any first few come from all over the tails."""
+    count = len(tails)
+    stride = next(n for n in itertools.count(count * 618 // 1000) if math.gcd(n, count) == 1)
+    for turn in itertools.count():
+        is_over = True
+        for number in range(count):
+            if turn * count + number >= _MOST_TRIED:
+                return
+            tail = tails[number * stride % count]
+            if turn < len(heads := range(*memory._edges.heads_of(tail))):
+                is_over = False
+                yield tail, heads[(number + turn) % len(heads)]
+        if is_over:
+            return

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 from meps import checks
 from meps.agent import Agent
 from meps.explain.ranking import ranked_edges
+from meps.memory import Memory
 from meps.rules import Average
 from meps.storage.atomic import replacing
 
@@ -19,8 +20,10 @@ MAX_WHOLE = 200_000
 """A memory with more hyperedges is not written whole."""
 
 
-def write_hif(agent: Agent, path: str | os.PathLike[str], *, top: int | None = None) -> None:
-    """Write an agent, or a leaf of its history, as a directed and weighted hypergraph in HIF.
+def write_hif(
+    agent: Agent | Memory, path: str | os.PathLike[str], *, top: int | None = None
+) -> None:
+    """Write an agent, a leaf or a memory as a directed and weighted hypergraph in HIF.
 
     Nodes are clip names. An edge has its h-value as ``weight``, and in ``attrs`` as ``weight`` and
     ``h``. Of a memory with over 200,000 hyperedges, only those that have learned are written, with
@@ -29,7 +32,8 @@ def write_hif(agent: Agent, path: str | os.PathLike[str], *, top: int | None = N
     Args:
         top: Write only so many of the strongest, as `Agent.rules` ranks them.
     """
-    checks.instance("agent", agent, Agent)
+    checks.instance("agent", agent, Agent, Memory)
+    agent = Agent(agent, seed=0) if isinstance(agent, Memory) else agent
     top = None if top is None else checks.whole("top", top, 1)
     memory, total = agent.memory, agent.num_parameters
     is_whole = top is None and total <= MAX_WHOLE
@@ -43,6 +47,8 @@ def write_hif(agent: Agent, path: str | os.PathLike[str], *, top: int | None = N
             f"{len(rows):,} that have learned",
             stacklevel=2,
         )
+    elif not rows:
+        warnings.warn("no hyperedge has learned, so none is among the strongest", stacklevel=2)
 
     tail_clips, head_clips = map(functools.cache, (memory._edges.tail, memory._edges.head))
     ends = [(tail_clips(tail), head_clips(head)) for tail, head in rows]

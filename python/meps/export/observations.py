@@ -31,9 +31,10 @@ def suggested(agent: Agent) -> Iterator[Clips]:
 
     edges = [e for e in strongest(agent, _CONSIDERED).edges if all(map(is_percept, e.tail))]
     initial_h = agent._untrained()._core.h
-    rewarded = [edge for edge in edges if edge.h > (initial_h(edge.tail, edge.head) or 0)]
+    gains = {edge: edge.h - (initial_h(edge.tail, edge.head) or 0) for edge in edges}
+    rewarded, changed = [e for e in edges if gains[e] > 0], [e for e in edges if gains[e]]
     by_head = collections.defaultdict(list)
-    for edge in rewarded or edges:
+    for edge in rewarded or changed or edges:
         by_head[edge.head].append(edge.tail)
 
     seen = set()

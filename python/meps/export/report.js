@@ -39,9 +39,9 @@ function ticks(low, high, wanted) {
 }
 
 /** Returns the figure, and a function that moves its mark to a step. */
-function curve({ title, points }, width) {
-  const values = points.map(([, value]) => value);
-  const [least, most] = [Math.min(...values), Math.max(...values)];
+function curve({ title, lines }, width) {
+  const values = lines.flat().map(([, value]) => value).sort((a, b) => a - b);
+  const [least, most] = [values[0], values.at(-1)];
   const room = Math.max(0, 0.01 * (Math.abs(most) || 1) - (most - least));
   const levels = ticks(least - room, most + room, 5);
   const [first, last] = [data.leaves[0].step, data.leaves.at(-1).step];
@@ -62,14 +62,16 @@ function curve({ title, points }, width) {
     steps.map((step) => svg("text", { x: x(step), y: 204, "text-anchor": "middle" }, count(step))),
     svg("text", { x: (left + right) / 2, y: 222, "text-anchor": "middle" }, "Step"),
     now,
-    svg("path", {
-      // The closing stroke of no length makes a dot of a lone point.
-      d: `M${points.map(([step, value]) => `${x(step)},${y(value)}`).join("L")}h0`,
-      stroke: BLUE,
-      "stroke-width": points.length > 1 ? 2 : 8,
-      "stroke-linecap": "round",
-      "stroke-linejoin": "round",
-    }),
+    lines.map((points) =>
+      svg("path", {
+        // The closing stroke of no length makes a dot of a lone point.
+        d: `M${points.map(([step, value]) => `${x(step)},${y(value)}`).join("L")}h0`,
+        stroke: BLUE,
+        "stroke-width": points.length > 1 ? 2 : 8,
+        "stroke-linecap": "round",
+        "stroke-linejoin": "round",
+      }),
+    ),
   );
   const mark = (step) => fill(now, { x1: x(step), x2: x(step) }, []);
   return [html("figure", {}, html("h3", {}, title), drawing), mark];
@@ -78,19 +80,19 @@ function curve({ title, points }, width) {
 // Hypergraphs
 
 const [ROW, BOX, ARROW, HEADING, FAINT] = [24, 19, 8, 26, "#c4c4c4"];
+// A line that runs against the layers lies this much lower, clear of the others' ends.
+const BACKWARD = 5;
 
 /** Columns and gaps in turn, wide and high enough for each of the diagrams. */
 function measure(diagrams) {
   const widths = [];
-  let height = 4 * ROW;
+  const height = ROW * Math.max(...diagrams.map(({ rows }) => rows));
   for (const { titles, columns, gaps } of diagrams) {
     const strips = columns.flatMap((column, i) => (gaps[i] ? [column, gaps[i]] : [column]));
     strips.forEach((boxes, i) => {
       const title = i % 2 ? 0 : widest([titles[i / 2]], "bold");
       const width = Math.max(title, widest(boxes.map((box) => box.label))) + 16;
-      const links = i % 2 ? boxes.flatMap((box) => [...box.tail, ...box.head]).length : 0;
       widths[i] = Math.max(widths[i] ?? 0, width);
-      height = Math.max(height, ROW * boxes.length, 6.5 * links);
     });
   }
   const reach = Math.min(Math.max(height / (0.75 * widths.length + 1), 120), 260);
@@ -116,17 +118,24 @@ function hypergraph({ titles, columns, gaps, caption, highlights }, { strips, wi
     );
   const named = (clips) => clips.map(([column, row]) => columns[column][row].name).sort().join(" + ");
 
-  function links({ tail, head }, strip, level, color) {
-    return [...tail, ...head].flatMap(([column, row], i) => {
-      const [other, to] = [strips[2 * column], y(row, columns[column])];
-      const onward = other.left > strip.left;
-      const [start, end] = onward ? [strip.right, other.left] : [strip.left, other.right];
-      const stop = i < tail.length ? end : end + (onward ? -ARROW : ARROW);
-      const bend = (start + stop) / 2;
-      const d = `M${start},${level}C${bend},${level} ${bend},${to} ${stop},${to}`;
+  function links({ tail, head }, own, level, color) {
+    return [...tail, ...head].flatMap(([column, row, via], i) => {
+      const [isHead, way] = [i >= tail.length, 2 * column > own ? 1 : -1];
+      const sides = ({ left, right }) => (way > 0 ? [left, right] : [right, left]);
+      const lower = way > 0 === isHead ? 0 : BACKWARD;
+      const [end, to] = [sides(strips[2 * column])[0], y(row, columns[column]) + lower];
+      const stop = isHead ? end - way * ARROW : end;
+      const passed = via.flatMap((share, n) =>
+        sides(strips[own + way * (n + 1)]).map((x) => [x, HEADING + height * share]),
+      );
+      const route = [[sides(strips[own])[1], level + lower], ...passed, [stop, to]];
+      const bends = route.slice(1).map(([x, at], n) => {
+        const middle = (route[n][0] + x) / 2;
+        return `C${middle},${route[n][1]} ${middle},${at} ${x},${at}`;
+      });
       const points = `${end},${to} ${stop},${to - 4} ${stop},${to + 4}`;
-      const arrow = i < tail.length ? [] : [svg("polygon", { points, fill: color })];
-      return [svg("path", { d, stroke: color }), ...arrow];
+      const arrow = isHead ? [svg("polygon", { points, fill: color })] : [];
+      return [svg("path", { d: `M${route[0]}${bends.join("")}`, stroke: color }), ...arrow];
     });
   }
 
@@ -142,8 +151,8 @@ function hypergraph({ titles, columns, gaps, caption, highlights }, { strips, wi
       const tip = `${named(tail)} → ${named(head)}\nh = ${figure(h)}`;
       return {
         onPath,
-        clips: [...tail, ...head].map(String),
-        lines: svg("g", style, links(junction, strip, y(row, gap), color)),
+        clips: [...tail, ...head].map(([column, row]) => `${column},${row}`),
+        lines: svg("g", style, links(junction, 2 * number + 1, y(row, gap), color)),
         junction: box("junction", strip, y(row, gap), label, tip, { rx: BOX / 2, stroke: color }),
       };
     });
@@ -187,24 +196,33 @@ function showHistory() {
   byId("curves").append(...drawn.map(([element]) => element));
   const varies = new Set(leaves.map((leaf) => leaf.policy)).size > 1;
   byId("curve-note").textContent = !curves.length
-    ? "No rewards were recorded. To get a learning curve and a slider over time, train with " +
-      "--history, or history=True."
+    ? leaves.length > 1
+      ? "No rewards were recorded. For a learning curve, give record_leaf its reward=."
+      : "No rewards were recorded. For a learning curve and a slider over time, train with " +
+        "--history, or history=True."
     : "Each point is a mean since the one before. The line marks the slider's time." +
       (varies ? " Training went in stages with different β, and the curve jumps between them." : "");
 
+  const end = leaves.at(-1);
+  const followed = leaves.map(({ final }) => ({
+    ...end,
+    caption: "The hyperedges of the last picture, with their h-values at this step.",
+    gaps: end.gaps.map((gap, i) => gap.map((junction, j) => ({ ...junction, ...final[i][j] }))),
+  }));
   // One frame for all leaves keeps the picture still while the slider moves.
-  const frame = measure(leaves);
+  const frame = measure([...leaves, ...followed]);
   const slider = byId("slider");
   const show = () => {
     const leaf = leaves[slider.valueAsNumber];
     byId("step").textContent = `Step ${count(leaf.step)}${varies ? `, ${leaf.policy}` : ""}`;
     slider.setAttribute("aria-valuetext", byId("step").textContent);
-    byId("leaf").replaceChildren(...hypergraph(leaf, frame));
+    byId("leaf").replaceChildren(...hypergraph(byId("follow").checked ? followed[slider.value] : leaf, frame));
     for (const [, mark] of drawn) mark(leaf.step);
   };
   slider.max = leaves.length - 1;
   slider.value = slider.max;
   slider.addEventListener("input", show);
+  byId("follow").addEventListener("change", show);
   byId("time").hidden = leaves.length < 2;
   show();
 }
@@ -242,12 +260,11 @@ function showRules() {
   const named = (end) => end.map((clip) => clips[clip]).sort().join(" + ");
   const rules = rows.map(([tail, head, h, uses, successes]) => {
     const text = `${named(tail)} → ${named(head)}`;
-    return { text, folded: text.toLowerCase(), h, uses, successes };
+    return { text, folded: text.toLowerCase(), held: [...tail, ...head], h, uses, successes };
   });
   const cells = ({ text, h, uses, successes }) => {
     const precision = uses ? `${((100 * successes) / uses).toFixed(1)}%` : "";
-    const value = Math.abs(h) < 10 ? h.toFixed(4) : figure(h);
-    return counted ? [value, precision, count(uses), text] : [value, text];
+    return counted ? [h.toFixed(4), precision, count(uses), text] : [figure(h), text];
   };
   byId("rule-note").textContent =
     (!total
@@ -256,6 +273,13 @@ function showRules() {
         ? `The strongest ${count(rows.length)} of ${count(total)} rules at the end of training.`
         : "At the end of training, highest h first.") +
     (counted ? " Support counts uses in training. Precision is the share that was rewarded." : "");
+
+  // A clip's whole name means that clip: "obs=1" does not find "obs=12".
+  const names = clips.map((clip) => clip.toLowerCase());
+  const matcher = (word) =>
+    names.includes(word)
+      ? ({ held }) => held.some((clip) => names[clip] === word)
+      : ({ folded }) => folded.includes(word === "->" ? "→" : word);
 
   let [found, shown] = [rules, 0];
   const more = () => {
@@ -266,8 +290,8 @@ function showRules() {
     byId("more").hidden = shown === found.length;
   };
   byId("search").addEventListener("input", (event) => {
-    const words = event.target.value.toLowerCase().split(/\s+/);
-    [found, shown] = [rules.filter(({ folded }) => words.every((word) => folded.includes(word))), 0];
+    const tests = event.target.value.toLowerCase().split(/\s+/).map(matcher);
+    [found, shown] = [rules.filter((rule) => tests.every((test) => test(rule))), 0];
     more();
   });
   byId("more").addEventListener("click", more);

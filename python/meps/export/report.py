@@ -17,10 +17,11 @@ import numpy as np
 from meps import checks
 from meps.agent import Agent
 from meps.clips import WalkError
-from meps.diagram.arrangement import PALETTE, Diagram, arrange
+from meps.diagram.arrangement import PALETTE, Diagram, Junction, arrange, figure
+from meps.diagram.curves import TITLES, stretches, windowed
 from meps.diagram.selection import Selection, strongest
 from meps.explain import Explanation
-from meps.explain.layout import joined, printable
+from meps.explain.layout import joined, percent, printable
 from meps.explain.ranking import ranked_edges
 from meps.export.observations import CHOSEN, suggested
 from meps.history import History
@@ -104,16 +105,11 @@ def _facts(agent: Agent, history: History[Agent] | None) -> list[str]:
 
 
 def _curves(history: History[Agent]) -> Iterator[dict[str, Any]]:
-    steps, curves = history.steps, {"Reward per step": history.rewards}
-    if (history.lengths > 1).any():
-        curves |= {"Return per episode": history.returns, "Steps per episode": history.lengths}
-    for title, values in curves.items():
-        if len(known := np.flatnonzero(~np.isnan(values))):
-            windows = np.array_split(known, min(len(known), _POINTS))
-            yield {
-                "title": title,
-                "points": [(int(steps[w[-1]]), values[w].mean()) for w in windows],
-            }
+    window = max(len(history) // _POINTS, 1)
+    for metric in TITLES if (history.lengths > 1).any() else ["rewards"]:
+        parts = (windowed(*part, window) for part in stretches(history, metric))
+        if lines := [list(zip(x.tolist(), values[0].tolist(), strict=True)) for x, values in parts]:
+            yield {"title": TITLES[metric], "lines": lines}
 
 
 def _leaves(agent: Agent, history: History[Agent] | None, learned: int) -> Iterator[dict[str, Any]]:
@@ -123,15 +119,24 @@ def _leaves(agent: Agent, history: History[Agent] | None, learned: int) -> Itera
         count = min(len(history), _LEAVES, max(_REPLAYED // max(learned, 1), 6))
         numbers = np.linspace(0, len(history) - 1, count).round().astype(int)
         earlier = history._leaves(numbers[history.steps[numbers] < agent._core.steps()].tolist())
+    final = arrange(agent, strongest(agent, _DRAWN))
     for leaf in itertools.chain(earlier, [agent]):
-        shown = arrange(leaf, strongest(leaf, _DRAWN))
-        yield {"step": leaf._core.steps(), "policy": _policy(leaf.policy), **_diagram(shown)}
+        followed = ([leaf._core.h(*each.edge[:2]) or 0.0 for each in gap] for gap in final.gaps)
+        yield {
+            "step": leaf._core.steps(),
+            "policy": _policy(leaf.policy),
+            "final": [[{"h": h, "label": figure(h)} for h in gap] for gap in followed],
+            **_diagram(final if leaf is agent else arrange(leaf, strongest(leaf, _DRAWN))),
+        }
 
 
 def _diagram(shown: Diagram) -> dict[str, Any]:
+    def junction(each: Junction) -> dict[str, Any]:
+        return {key: v for key, v in each._asdict().items() if key != "edge"} | {"h": each.edge.h}
+
     return shown._asdict() | {
         "columns": [[node._asdict() for node in column] for column in shown.columns],
-        "gaps": [[junction._asdict() for junction in gap] for gap in shown.gaps],
+        "gaps": [list(map(junction, gap)) for gap in shown.gaps],
     }
 
 
@@ -173,7 +178,13 @@ def _given(agent: Agent, observations: Any) -> Iterator[tuple[str | None, Explan
         raise TypeError(f"observations is {checks.brief(observations)}; give a list of them")
     if len(labelled) > MAX_OBSERVATIONS:
         raise ValueError(f"a report explains up to {MAX_OBSERVATIONS:,} observations; give fewer")
-    return ((label, agent.explain(observation)) for label, observation in labelled)
+    for number, (label, observation) in enumerate(labelled):
+        try:
+            explanation = agent.explain(observation)
+        except (TypeError, ValueError) as error:
+            which = f"observations[{number if label is None else repr(label)}]"
+            raise type(error)(f"{which}, taken as one whole observation: {error}") from None
+        yield label, explanation
 
 
 def _observation(
@@ -182,7 +193,9 @@ def _observation(
     label = ", ".join(sorted(explanation.percept)) or "No clip" if label is None else label
     steps = explanation.chains[0].steps if explanation.chains else ()
     return {
-        "label": printable(f"{label} → {joined(explanation.action)}"),
+        "label": printable(
+            f"{label} → {joined(explanation.action)} ({percent(explanation.probability)})"
+        ),
         "blocks": [
             {
                 "title": printable(title),

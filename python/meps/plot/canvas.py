@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
@@ -15,6 +16,11 @@ AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 FONT = 9.0
 """The size of names, in points."""
+
+
+def visible(color: str) -> str:
+    """The palette's black turns into the text's colour, which also suits a dark style."""
+    return rcParams["text.color"] if color == "#000000" else color
 
 
 def widest(texts: Iterable[str], weight: str = "normal") -> float:

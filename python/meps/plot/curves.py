@@ -6,6 +6,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike, NDArray
@@ -13,22 +15,17 @@ from numpy.typing import ArrayLike, NDArray
 from meps import checks
 from meps.agent import Agent
 from meps.clips import names_in
-from meps.diagram.arrangement import PALETTE, shortened
+from meps.diagram.arrangement import PALETTE, labels
+from meps.diagram.curves import TITLES, Points, stretches, windowed
 from meps.diagram.selection import strongest
 from meps.explain import Rule
-from meps.explain.layout import printable
 from meps.history import History
 from meps.memory import Hyperedge
-from meps.plot.canvas import AS_TYPED, FONT, axes_or_new, widest
+from meps.plot.canvas import AS_TYPED, FONT, axes_or_new, visible, widest
 from meps.training import EnsembleResult, Result
 
 Metric: TypeAlias = Literal["rewards", "returns", "lengths"]
 
-_LABELS = {
-    "rewards": "Reward per step",
-    "returns": "Return per episode",
-    "lengths": "Steps per episode",
-}
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
 _MOST_LINES = len(PALETTE) * len(_DASHES)
 _POINTS = 200
@@ -40,45 +37,48 @@ def learning_curve(
     metric: Metric | None = None,
     window: int | None = None,
     label: str | None = None,
-    color: str | None = None,
     ax: Axes | None = None,
+    **style: Any,
 ) -> Axes:
     """Draw what was earned in training. An ensemble's mean lies in a band of one deviation.
 
     Args:
         source: What `train` or `train_ensemble` returned, or an agent with a history.
-        metric: By default returns; or rewards if episodes are single steps; or lengths if all
-            returns are equal.
+        metric: By default that of the curves on ``ax``. Else returns; or rewards if episodes are
+            single steps; or lengths if all returns are equal.
         window: Average this many points into one. By default, about 200 remain.
         label: For the legend, where several curves share the axes.
-        color: By default the next of a palette that colour-blind readers can tell apart.
+        style: For Matplotlib's line, such as ``color`` and ``linestyle``.
     """
-    checks.instance("source", source, Result, EnsembleResult, Agent, History)
-    earned = _history(source) if isinstance(source, Agent) else source
-    name = _fitting_metric(earned) if metric is None else checks.choice("metric", metric, _LABELS)
-    if not hasattr(earned, name):
-        raise ValueError(f"this ensemble kept no {name}; leave metric= out")
-    values = np.atleast_2d(getattr(earned, name)).astype(float)
-    x, unit = np.arange(1, values.shape[1] + 1), "Step" if name == "rewards" else "Episode"
-    if isinstance(earned, History):
-        known = ~np.isnan(values[0])
-        x, values, unit = earned.steps[known], values[:, known], "Step"
-    elif isinstance(earned, EnsembleResult) and name == "rewards":
-        x *= earned._window
-    if not len(x):
+    results = (Result, EnsembleResult)
+    earned = source if isinstance(source, results) else _history("source", source, *results)
+    on_axes = [name for name in TITLES if isinstance(ax, Axes) and ax.get_ylabel() == TITLES[name]]
+    name = checks.choice("metric", metric or next(iter(on_axes), _fitting_metric(earned)), TITLES)
+    unit = "Step" if name == "rewards" or isinstance(earned, History) else "Episode"
+    if isinstance(ax, Axes) and {ax.get_xlabel(), unit} == {"Step", "Episode"}:
+        raise ValueError(
+            f"this curve counts {unit.lower()}s, and those on ax do not; give it axes of its own, "
+            "or draw all with metric='rewards'"
+        )
+    parts = _stretches(earned, name)
+    if not (points := sum(len(x) for x, _ in parts)):
         raise ValueError(f"no {name} were recorded, so there is no curve to draw")
+    window = max(points // _POINTS, 1) if window is None else checks.whole("window", window, 1)
+    # NaN breaks the line between stretches.
+    rest = (np.array([np.nan]), np.full((len(parts[0][1]), 1), np.nan))
+    pieces = [piece for part in parts for piece in (rest, windowed(*part, window))][1:]
+    x, means = (np.concatenate(each, axis=-1) for each in zip(*pieces, strict=True))
 
-    window = max(len(x) // _POINTS, 1) if window is None else checks.whole("window", window, 1)
-    # The last window takes in the rest, which alone would be noisy.
-    starts = np.arange(max(len(x) // window, 1)) * window
-    ends = np.append(starts[1:], len(x))
-    means = np.add.reduceat(values, starts, axis=1) / (ends - starts)
     ax = axes_or_new(ax, 7, 3.6)
-    color = color or PALETTE[len(ax.lines) % len(PALETTE)]
+    style = {"color": visible(PALETTE[len(ax.lines) % len(PALETTE)])} | normalize_kwargs(
+        style, Line2D
+    )
+    if len(x) < 2 * len(parts):
+        style = {"marker": "o", "clip_on": False} | style
     spread = means.std(axis=0, ddof=1) if len(means) > 1 else None
-    mean_and_spread(ax, x[ends - 1], means.mean(axis=0), spread, label=label, color=color)
+    mean_and_spread(ax, x, means.mean(axis=0), spread, label=label, **style)
     ax.update_datalim([(0, means[0, 0])], updatey=False)
-    _name_axes(ax, unit, _LABELS[name])
+    _name_axes(ax, unit, TITLES[name])
     if label is not None:
         _legend(ax, [line for line in ax.lines if not str(line.get_label()).startswith("_child")])
     return ax
@@ -86,41 +86,51 @@ def learning_curve(
 
 def h_values(
     agent: Agent | History[Agent],
-    edges: Iterable[Hyperedge | Rule] | None = None,
+    edges: Iterable[Hyperedge | Rule] | Rule | None = None,
     *,
     top: int = 6,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw hyperedges' h-values over an agent's history, with the legend below.
+    """Draw hyperedges' h-values over an agent's history, and on to its present.
+
+    The legend lies below the axes if the figure has a layout engine, and else within them.
 
     Args:
-        edges: As (tail, head), or from `Agent.rules`. By default the last leaf's ``top`` strongest.
+        edges: As (tail, head), or from `Agent.rules`. By default the ``top`` strongest at the end.
     """
-    checks.instance("agent", agent, Agent, History)
-    history = _history(agent) if isinstance(agent, Agent) else agent
+    history = _history("agent", agent)
+    last = agent if isinstance(agent, Agent) else history[-1]
     if edges is None:
-        last = history[-1]
         found = strongest(last, checks.whole("top", top, 1, _MOST_LINES)).edges
         edges = [(last.memory._names.names(t), last.memory._names.names(h)) for t, h, _ in found]
-    chosen = [_hyperedge(edge) for edge in itertools.islice(edges, _MOST_LINES + 1)]
+    given = [edges] if isinstance(edges, Rule) or not isinstance(edges, Iterable) else edges
+    chosen = [_hyperedge(edge) for edge in itertools.islice(given, _MOST_LINES + 1)]
     if not 0 < len(chosen) <= _MOST_LINES:
         raise ValueError(f"edges has too few or too many; give from 1 to {_MOST_LINES} hyperedges")
-    values = history._follow(chosen)
+    steps, values = history.steps, history._follow(chosen)
+    if (now := last._core.steps()) > steps[-1]:
+        steps, values = np.append(steps, now), np.vstack([values, [last.h(*e) for e in chosen]])
 
     room = 72 * ax.bbox.width / ax.figure.dpi - 40 if isinstance(ax, Axes) else 440
-    labels = [_rule_label(edge, room) for edge in chosen]
-    ax = axes_or_new(ax, 7.5, 3.6 + 0.19 * sum(label.count("\n") + 1 for label in labels))
-    styles = itertools.product(_DASHES, PALETTE)
-    marker = "o" if len(history) == 1 else ""
+    label_of = labels(clip for edge in chosen for end in edge for clip in end)
+    texts = [
+        _rule_label(*([label_of[c] for c in sorted(end)] for end in e), room=room) for e in chosen
+    ]
+    ax = axes_or_new(ax, 7.5, 3.6 + 0.19 * sum(text.count("\n") + 1 for text in texts))
+    styles = itertools.product(_DASHES, map(visible, PALETTE))
+    marker = "o" if len(steps) == 1 else ""
     lines = [
-        ax.plot(history.steps, h, color=color, ls=dashes, lw=1.5, marker=marker, label=label)[0]
-        for h, label, (dashes, color) in zip(values.T, labels, styles, strict=False)
+        ax.plot(steps, h, color=color, ls=dashes, lw=1.5, marker=marker, label=text)[0]
+        for h, text, (dashes, color) in zip(values.T, texts, styles, strict=False)
     ]
     _tidy(ax)
     _name_axes(ax, "Step", "h-value")
-    # At a fixed distance, which clears the axis's labels at any size of the axes.
-    below = ax.transAxes + ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)
-    _legend(ax, lines, loc="upper left", bbox_to_anchor=(0, 0), bbox_transform=below, fontsize=FONT)
+    place: dict[str, Any] = {"loc": "best"}
+    if ax.figure.figure.get_layout_engine() is not None:
+        # At a fixed distance, which clears the axis's labels at any size of the axes.
+        below = ax.transAxes + ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)
+        place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": below}
+    _legend(ax, lines, fontsize=FONT, **place)
     return ax
 
 
@@ -130,13 +140,13 @@ def mean_and_spread(
     mean: NDArray[np.float64],
     std: NDArray[np.float64] | None,
     *,
-    label: str | None,
     color: str,
+    **style: Any,
 ) -> None:
     """Draw a mean as a line, in a band of one standard deviation."""
     if std is not None:
         axes.fill_between(x, mean - std, mean + std, color=color, alpha=0.2, linewidth=0)
-    axes.plot(x, mean, color=color, label=label, linewidth=1.5, marker="" if mean[1:].size else "o")
+    axes.plot(x, mean, color=color, **style)
     _tidy(axes)
 
 
@@ -163,16 +173,34 @@ def _legend(ax: Axes, lines: list[Any], **place: Any) -> None:
         text.set(text=line.get_label(), **AS_TYPED)
 
 
-def _history(agent: Agent) -> History[Agent]:
-    if (history := agent.history) is None:
+def _history(name: str, given: Agent | History[Agent] | None, *others: type) -> History[Agent]:
+    history = given.history if isinstance(given, Agent) else given
+    if history is None:
         raise ValueError("the agent has no history; train it with history=True")
+    checks.instance(name, given, Agent, History, *others)
     return history
 
 
-def _fitting_metric(earned: Any) -> str:
+def _stretches(earned: Result | EnsembleResult | History[Agent], metric: str) -> list[Points]:
+    if isinstance(earned, History):
+        return stretches(earned, metric)
+    if not hasattr(earned, metric):
+        raise ValueError(f"this ensemble kept no {metric}; choose another metric=")
+    values, spacing = np.atleast_2d(getattr(earned, metric)).astype(float), 1
+    if isinstance(earned, Result) and metric != "rewards":
+        values = values[:, earned._whole_episodes]
+    elif isinstance(earned, EnsembleResult) and metric == "rewards":
+        spacing = earned._window
+    return [(spacing * np.arange(1, values.shape[1] + 1), values)]
+
+
+def _fitting_metric(earned: Result | EnsembleResult | History[Agent]) -> str:
     if not hasattr(earned, "returns"):
         return "rewards"
-    returns, lengths = (each[~np.isnan(each)] for each in (earned.returns, earned.lengths))
+    returns, lengths = (
+        np.concatenate([[], *(values.ravel() for _, values in _stretches(earned, name))])
+        for name in ("returns", "lengths")
+    )
     if hasattr(earned, "rewards") and (returns.size < 2 or lengths.max() == 1):
         return "rewards"
     return "lengths" if returns.size and np.ptp(returns) == 0 < np.ptp(lengths) else "returns"
@@ -184,9 +212,8 @@ def _hyperedge(edge: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return names_in("the tail", edge[0]), names_in("the head", edge[1])
 
 
-def _rule_label(edge: Hyperedge, room: float) -> str:
+def _rule_label(tail: list[str], head: list[str], *, room: float) -> str:
     """Break the rule into lines of up to so many points, between its clips."""
-    tail, head = ([shortened(printable(clip)) for clip in sorted(end)] for end in edge)
     parts = [f"+ {clip}" for clip in tail[1:]] + [f"→ {head[0]}"] + [f"+ {c}" for c in head[1:]]
     lines = tail[:1]
     for part in parts:

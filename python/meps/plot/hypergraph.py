@@ -12,16 +12,18 @@ from matplotlib.text import Text
 
 from meps import checks
 from meps.agent import Agent
-from meps.diagram.arrangement import PALETTE, Diagram, Junction, arrange
+from meps.diagram.arrangement import PALETTE, WHOLE_LAYER, Diagram, Junction, arrange
 from meps.diagram.selection import strongest
 from meps.explain import Chain, Explanation
 from meps.memory import Hyperedge, Memory
-from meps.plot.canvas import AS_TYPED, FONT, axes_or_new, widest
+from meps.plot.canvas import AS_TYPED, FONT, axes_or_new, visible, widest
 
 MAX_DRAWN = 500
 
 # In points, at the drawing's own size.
 _ROW, _BOX, _PADDING, _REACH, _ARROW, _MARGIN = 18.0, 14.0, 6.0, 100.0, 6.0, 20.0
+_BACKWARD = 4.0
+"""A line that runs against the layers lies this much lower, clear of the others' ends."""
 _LARGEST = 100 * 72
 _INK, _FAINT, _FILL, _EXCITED = "#1A1A1A", "#C4C4C4", "#F3F3F3", "#FBDFC9"
 
@@ -33,7 +35,7 @@ def memory(
 
     Args:
         agent: Or a memory, which is drawn with its initial h-values.
-        top: The most to draw, strongest first. Pairs of layers get equal shares.
+        top: The most to draw, strongest first. Pairs of layers take turns.
         containing: Clips that a hyperedge must hold, in its tail or its head.
         ax: The drawing fills it, and its text is scaled to fit.
     """
@@ -41,7 +43,7 @@ def memory(
     agent = Agent(agent, seed=0) if isinstance(agent, Memory) else agent
     clips = set(agent.memory._names.numbers("containing", containing))
     selection = strongest(agent, checks.whole("top", top, 1, MAX_DRAWN), clips)
-    return _draw(arrange(agent, selection), ax)
+    return _draw(arrange(agent, selection, whole=_room(ax)), ax)
 
 
 def deliberation(
@@ -65,7 +67,14 @@ def deliberation(
         percept, walk = walk.percept, walk.chains[0] if walk.chains else ()
     steps = _steps(walk.steps if isinstance(walk, Chain) else walk)
     selection = strongest(agent, checks.whole("top", top, 0, MAX_DRAWN))
-    return _draw(arrange(agent, selection, steps, percept), ax)
+    return _draw(arrange(agent, selection, steps, percept, _room(ax)), ax)
+
+
+def _room(ax: Axes | None) -> int:
+    """Return the most clips of a layer that is shown whole."""
+    if not isinstance(ax, Axes):
+        return WHOLE_LAYER
+    return min(WHOLE_LAYER, int(72 * ax.bbox.height / ax.figure.dpi / (0.85 * _ROW)) - 2)
 
 
 def _steps(walk: Any) -> list[Hyperedge]:
@@ -97,6 +106,10 @@ class _Strip(NamedTuple):
     rows: int
     height: float
 
+    def sides(self, way: int) -> tuple[float, float]:
+        """As a line meets them that runs to the right, or with -1 to the left."""
+        return (self.left, self.right) if way > 0 else (self.right, self.left)
+
     def y(self, row: int) -> float:
         return _MARGIN + self.height * (row + 0.5) / self.rows
 
@@ -114,9 +127,8 @@ def _strips(shown: Diagram) -> list[_Strip]:
         if gap is not None:
             widths.append(_width(junction.label for junction in gap))
             counts.append(len(gap))
-    # Many lines, and lines that climb far, need room to be told apart.
-    links = max(sum(len(each.tail) + len(each.head) for each in gap) for gap in shown.gaps)
-    height = max(_ROW * max(*counts, 4), 5.0 * links)
+    height = _ROW * shown.rows
+    # Lines that climb far need room to be told apart.
     reach = max(_REACH, min(height / (1.5 * len(shown.gaps) + 2), 200))
     reach = max(reach, (_width([shown.caption]) - sum(widths)) / (len(widths) - 1))
     lefts = itertools.accumulate((width + reach for width in widths), initial=0.0)
@@ -125,38 +137,39 @@ def _strips(shown: Diagram) -> list[_Strip]:
 
 def _draw(shown: Diagram, ax: Axes | None) -> Axes:
     strips = _strips(shown)
-    columns, width, height = strips[::2], strips[-1].right, strips[0].height + 2 * _MARGIN
+    width, height = strips[-1].right, strips[0].height + 2 * _MARGIN
     inches = min(1, _LARGEST / max(width, height)) / 72
     ax = axes_or_new(ax, width * inches + 0.15, height * inches + 0.1)
     ax.set(xlim=(-2, width + 2), ylim=(height, 0))
     ax.set_axis_off()
 
-    for title, nodes, strip in zip(shown.titles, shown.columns, columns, strict=True):
+    for title, nodes, strip in zip(shown.titles, shown.columns, strips[::2], strict=True):
         _write(ax, (strip.left + strip.right) / 2, _MARGIN / 2, title, weight="bold")
         for row, node in enumerate(nodes):
             colors = (_EXCITED, PALETTE[1]) if node.excited else (_FILL, _FAINT)
             _box(ax, strip, row, node.label, *colors, rounding=2)
 
-    for gap, strip in zip(shown.gaps, strips[1::2], strict=True):
+    for number, gap in enumerate(shown.gaps):
+        strip = strips[2 * number + 1]
         _write(ax, (strip.left + strip.right) / 2, _MARGIN / 2, "h" * bool(gap), weight="bold")
-        values = [0, *(junction.h for junction in gap)]
+        values = [0, *(junction.edge.h for junction in gap)]
         low, high = min(values), max(values)
         for row, junction in enumerate(gap):
-            color, ink = junction.color, _INK
-            thickness = 0.5 + 1.5 * (junction.h - low) / (high - low or 1)
+            color, ink = visible(junction.color), _INK
+            thickness = 0.5 + 1.5 * (junction.edge.h - low) / (high - low or 1)
             if junction.on_path:
                 color, thickness = PALETTE[1], 2.4
             elif shown.highlights:
                 color, ink, thickness = _FAINT, "#6B6B6B", thickness / 1.5
-            _links(ax, junction, strip, row, columns, color, thickness)
+            _links(ax, junction, strips, 2 * number + 1, row, color, thickness)
             _box(ax, strip, row, junction.label, "white", color, rounding=_BOX / 2, ink=ink)
-    _write(ax, width / 2, height - _MARGIN / 2, shown.caption, color="#555555")
+    _write(ax, width / 2, height - _MARGIN / 2, shown.caption, alpha=0.7)
     return ax
 
 
-def _write(ax: Axes, x: float, y: float, text: str, color: str = _INK, **style: Any) -> None:
+def _write(ax: Axes, x: float, y: float, text: str, **style: Any) -> None:
     style |= {"ha": "center", "va": "center_baseline", "in_layout": False, **AS_TYPED}
-    ax.add_artist(_Label(x, y, text, color=color, fontsize=FONT, zorder=5, **style))
+    ax.add_artist(_Label(x, y, text, fontsize=FONT, zorder=5, **style))
 
 
 def _box(
@@ -173,32 +186,42 @@ def _box(
     corner, width = (strip.left, strip.y(row) - _BOX / 2), strip.right - strip.left
     style = f"round,pad=0,rounding_size={rounding}"
     ax.add_artist(FancyBboxPatch(corner, width, _BOX, style, fc=fill, ec=rim, lw=0.9, zorder=4))
-    _write(ax, strip.left + width / 2, strip.y(row), label, ink)
+    _write(ax, strip.left + width / 2, strip.y(row), label, color=ink)
 
 
 def _links(
     ax: Axes,
     junction: Junction,
-    strip: _Strip,
+    strips: list[_Strip],
+    own: int,
     row: int,
-    columns: list[_Strip],
     color: str,
     thickness: float,
 ) -> None:
     """Draw a curve from each clip of the tail, and an arrow to each clip of the head."""
     style: dict[str, Any] = {"zorder": 3 if junction.on_path else 2}
-    points, y = [], strip.y(row)
-    for is_head, clips in enumerate((junction.tail, junction.head)):
-        for number, place in clips:
-            column = columns[number]
-            onward = column.left > strip.left
-            x, end = (strip.right, column.left) if onward else (strip.left, column.right)
-            level, stop = column.y(place), end + is_head * (-_ARROW if onward else _ARROW)
-            points += [(x, y), ((x + stop) / 2, y), ((x + stop) / 2, level), (stop, level)]
+    points: list[tuple[float, float]] = []
+    codes = []
+
+    def bend_to(x: float, y: float) -> None:
+        middle = (points[-1][0] + x) / 2
+        points.extend([(middle, points[-1][1]), (middle, y), (x, y)])
+        codes.extend([Path.CURVE4] * 3)
+
+    for is_head, links in enumerate((junction.tail, junction.head)):
+        for column, place, via in links:
+            way = 1 if 2 * column > own else -1
+            lower = 0 if (way > 0) == is_head else _BACKWARD
+            points.append((strips[own].sides(way)[1], strips[own].y(row) + lower))
+            codes.append(Path.MOVETO)
+            for passed, height in zip(strips[own + way :: way], via, strict=False):
+                for x in passed.sides(way):
+                    bend_to(x, _MARGIN + passed.height * height)
+            end, level = strips[2 * column].sides(way)[0], strips[2 * column].y(place) + lower
+            bend_to(stop := end - is_head * way * _ARROW, level)
             if is_head:
                 corners = [(end, level), (stop, level - 3), (stop, level + 3)]
                 ax.add_artist(Polygon(corners, fc=color, lw=0, **style))
-    codes = [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4] * (len(points) // 4)
     alpha = 1 if junction.on_path else 0.75
     ax.add_artist(
         PathPatch(Path(points, codes), fill=False, ec=color, lw=thickness, alpha=alpha, **style)

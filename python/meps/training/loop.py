@@ -1,7 +1,7 @@
 """Trains one agent."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import gymnasium as gym
@@ -17,7 +17,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Record: TypeAlias = tuple[Floats, Floats, NDArray[np.int64], Floats]
 """Rewards, returns, lengths and layer rewards, each flat."""
 LEAVES = 100
-"""How many a run records after the first, unless it is given their interval."""
+"""The most that a run records after the first, unless it is given their interval."""
 
 
 @runtime_checkable
@@ -43,6 +43,12 @@ class Result:
     """By episode: its steps."""
     layer_rewards: Floats
     """By episode and pair of layers: the parts of the return. No columns if rewards have none."""
+    _by_steps: bool = field(default=False, repr=False, kw_only=True)
+
+    @property
+    def _whole_episodes(self) -> slice:
+        """A run by steps likely cut its last one short, so that counts only if it is alone."""
+        return slice(-1 if self._by_steps and len(self.returns) > 1 else None)
 
 
 @dataclass(frozen=True)
@@ -124,7 +130,8 @@ def train(
         record_leaf(agent, interval)
     rewards, returns, lengths, parts = record
     columns = parts.size // max(returns.size, 1)
-    return Result(rewards, returns, lengths, parts.reshape(returns.size, columns))
+    parts = parts.reshape(returns.size, columns)
+    return Result(rewards, returns, lengths, parts, _by_steps=budget.by_steps)
 
 
 def start_history(
