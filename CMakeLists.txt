@@ -29,7 +29,7 @@ target_link_libraries(meps PUBLIC Threads::Threads)
 set_target_properties(meps PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 # Inlined copies of one function must round alike, or a seed's result would depend on the caller.
 target_compile_options(meps PUBLIC -ffp-contract=off)
-set_source_files_properties(cpp/meps/walk/exponentials.cpp PROPERTIES
+set_source_files_properties(cpp/meps/walk/exponentials.cpp cpp/meps/fock/permanent.cpp PROPERTIES
   COMPILE_OPTIONS -ffp-contract=fast)
 
 if(SKBUILD)

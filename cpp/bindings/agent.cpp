@@ -108,6 +108,8 @@ void bind_agent(py::module_& module) {
         .def("last_path", [](SharedAgent& self) { return as_numbers(Use(self)->last_path()); })
         .def("copy", [](SharedAgent& self) { return SharedAgent{*Use(self), self.history}; })
         .def("reseed", [](SharedAgent& self, std::uint64_t seed) { Use(self)->reseed(seed); })
+        .def("uniform", [](SharedAgent& self) { return Use(self)->random().uniform(); })
+        .def("light_nothing", [](SharedAgent& self) { Use(self)->light({}); })
         .def("state", &state)
         .def("restored", &restored);
 }

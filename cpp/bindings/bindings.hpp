@@ -16,6 +16,8 @@ void bind_memory(py::module_& module);
 void bind_agent(py::module_& module);
 void bind_tasks(py::module_& module);
 void bind_training(py::module_& module);
+void bind_hamiltonians(py::module_& module);
+void bind_photons(py::module_& module);
 
 /// An agent that Python code may reach while it is at work: from another thread once the GIL is
 /// released, or from a signal handler.
@@ -99,6 +101,25 @@ inline Path as_path(const std::vector<EdgeNumbers>& numbers) {
 /// Throws if Ctrl-C was pressed. Needs the GIL.
 inline void check_signals() {
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+/// Returns job(checkpoint), which runs without the GIL. The checkpoint looks for Ctrl-C.
+template <class Job>
+auto interruptible(Job job) {
+    const py::gil_scoped_release release;
+    return job(Checkpoint([] {
+        const py::gil_scoped_acquire acquire;
+        check_signals();
+    }));
+}
+
+/// Any array of numbers, converted if need be.
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+template <class T>
+std::vector<T> flattened(const Array<T>& array) {
+    return {array.data(), array.data() + array.size()};
 }
 
 template <class Vector>

@@ -1,5 +1,5 @@
 #include "bindings.hpp"
-#include "meps/walk/exponentials.hpp"
+#include "meps/walk/instruction_sets.hpp"
 
 using namespace meps;
 using namespace meps::bindings;
@@ -28,4 +28,6 @@ PYBIND11_MODULE(_core, module) {
     bind_agent(module);
     bind_tasks(module);
     bind_training(module);
+    bind_hamiltonians(module);
+    bind_photons(module);
 }

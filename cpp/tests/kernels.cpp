@@ -5,6 +5,7 @@
 
 #include "meps/walk/edge_map.hpp"
 #include "meps/walk/exponentials.hpp"
+#include "meps/walk/instruction_sets.hpp"
 #include "meps/walk/random.hpp"
 #include "meps/walk/sum_tree.hpp"
 

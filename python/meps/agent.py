@@ -2,7 +2,6 @@
 
 import collections
 import copy
-import inspect
 import os
 import warnings
 from collections.abc import Iterable, Sequence, Set
@@ -25,13 +24,6 @@ from meps.rules import Average, Baseline, Proportional, Settings, Softmax
 from meps.storage import container, couplings, learning, memories
 
 _DEFAULT_POLICY = Softmax()
-_PAPERS_SYMBOLS = {
-    "beta": "policy=meps.Softmax(beta=)",
-    "h_min": "policy=meps.Proportional(h_min=)",
-    "gamma": "forgetting=",
-    "eta": "glow_damping=",
-    "glow": "glow_damping=",
-}
 
 
 class Agent:
@@ -82,8 +74,7 @@ class Agent:
         seed: int | None = None,
         **unknown: Never,
     ) -> None:
-        if unknown:
-            raise _unknown_option(min(unknown))
+        checks.options(unknown, Agent)
         checks.instance("memory", memory, Memory)
         if coupling is not None:
             checks.instance("coupling", coupling, Coupling)
@@ -115,7 +106,7 @@ class Agent:
         >>> Agent.for_env(gym.make("meps/InvasionGame-v0"), io=[(2, 1)]).num_parameters
         600
         """
-        memory, coupling = two_layers(env, io, bins, action_bins)
+        memory, coupling = two_layers(Coupling(env, bins=bins, action_bins=action_bins), io)
         return cls(memory, coupling=coupling, **options)
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
@@ -382,8 +373,7 @@ class Agent:
         return self._core if fits else None
 
 
-def _unknown_option(name: str) -> TypeError:
-    if name in _PAPERS_SYMBOLS:
-        return TypeError(f"an agent has no option {name!r}; write {_PAPERS_SYMBOLS[name]}")
-    _, *options, _ = inspect.signature(Agent).parameters
-    return TypeError(f"an agent has no option {name!r}. {checks.suggestion(name, options)}")
+def classical_part(agent: object) -> Agent | None:
+    """Return the agent itself, or the one that holds the h-values of another family's agent."""
+    part = agent if isinstance(agent, Agent) else getattr(agent, "classical", None)
+    return part if isinstance(part, Agent) else None

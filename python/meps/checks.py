@@ -1,6 +1,7 @@
 """Checks on arguments, with messages that name the value and the mend."""
 
 import difflib
+import inspect
 import itertools
 import numbers
 import reprlib
@@ -16,6 +17,15 @@ _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 120
 brief = _brief.repr
 """A repr that stays short, however large the value."""
+
+_PAPERS_SYMBOLS = {
+    "beta": "policy=meps.Softmax(beta=)",
+    "h_min": "policy=meps.Proportional(h_min=)",
+    "gamma": "forgetting=",
+    "eta": "glow_damping=",
+    "glow": "glow_damping=",
+    "kappa": "coherence=",
+}
 
 
 def suggestion(name: object, known: Iterable[str]) -> str:
@@ -34,6 +44,24 @@ def choice(name: str, value: object, choices: Collection[str]) -> str:
             f"{name} is {brief(value)}, which is unknown. {suggestion(value, choices)}"
         )
     return value
+
+
+def options(given: Collection[str], *families: type) -> None:
+    """Refuse a keyword that none of these classes takes."""
+    if not given:
+        return
+    known = [
+        name
+        for family in families
+        for name, parameter in inspect.signature(family).parameters.items()
+        if parameter.kind == parameter.KEYWORD_ONLY
+    ]
+    for name in sorted(set(given).difference(known)):
+        spelt = _PAPERS_SYMBOLS.get(name, "")
+        advice = (
+            f"; write {spelt}" if spelt.split("=")[0] in known else f". {suggestion(name, known)}"
+        )
+        raise TypeError(f"an agent has no option {name!r}{advice}")
 
 
 def flag(name: str, value: object) -> bool:

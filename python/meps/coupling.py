@@ -1,5 +1,6 @@
 """The coupling functions of Definition 4: observations to clips, and clips to actions."""
 
+import copy
 import itertools
 from collections.abc import Iterable
 from typing import Any, Self
@@ -60,11 +61,9 @@ class Coupling:
         )
 
 
-def two_layers(
-    env: gym.Env[Any, Any], io: IoSet | None, bins: Bins | None, action_bins: Bins | None
-) -> tuple[Memory, Coupling]:
-    """Return the memory that leads straight from an environment's observations to its actions."""
-    coupling = Coupling(env, bins=bins, action_bins=action_bins)
+def two_layers(coupling: Coupling, io: IoSet | None) -> tuple[Memory, Coupling]:
+    """Return the memory that leads straight from observations to actions, and its coupling."""
+    coupling = copy.copy(coupling)
     coupling._guesses = True
     shown = coupling._observation.factors
     heads: list[Group] = [OneOf(f.name, f.labels, required=True) for f in coupling._action.factors]
@@ -84,7 +83,7 @@ def two_layers(
                 raise ValueError(
                     f"io holds {pair}, but a head is one whole action here; write ({pair[0]}, 1)"
                 )
-        if isinstance(env.observation_space, CaseSpace):
+        if isinstance(coupling._spaces[0], CaseSpace):
             require_few_tails(len(shown), {size for size, _ in pairs})
         memory = Memory([tails, heads], io=[(size, len(heads)) for size, _ in pairs])
     coupling._percept_groups = _layer_groups(memory, 0)

@@ -29,7 +29,7 @@ class NamedPort:
     def decode(self, clips: Sequence[int]) -> ClipSet:
         return self._names.names(clips)
 
-    key = vet = decode
+    action = key = vet = decode
 
     def masked(self, mask: Any) -> list[int]:
         """Return the action clips that a mask leaves out: it names or flags the allowed ones."""
@@ -52,6 +52,10 @@ class NamedPort:
     def guesses(self, masked: list[int]) -> list[list[int]]:
         """Return each action factor's equally likely clips where no tail is excited, if any."""
         return []
+
+    def choices(self, masked: list[int]) -> list[list[tuple[int, ...]]]:
+        """Return, for each action factor, the clips of each value that the mask allows."""
+        return [[(clip,) for clip in sorted(self.action_clips.difference(masked))]]
 
 
 def _require_read(names: ClipNames, clips: list[int], read: frozenset[int]) -> None:
@@ -86,6 +90,9 @@ class CoupledPort:
 
     def percept(self, observation: Any) -> list[int]:
         return self.source.excite(self.encode(observation))
+
+    def action(self, clips: Sequence[int]) -> Any:
+        return self.decode(self.source.decode(clips))
 
     def key(self, clips: list[int]) -> Hashable:
         return self._action.key(self.source.decode(clips))
@@ -132,6 +139,12 @@ class CoupledPort:
         if self.favourite is not None and self.favourite not in masked:
             return [[self.favourite]]
         return [sorted(set(span).difference(masked)) for span in self._spans()]
+
+    def choices(self, masked: list[int]) -> list[list[tuple[int, ...]]]:
+        return [
+            [*[()] * factor.optional, *((clip,) for clip in sorted(set(span).difference(masked)))]
+            for factor, span in zip(self._factors, self._spans(), strict=True)
+        ]
 
     def _spans(self) -> Iterator[range]:
         return (range(f.first_clip, f.first_clip + f.num_clips) for f in self._factors)

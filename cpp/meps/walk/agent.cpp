@@ -36,6 +36,13 @@ Clips Agent::deliberate(const Clips& percept, const Clips& masked, const Checkpo
     return actions;
 }
 
+void Agent::light(const Path& path) {
+    for (const Edge& edge : path) memory_->edges().require_edge(edge);
+    path_ = path;
+    commit_path();
+    glow_.expect_repeats();
+}
+
 std::vector<Agent::Transition> Agent::transitions(const Clips& clips, const Clips& masked) const {
     require_clips(masked, memory_->edges().num_clips());
     const Configuration from = memory_->start_at(clips);

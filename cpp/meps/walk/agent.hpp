@@ -1,15 +1,10 @@
 // A Projective Simulation agent: it walks on a memory, and learns from rewards.
 #pragma once
 
-#include <functional>
-
 #include "meps/walk/coupling.hpp"
 #include "meps/walk/sampler.hpp"
 
 namespace meps {
-
-/// Called now and then during a long walk. It may throw, to abandon the walk.
-using Checkpoint = std::function<void()>;
 
 /// A call that throws leaves h-values and glow as they were. Use an agent from one thread at a
 /// time.
@@ -44,6 +39,10 @@ class Agent {
     std::size_t failed_steps() const { return path_.size(); }
 
     void reseed(std::uint64_t seed) { random_ = Random(seed, Role::agent); }
+    Random& random() { return random_; }
+
+    /// Lets hyperedges of the memory glow as if the agent had just walked along them.
+    void light(const Path& path);
 
     /// Walks from `percept` and returns the excited action clips. Heads avoid the `masked` clips.
     Clips deliberate(const Clips& percept, const Clips& masked = {}, const Checkpoint& check = {});

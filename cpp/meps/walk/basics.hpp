@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <sstream>
 #include <stdexcept>
@@ -21,6 +22,9 @@ using Index = std::uint64_t;
 /// One factor of an observation or of an action.
 using Value = std::int64_t;
 __extension__ using WideIndex = unsigned __int128;
+
+/// Called now and then during a long job. It may throw, to abandon the job.
+using Checkpoint = std::function<void()>;
 
 /// A view of the numbers of some tails.
 struct Tails {

@@ -6,8 +6,6 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
-#include <string>
-#include <vector>
 
 namespace meps {
 namespace exponent {
@@ -56,11 +54,5 @@ inline double exponential(double x) {
 /// weights[i] = exponential(beta * (h[i] - reference)), though not to the last bit.
 void exponentials(const double* h, std::size_t size, double beta, double reference,
                   double* weights);
-
-/// The instruction sets that this processor can run, from "portable" to the default.
-std::vector<std::string> instruction_sets();
-
-/// Chooses one of them for the whole process, so that tests can reach each.
-void use_instruction_set(const std::string& name);
 
 }  // namespace meps

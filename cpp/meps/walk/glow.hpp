@@ -43,6 +43,9 @@ class Glow {
         if (trail_.size() > tidy_at_) tidy();
     }
 
+    /// For a path that no walk on the memory could take.
+    void expect_repeats() { is_tidy_ = false; }
+
     void clear() {
         trail_.clear();
         is_tidy_ = true;

@@ -59,6 +59,8 @@ class Memory {
     /// Whether every hyperedge ends a walk that began off the action clips.
     bool ends_in_one_step() const;
 
+    /// Says from its clips whether a configuration has an action and couples out. Clears its tails.
+    void classify(Configuration& configuration) const;
     /// Fills in the rest of a configuration from which a walk starts, given its clips.
     void start(Configuration& configuration) const;
     /// The same for clips that have yet to be checked.
@@ -92,7 +94,6 @@ class Memory {
     bool is_relevant(const Clips& tail, const Clips& head, const Clips& blocked) const;
 
   private:
-    void classify(Configuration& configuration) const;
     const Configuration& advance_untabled(const Configuration& from, const Edge& edge,
                                           Workspace& workspace) const;
     void table_heads();

@@ -48,7 +48,7 @@ def main() -> None:
             f"{error.filename!r}: {error.strerror}" if error.filename else str(error),
             1,
         )
-    except ValueError as error:
+    except (ValueError, ModuleNotFoundError) as error:
         message, status = str(error), 1
     except MemoryError:
         message, status = "out of memory; ask for a smaller run", 1

@@ -10,7 +10,7 @@ import typer
 
 from meps.agent import Agent
 from meps.cases.spaces import CaseSpace
-from meps.cli.options import AgentFile, AsJson, print_json
+from meps.cli.options import AgentFile, AsJson, load_classical, print_json
 from meps.clips import OneOf
 from meps.explain.chains import MAX_CHAINS
 from meps.storage import load
@@ -54,7 +54,7 @@ def percept_of(agent: Agent, words: list[str]) -> set[str]:
     # Bins may also be named as the rules name them.
     bins = {clip: c.name for c in space.columns for clip in c.clips[: len(c.cuts) + bool(c.cuts)]}
     case = _case(space, [f"{bins[word]}=" if word in bins else word for word in words])
-    named = agent.memory._names.names(agent._percept(case))
+    named = agent._memory._names.names(agent._percept(case))
     return {*named, *(word for word in words if word in bins)}
 
 
@@ -74,11 +74,11 @@ def _case(space: CaseSpace, words: list[str]) -> dict[str, str]:
 
 def _clips(agent: Agent, words: list[str]) -> set[str]:
     """Take clip names, and for a binned observable also a number."""
-    names = agent.memory._names
+    names = agent._memory._names
     binned: dict[str, tuple[Any, int]] = {}
     if coupling := agent.coupling:
         factors = zip(
-            coupling._observation.factors, coupling._factors(agent.memory)[0], strict=True
+            coupling._observation.factors, coupling._factors(agent._memory)[0], strict=True
         )
         binned = {f.name: (f.cuts, core.first_clip) for f, core in factors if f.cuts is not None}
     clips = set()
@@ -108,7 +108,7 @@ def rules(
 
     A table's also have their support (times used in training) and precision (share right).
     """
-    found = load(file).rules(top=top, containing=containing or ())
+    found = load_classical(file).rules(top=top, containing=containing or ())
     if as_json:
         print_json(found.to_dicts())
     else:

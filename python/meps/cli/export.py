@@ -9,11 +9,19 @@ import typer
 
 from meps.agent import Agent
 from meps.cli.ask import percept_of
-from meps.cli.options import AgentFile, Decimal, Encoding, Separator, SheetName, free_name
+from meps.cli.options import (
+    AgentFile,
+    Decimal,
+    Encoding,
+    Separator,
+    SheetName,
+    free_name,
+    load_classical,
+)
 from meps.explain.layout import printable
 from meps.export import write_hif, write_report
 from meps.export.observations import CHOSEN
-from meps.storage import atomic, load
+from meps.storage import atomic
 from meps.tables.predicting import observe
 from meps.tables.sheets import Format
 
@@ -45,7 +53,7 @@ def report(
     written = Format(separator=separator, decimal=decimal, encoding=encoding, sheet=sheet)
     if table is None and (given := [name for name, value in written.items() if value is not None]):
         raise ValueError(f"--{given[0]} says how a table is written; give --table too")
-    agent = load(file)
+    agent = load_classical(file, warning="the page shows the classical walk on its h-values")
     out = _destination(out, file, (".html", ".htm"))
     chosen: dict[str, Any] = {text: _percept(agent, text) for text in observation or ()}
     if table is not None:
@@ -71,7 +79,7 @@ def export(
     ] = None,
 ) -> None:
     """Write an agent's hypergraph in the Hypergraph Interchange Format (HIF), as JSON."""
-    agent = load(file)
+    agent = load_classical(file)
     out = _destination(out, file, (".json", ".hif"))
     if step is not None:
         if agent.history is None:

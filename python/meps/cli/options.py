@@ -9,7 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
+from meps.agent import Agent, classical_part
 from meps.explain.layout import printable
+from meps.storage import load
 
 _FILES = "How the table is written"
 
@@ -38,6 +40,16 @@ def tell(message: str) -> None:
         lambda found: f"--{found[1].replace('_', '-')} {found[2]}".rstrip(), message
     )
     print(f"meps: {printable(' '.join(line.splitlines()))}", file=sys.stderr)
+
+
+def load_classical(file: Path, *, warning: str | None = None) -> Agent:
+    """Return the part of a saved agent that holds h-values. Warn if that is not all of it."""
+    agent = load(file)
+    if (classical := classical_part(agent)) is None:
+        raise ValueError(f"{str(file)!r} holds a {type(agent).__name__}, which has no h-values")
+    if warning and classical is not agent:
+        tell(f"warning: {str(file)!r} holds a {type(agent).__name__}, but {warning}")
+    return classical
 
 
 def free_name(stem: str, suffix: str) -> Path:

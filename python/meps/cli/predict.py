@@ -9,9 +9,8 @@ from typing import Annotated
 import typer
 
 from meps import tables
-from meps.cli.options import AgentFile, Decimal, Encoding, Separator, SheetName
+from meps.cli.options import AgentFile, Decimal, Encoding, Separator, SheetName, load_classical
 from meps.explain.layout import printable
-from meps.storage import load
 
 # A bare sign or a signed number does nothing in a spreadsheet.
 _FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*([eE][-+]?\d+)?%?$)")
@@ -26,8 +25,9 @@ def predict(
     sheet: SheetName = None,
 ) -> None:
     """Print a table as CSV, with each row's likeliest class and its probability."""
+    agent = load_classical(file, warning="these are the classical walk's predictions")
     frame = tables.predict(
-        load(file), table, separator=separator, decimal=decimal, encoding=encoding, sheet=sheet
+        agent, table, separator=separator, decimal=decimal, encoding=encoding, sheet=sheet
     )
     frame["probability"] = frame["probability"].round(4)
     on_screen = sys.stdout.isatty()

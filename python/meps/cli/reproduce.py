@@ -22,13 +22,14 @@ def reproduce(
         list[str] | None,
         typer.Argument(
             metavar="[NAME...]",
-            help="invasion, deceptive, maintenance, gridworld or plain-invasion. Default: all.",
+            help="invasion, deceptive, maintenance, gridworld, plain-invasion or "
+            "quantum-invasion. Default: all.",
         ),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Write DIR/NAME/.")] = Path("results"),
     agents: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Per variant. Default: the paper's number."),
+        typer.Option(min=1, metavar="N", help="Per variant. Default: the experiment's own."),
     ] = None,
     variant: Annotated[
         list[str] | None, typer.Option(metavar="V", help="Run only this variant; may be repeated.")
@@ -91,10 +92,10 @@ def _with_error(mean: float | None, error: float | None) -> str:
 
 
 def _table(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Table:
-    numbers = (
-        Column(header, justify="right", no_wrap=True)
-        for header in ("ours", experiment.reference, "z")
-    )
+    figures = (each for outcome in outcomes.values() for each in outcome.comparisons)
+    has_references = any(each.reference is not None for each in figures)
+    headers = ("ours", experiment.reference, "z") if has_references else ("ours",)
+    numbers = (Column(header, justify="right", no_wrap=True) for header in headers)
     table = Table(
         "variant", "figure", *numbers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False
     )
@@ -107,5 +108,5 @@ def _table(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Table:
                 _with_error(each.reference, each.reference_error),
                 "" if each.deviation is None else f"{each.deviation:+.1f}",
             )
-            table.add_row(*map(Text, cells))
+            table.add_row(*map(Text, cells[: len(table.columns)]))
     return table

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core, checks
-from meps.agent import Agent
+from meps.agent import classical_part
 from meps.training import train
 
 _ENTRY_POINTS = "meps.experiments"
@@ -58,18 +58,16 @@ class Outcome:
     comparisons: Sequence[Comparison] = ()
     num_parameters: int | None = None
     first_agent: Callable[[], Any] | None = None
-    """Returns the ensemble's first agent as training left it, with its history, to be saved."""
+    """Returns the ensemble's first agent as training left it, with any history, to be saved."""
 
 
-def first_member(
-    agent: Agent, env: gym.Env[Any, Any], seed: int, **length: Any
-) -> Callable[[], Agent]:
+def first_member(agent: Any, env: gym.Env[Any, Any], seed: int, **length: Any) -> Callable[[], Any]:
     """An ensemble keeps no agents, but a member's seeds give the same one again."""
 
-    def trained() -> Agent:
+    def trained() -> Any:
         agent_seed, env_seed = _core.member_seeds(seed, 0)
         member = agent.copy(seed=agent_seed)
-        train(member, env, seed=env_seed, history=True, **length)
+        train(member, env, seed=env_seed, history=classical_part(member) is not None, **length)
         return member
 
     return trained

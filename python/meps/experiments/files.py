@@ -11,9 +11,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from meps.diagram.arrangement import PALETTE
 from meps.experiments.experiment import Experiment, Outcome
-from meps.plot.curves import mean_and_spread
+from meps.plot.curves import line_styles, mean_and_spread
 
 
 def write(folder: Path, experiment: Experiment, outcomes: Mapping[str, Outcome], seed: int) -> None:
@@ -68,13 +67,13 @@ def _figure(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Figure:
     figure = Figure(figsize=(7.5, 2 + 2.6 * panels), layout="constrained")
     column = figure.subplots(panels, sharex=True, squeeze=False)[:, 0]
     # A variant keeps its colour when it is run alone.
-    colors = dict(zip(experiment.variants, itertools.cycle(PALETTE), strict=False))
+    styles = dict(zip(experiment.variants, itertools.cycle(line_styles()), strict=False))
     for axes, (name, metric) in zip(column, experiment.metrics.items(), strict=True):
         lowest = np.inf
         for variant, outcome in outcomes.items():
             values = outcome.curves[name]
             mean, spread = values.mean(axis=0), _spread(values)
-            mean_and_spread(axes, outcome.x, mean, spread, label=variant, color=colors[variant])
+            mean_and_spread(axes, outcome.x, mean, spread, label=variant, **styles[variant])
             lowest = min(lowest, values.min())
         axes.set_ylabel(metric.label)
         if metric.logarithmic:
@@ -87,5 +86,5 @@ def _figure(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Figure:
     counted = f"mean and standard deviation of {agents:,} agents" if agents > 1 else "one agent"
     column[0].set_title(f"{experiment.title}: {counted}", fontsize=10.5)
     legend = column[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside lower center", ncols=len(outcomes), frameon=False)
+    figure.legend(*legend, loc="outside lower center", ncols=min(len(outcomes), 4), frameon=False)
     return figure

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -20,24 +20,20 @@ class Chain(NamedTuple):
     """The (tail, head) of each step, as in `Agent.last_path`."""
     probability: float
 
+    def _to_dict(self) -> dict[str, Any]:
+        steps = [{"tail": sorted(tail), "head": sorted(head)} for tail, head in self.steps]
+        return {"steps": steps, "probability": self.probability}
+
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Explanation(Shown):
-    """What `Agent.explain` returns. Actions are the sets of clips that make them up."""
+class Verdict(Shown):
+    """What the explanations of all families begin with."""
 
     percept: ClipSet
     action: ClipSet
     """The one that is explained."""
     probabilities: dict[ClipSet, float]
     """Of every action, likeliest first."""
-    chains: tuple[Chain, ...]
-    """The likeliest that end in the action, likeliest first."""
-    without: dict[str, float]
-    """By percept clip, the action's probability once it is removed. Largest changes first."""
-    samples: int | None
-    """The number of walks behind `probabilities`, or else `without`. None if both are exact."""
-    notes: tuple[str, ...]
-    """Whether the agent guessed, or probabilities were estimated, in words."""
     _top: int = field(compare=False)
 
     @property
@@ -51,17 +47,38 @@ class Explanation(Shown):
             "percept": sorted(self.percept),
             "action": sorted(self.action),
             "probability": self.probability,
-            "probabilities": [
-                {"action": sorted(action), "probability": probability}
-                for action, probability in self.probabilities.items()
-            ],
-            "chains": [
-                {
-                    "steps": [{"tail": sorted(t), "head": sorted(h)} for t, h in chain.steps],
-                    "probability": chain.probability,
-                }
-                for chain in self.chains
-            ],
+            "probabilities": action_dicts(self.probabilities),
+        }
+
+    def _percent(self, probability: float) -> str:
+        return percent(probability)
+
+    def _percept_block(self) -> Block:
+        return Block(f"Percept: {', '.join(sorted(self.percept)) or 'no clip is excited'}")
+
+    def _actions_block(self) -> Block:
+        actions = {a: p for a, p in itertools.islice(self.probabilities.items(), self._top) if p}
+        actions[self.action] = self.probability
+        title = part("Actions", len(actions), len(self.probabilities))
+        return Block(title, (), [([self._percent(p)], [named(a)]) for a, p in actions.items()])
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Explanation(Verdict):
+    """What `Agent.explain` returns. Actions are the sets of clips that make them up."""
+
+    chains: tuple[Chain, ...]
+    """The likeliest that end in the action, likeliest first."""
+    without: dict[str, float]
+    """By percept clip, the action's probability once it is removed. Largest changes first."""
+    samples: int | None
+    """The number of walks behind `probabilities`, or else `without`. None if both are exact."""
+    notes: tuple[str, ...]
+    """Whether the agent guessed, or probabilities were estimated, in words."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {
+            "chains": [chain._to_dict() for chain in self.chains],
             "without": dict(self.without),
             "samples": self.samples,
             "notes": list(self.notes),
@@ -72,31 +89,35 @@ class Explanation(Shown):
         return percent(min(max(probability, 1e-9), 1 - 1e-9) if self.samples else probability)
 
     def _blocks(self) -> Iterator[Block]:
-        yield Block(f"Percept: {', '.join(sorted(self.percept)) or 'no clip is excited'}")
+        yield self._percept_block()
         yield from map(Block, self.notes)
-        actions = {a: p for a, p in itertools.islice(self.probabilities.items(), self._top) if p}
-        actions[self.action] = self.probability
-        title = _part("Actions", len(actions), len(self.probabilities))
-        yield Block(title, (), [([self._percent(p)], [_named(a)]) for a, p in actions.items()])
-
+        yield self._actions_block()
         if self.chains:
-            rows = [([percent(chain.probability)], _told(chain)) for chain in self.chains]
-            yield Block(f"Likeliest chains of thought to {_named(self.action)}", (), rows)
+            title = f"Likeliest chains of thought to {named(self.action)}"
+            yield Block(title, (), chain_rows(self.chains))
         if self.without:
             rows = [
                 ([f"{round(100 * (p - self.probability), 1) + 0.0:+.1f}", self._percent(p)], [clip])
                 for clip, p in itertools.islice(self.without.items(), self._top)
             ]
             title = "What mattered: the action's probability without each clip"
-            title = _part(title, len(rows), len(self.without))
+            title = part(title, len(rows), len(self.without))
             yield Block(title, ("change", "without", "clip"), rows)
 
 
-def _named(action: ClipSet) -> str:
+def action_dicts(probabilities: dict[ClipSet, float]) -> list[dict[str, Any]]:
+    return [{"action": sorted(action), "probability": p} for action, p in probabilities.items()]
+
+
+def chain_rows(chains: Iterable[Chain]) -> list[tuple[list[str], list[str]]]:
+    return [([percent(chain.probability)], _told(chain)) for chain in chains]
+
+
+def named(action: ClipSet) -> str:
     return joined(action) or "the empty action"
 
 
-def _part(title: str, shown: int, total: int) -> str:
+def part(title: str, shown: int, total: int) -> str:
     return title if shown >= total else f"{title} ({shown} of {total:,})"
 
 

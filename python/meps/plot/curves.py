@@ -1,7 +1,7 @@
 """Learning curves, and h-values over time."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -80,7 +80,7 @@ def learning_curve(
     ax.update_datalim([(0, means[0, 0])], updatey=False)
     _name_axes(ax, unit, TITLES[name])
     if label is not None:
-        _legend(ax, [line for line in ax.lines if not str(line.get_label()).startswith("_child")])
+        _legend(ax, _labelled(ax))
     return ax
 
 
@@ -117,11 +117,10 @@ def h_values(
         _rule_label(*([label_of[c] for c in sorted(end)] for end in e), room=room) for e in chosen
     ]
     ax = axes_or_new(ax, 7.5, 3.6 + 0.19 * sum(text.count("\n") + 1 for text in texts))
-    styles = itertools.product(_DASHES, map(visible, PALETTE))
     marker = "o" if len(steps) == 1 else ""
     lines = [
-        ax.plot(steps, h, color=color, ls=dashes, lw=1.5, marker=marker, label=text)[0]
-        for h, text, (dashes, color) in zip(values.T, texts, styles, strict=False)
+        ax.plot(steps, h, lw=1.5, marker=marker, label=text, **style)[0]
+        for h, text, style in zip(values.T, texts, line_styles(), strict=False)
     ]
     _tidy(ax)
     _name_axes(ax, "Step", "h-value")
@@ -132,6 +131,32 @@ def h_values(
         place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": below}
     _legend(ax, lines, fontsize=FONT, **place)
     return ax
+
+
+def line_styles() -> list[dict[str, Any]]:
+    """Return the palette's colours, and then the same with dashes."""
+    return [{"color": visible(c), "ls": ls} for ls, c in itertools.product(_DASHES, PALETTE)]
+
+
+def named_lines(
+    x: NDArray[Any], lines: Mapping[str, NDArray[Any]], x_label: str, y_label: str, ax: Axes | None
+) -> Axes:
+    """Draw one line for each of the user's names."""
+    if not 0 < len(lines) <= _MOST_LINES:
+        raise ValueError(f"there are {len(lines):,} lines to draw; give from 1 to {_MOST_LINES}")
+    ax = axes_or_new(ax, 7, 3.6)
+    label_of = labels(lines)
+    styles = itertools.islice(itertools.cycle(line_styles()), len(ax.lines), None)
+    for (name, y), style in zip(lines.items(), styles, strict=False):
+        ax.plot(x, y, label=label_of[name], marker="o" if len(x) == 1 else "", **style)
+    _tidy(ax)
+    ax.set(xlabel=x_label, ylabel=y_label)
+    _legend(ax, _labelled(ax), fontsize=FONT)
+    return ax
+
+
+def _labelled(ax: Axes) -> list[Any]:
+    return [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
 
 
 def mean_and_spread(

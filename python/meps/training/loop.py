@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core, checks
-from meps.agent import Agent
+from meps.agent import classical_part
 from meps.training import native
 from meps.training.progress import Bar
 
@@ -140,24 +140,24 @@ def start_history(
     """Check the options. If they ask for leaves, record the first and return their interval."""
     if not checks.flag("history", history) and record_every is None:
         return None
-    if not isinstance(agent, Agent):
-        raise TypeError(f"agent is {checks.brief(agent)}, and only a meps.Agent has a history")
+    if (walker := classical_part(agent)) is None:
+        raise TypeError(f"agent is {checks.brief(agent)}, and only h-values have a history")
     every = max(-(-budget.length // LEAVES), 1)
     if record_every is not None:
         every = checks.whole("record_every", record_every, 1)
-    leaves = len(agent.history or ()) + budget.length // every + 2
+    leaves = len(walker.history or ()) + budget.length // every + 2
     if leaves > _core.max_leaves:
         raise ValueError(
             f"the history would have {leaves:,} leaves, and the limit is {_core.max_leaves:,}; "
             "record less often with a larger record_every="
         )
-    agent.record_leaf()
+    walker.record_leaf()
     return _core.Interval(every, not budget.by_steps)
 
 
 def record_leaf(agent: Learner, interval: _core.Interval | None) -> None:
-    if interval is not None and isinstance(agent, Agent):
-        agent._core.record(interval)
+    if interval is not None and (walker := classical_part(agent)) is not None:
+        walker._core.record(interval)
 
 
 def run(
@@ -192,9 +192,9 @@ def _run_in_python(
     by_steps = budget.by_steps
     steps = episodes = 0
     observation, info = env.reset(seed=seed)
-    if isinstance(agent, Agent):
+    if (walker := classical_part(agent)) is not None:
         # Walks from before the reset have earned none of this run's rewards.
-        agent._core.end_episode()
+        walker._core.end_episode()
     running = False
     try:
         while steps < budget.steps and episodes < budget.episodes:

@@ -1,0 +1,117 @@
+#include <pybind11/complex.h>
+
+#include "bindings.hpp"
+#include "meps/fock/evolution.hpp"
+#include "meps/fock/inference.hpp"
+#include "meps/fock/weights.hpp"
+
+namespace meps::bindings {
+namespace {
+
+using namespace fock;
+
+/// A sector with the memory that it is of, since only that memory's h-values fit its hyperedges.
+struct BoundSector : Sector {
+    std::shared_ptr<const Memory> memory;
+
+    void require_memory_of(const Agent& agent) const {
+        if (&agent.memory() != memory.get()) refuse("the sector is of another memory");
+    }
+};
+
+BoundSector explored(std::shared_ptr<Memory> memory, const std::vector<Excitations>& starts,
+                     Scope scope, Particles particles, const Clips& masked,
+                     std::optional<unsigned> max_excitations) {
+    const Exploration how{scope, particles, masked, max_excitations};
+    return {interruptible(
+                [&](auto check) { return explore(present<Memory>(memory), starts, how, check); }),
+            memory};
+}
+
+template <auto member>
+auto column(const BoundSector& sector) {
+    return to_array(sector.*member);
+}
+
+void bind_sector(py::module_& module) {
+    py::class_<BoundSector>(module, "Sector")
+        .def(py::init(&explored))
+        .def("__len__", [](const BoundSector& self) { return self.basis.size(); })
+        .def("find", [](const BoundSector& self,
+                        const Excitations& state) { return self.basis.find(state); })
+        .def("state",
+             [](const BoundSector& self, State state) {
+                 Excitations excitations;
+                 self.basis.read(state, excitations);
+                 return excitations;
+             })
+        .def("excitations",
+             [](const BoundSector& self) {
+                 return py::make_tuple(to_array(self.basis.clips()), to_array(self.basis.starts()));
+             })
+        .def("terms", [](const BoundSector& self) { return as_numbers(self.terms); })
+        .def("ends", &column<&Sector::ends>)
+        .def("sources", &column<&Sector::sources>)
+        .def("targets", &column<&Sector::targets>)
+        .def("term", &column<&Sector::term>)
+        .def("factors", &column<&Sector::factors>)
+        .def("weights",
+             [](const BoundSector& self, SharedAgent& shared, Normalisation normalisation) {
+                 const Use agent(shared);
+                 self.require_memory_of(*agent);
+                 return to_array(weights(self, agent->h_values(), normalisation));
+             })
+        .def("norm",
+             [](const BoundSector& self, const Array<Complex>& amplitudes) {
+                 return Propagator(self, flattened(amplitudes)).norm();
+             })
+        .def("evolve",
+             [](const BoundSector& self, const Array<Complex>& amplitudes,
+                const Array<Complex>& state, const Array<double>& times) {
+                 return to_array(interruptible(
+                     [&, a = flattened(amplitudes), s = flattened(state),
+                      t = flattened(times)](auto check) { return evolve(self, a, s, t, check); }));
+             })
+        .def("stroboscope",
+             [](const BoundSector& self, const Array<Complex>& amplitudes, State start, double dt,
+                std::size_t measurements) {
+                 Measured found = interruptible([&, a = flattened(amplitudes)](auto check) {
+                     return stroboscope(self, a, start, dt, measurements, check);
+                 });
+                 return py::make_tuple(to_array(std::move(found.clicks)),
+                                       to_array(std::move(found.currents)));
+             })
+        .def("light_inferred_path", [](const BoundSector& self, SharedAgent& shared,
+                                       const Array<double>& currents, State start, State end) {
+            const Use agent(shared);
+            self.require_memory_of(*agent);
+            agent->light(infer_path(self, flattened(currents), start, end, agent->random()));
+        });
+}
+
+}  // namespace
+
+void bind_hamiltonians(py::module_& module) {
+    py::register_local_exception<TooLargeError>(module, "TooLargeError", PyExc_ValueError);
+    module.attr("max_states") = max_states;
+    module.attr("max_bodies") = max_bodies;
+    module.attr("max_stored_excitations") = max_stored_excitations;
+    module.attr("max_phase") = max_phase;
+    module.attr("negligible") = negligible;
+    py::enum_<Particles>(module, "Particles")
+        .value("bosons", Particles::bosons)
+        .value("hard_core", Particles::hard_core)
+        .value("fermions", Particles::fermions);
+    py::enum_<Scope>(module, "Scope")
+        .value("both_ways", Scope::both_ways)
+        .value("forward", Scope::forward)
+        .value("walk", Scope::walk);
+    py::enum_<Normalisation>(module, "Normalisation")
+        .value("none", Normalisation::none)
+        .value("overall", Normalisation::overall)
+        .value("by_source", Normalisation::by_source);
+    module.def("all_states", &all_states);
+    bind_sector(module);
+}
+
+}  // namespace meps::bindings

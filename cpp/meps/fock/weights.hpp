@@ -1,0 +1,23 @@
+// An agent's classical weights, h or exp(beta h), on the elements of a sector.
+#pragma once
+
+#include "meps/fock/sector.hpp"
+#include "meps/walk/h_values.hpp"
+
+namespace meps::fock {
+
+enum class Normalisation {
+    /// A weight may be infinite.
+    none,
+    /// The weights of the sector's hyperedges sum to 1.
+    overall,
+    /// Those of each state's outgoing elements sum to 1.
+    by_source,
+};
+
+/// By element. The sector must be of the memory that has these h-values. Where all the weights of
+/// one sum are zero, they count as equal.
+std::vector<double> weights(const Sector& sector, const HValues& h_values,
+                            Normalisation normalisation);
+
+}  // namespace meps::fock

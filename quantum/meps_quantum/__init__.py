@@ -1,0 +1,28 @@
+"""Quantum mePS: Hamiltonian and photonic walks, and agents that deliberate by them.
+
+qutip and Strawberry Fields come with the extra "quantum", and load on first use.
+"""
+
+from meps_quantum.hamiltonians.agent import HamiltonianAgent
+from meps_quantum.hamiltonians.evolution import Evolution
+from meps_quantum.hamiltonians.explanation import CurrentExplanation
+from meps_quantum.hamiltonians.operator import Hamiltonian
+from meps_quantum.hamiltonians.sectors import QuantisationWarning
+from meps_quantum.photonics.agent import PhotonicAgent
+from meps_quantum.photonics.explanation import PhotonicExplanation
+from meps_quantum.photonics.matrices import permanent
+from meps_quantum.photonics.mesh import Mesh
+from meps_quantum.photonics.walk import PhotonWalk
+
+__all__ = [
+    "CurrentExplanation",
+    "Evolution",
+    "Hamiltonian",
+    "HamiltonianAgent",
+    "Mesh",
+    "PhotonWalk",
+    "PhotonicAgent",
+    "PhotonicExplanation",
+    "QuantisationWarning",
+    "permanent",
+]

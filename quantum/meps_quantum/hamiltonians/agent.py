@@ -1,0 +1,345 @@
+"""An agent that deliberates by a quantum walk, and learns by the rule of Projective Simulation."""
+
+import collections
+import copy
+import itertools
+import math
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import gymnasium as gym
+
+import meps
+from meps import Agent, Coupling, History, Memory, _core, checks
+from meps.bins import Bins
+from meps.clips import ClipSet
+from meps.coupling import two_layers
+from meps.explain import Rules
+from meps.explain.chains import MAX_CHAINS
+from meps.explain.walks import MAX_GUESSES
+from meps.memory import IoSet
+from meps_quantum.hamiltonians import explanation, sectors
+from meps_quantum.hamiltonians.explanation import CurrentExplanation
+from meps_quantum.hamiltonians.in_qutip import Backend
+from meps_quantum.hamiltonians.operator import Hamiltonian
+from meps_quantum.hamiltonians.schemes import OPTIONS, Deliberation, Model, Scheme, SchemeName
+from meps_quantum.hamiltonians.sectors import Clips, Particles, Phases
+
+_SURE = 1 - 1e-13
+"""A click this likely is certain, to rounding."""
+_NEVER = 1e-250
+"""Below this, dividing by a click's probability would lose digits."""
+
+
+class HamiltonianAgent:
+    """A mePS agent whose excitations evolve under a Hamiltonian until an action mode clicks.
+
+    No path is observed, so one is inferred from the probability currents, and that path glows. A
+    run with no click gives a uniformly random action, and nothing glows.
+
+    Args:
+        memory: Its hyperedges make the Hamiltonian.
+        scheme: "literal" evolves under Equation (4) and measures the action modes every ``dt``.
+            "restart" injects the percept afresh after each null result. "forward" keeps only the
+            states that hyperedges lead forward to, and normalises each one's weights. "lindblad"
+            adds a coherent term to the jumps of the classical walk.
+        particles: "bosons" (the default), "fermions" or "hard_core". Not for "lindblad".
+        dt: The time between measurements; by default 1.
+        measurements: The most in one run; by default 64.
+        post_select: Repeat a run until it clicks, as "restart" always does.
+        coherence: For "lindblad", the strength of H: by default 1, and 0 for the classical walk.
+        phases: In radians, by (tail, head). They are not trained.
+        backend: "native", or "qutip" to take every probability from its solvers.
+        options: For `meps.Agent`, such as ``coupling``, ``policy``, ``update`` and ``seed``.
+
+    >>> env = gym.make("meps/InvasionGame-v0")
+    >>> agent = HamiltonianAgent.for_env(env, io=[(2, 1)], seed=0)
+    >>> result = meps.train(agent, env, steps=4000, seed=0)
+    >>> agent.action_probabilities((3, 4, 7))[1] > 0.99
+    True
+    """
+
+    def __init__(
+        self,
+        memory: Memory,
+        *,
+        scheme: SchemeName = "forward",
+        particles: Particles | None = None,
+        dt: float | None = None,
+        measurements: int | None = None,
+        post_select: bool | None = None,
+        coherence: float | None = None,
+        phases: Phases | None = None,
+        backend: Backend = "native",
+        **options: Any,
+    ) -> None:
+        given = {"particles": particles, "dt": dt, "measurements": measurements}
+        given |= {"post_select": post_select, "coherence": coherence}
+        checks.options(options, HamiltonianAgent, Agent)
+        self._adopt(
+            Agent(memory, **options), scheme=scheme, phases=phases, backend=backend, **given
+        )
+
+    def _adopt(
+        self,
+        classical: Agent,
+        *,
+        scheme: SchemeName = "forward",
+        phases: Phases | None = None,
+        backend: Backend = "native",
+        **given: Any,
+    ) -> None:
+        checks.options(given, HamiltonianAgent)
+        checked = Scheme.of(scheme, backend, given)
+        if not classical._port.read_clips <= classical._port.action_clips:
+            raise ValueError(
+                "the coupling reads out hidden clips, but only action modes are measured; couple "
+                "the action to action clips alone"
+            )
+        self._model = Model(checked, sectors.numbered_phases(classical, phases))
+        self._classical, self._shots = classical, 0.0
+        if scheme != "lindblad":
+            sectors.warn_of_walk_rule(classical.memory)
+
+    @classmethod
+    def for_env(
+        cls,
+        env: gym.Env[Any, Any],
+        *,
+        io: IoSet | None = None,
+        bins: Bins | None = None,
+        action_bins: Bins | None = None,
+        **options: Any,
+    ) -> Self:
+        """Make a two-layer agent for an environment's spaces, as `meps.Agent.for_env` does."""
+        memory, coupling = two_layers(Coupling(env, bins=bins, action_bins=action_bins), io)
+        return cls(memory, coupling=coupling, **options)
+
+    @classmethod
+    def from_agent(cls, agent: Agent, **options: Any) -> Self:
+        """Quantise a copy of a classical agent, with all that it has learned.
+
+        ``options`` are the quantum ones, from ``scheme`` to ``backend``.
+        """
+        checks.instance("agent", agent, Agent)
+        self = cls.__new__(cls)
+        self._adopt(agent.copy(), **options)
+        return self
+
+    def act(self, observation: Any, *, mask: Any = None) -> Any:
+        """Run from the observation until an action mode clicks, and let an inferred path glow."""
+        port, core = self._classical._port, self._classical._core
+        masked = [] if mask is None else port.masked(mask)
+        percept = tuple(port.percept(observation))
+        run = self._deliberate(percept, masked)
+        if run is not None and run.clicks.size:
+            sums = run.clicks.cumsum()
+            scale = self._scale(float(sums[-1]))
+            if (point := core.uniform() * scale) < sums[-1]:
+                final = int(sums.searchsorted(point, "right"))
+                sector, end = run.space.sector.core, int(run.space.finals[final])
+                sector.light_inferred_path(core, run.currents, run.start, end)
+                self._shots += 1 / scale
+                return port.action(run.space.readouts[final])
+        drawn = [each[int(core.uniform() * len(each))] for each in self._guesses(run, masked)]
+        core.light_nothing()
+        self._shots += 1
+        return port.action(sorted(itertools.chain(*drawn)))
+
+    def learn(self, reward: float | Sequence[float]) -> None:
+        """Forget once, and reward what glows: with one number, or one per pair of layers."""
+        self._classical.learn(reward)
+
+    def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
+        """Clear the glow."""
+        self._classical.end_episode(observation, truncated=truncated)
+
+    def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
+        """Return the exact probability of each action, with the random ones after no click."""
+        result: dict[Any, float] = collections.defaultdict(float)
+        for readout, probability in self._readouts(*self._query(observation, mask)).items():
+            result[self._classical._port.key(list(readout))] += probability
+        return dict(result)
+
+    def click_probability(self, observation: Any, *, mask: Any = None) -> float:
+        """Return the probability that one run ends in an action. Its inverse is a click's cost."""
+        return _click(self._query(observation, mask)[0])
+
+    def explain(
+        self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
+    ) -> CurrentExplanation:
+        """Say how likely each action is, and along which hyperedges the probability flows.
+
+        The arguments are those of `meps.Agent.explain`.
+        """
+        names = self._memory._names
+        top = checks.whole("top", top, 1, MAX_CHAINS)
+        run, masked = self._query(observation, mask)
+        ranked = sorted(self._readouts(run, masked).items(), key=lambda each: -each[1])
+        readout = ranked[0][0] if action is None else tuple(self._classical._port.readout(action))
+        scale = self._scale(_click(run))
+        return CurrentExplanation(
+            percept=names.names(self._percept(observation)),
+            action=names.names(readout),
+            probabilities={names.names(clips): probability for clips, probability in ranked},
+            click_probability=_click(run),
+            post_selected=self._model.scheme.post_select,
+            currents=explanation.net_currents(run, scale) if run else {},
+            chains=tuple(explanation.inferred_chains(run, readout, scale, top)) if run else (),
+            _top=top,
+        )
+
+    def hamiltonian(self, observation: Any, *, mask: Any = None) -> Hamiltonian:
+        """Return the Hamiltonian under which the agent now evolves this observation."""
+        if self._model.scheme.name == "lindblad":
+            raise ValueError("a Lindblad agent's walk is open, and no Hamiltonian describes it")
+        classical, model = self._classical, self._model
+        masked = [] if mask is None else classical._port.masked(mask)
+        space, start = model.place(classical, self._percept(observation), masked)
+        amplitudes = space.sector.amplitudes(model.weights(classical, space.sector))
+        return Hamiltonian._of(classical, space.sector, amplitudes, start)
+
+    def h(self, tail: Iterable[str], head: Iterable[str]) -> float:
+        """Return the h-value of a hyperedge."""
+        return self._classical.h(tail, head)
+
+    def rules(self, *, top: int | None = 20, containing: Iterable[str] = ()) -> Rules:
+        """Rank the hyperedges by h-value, as `meps.Agent.rules` does."""
+        return self._classical.rules(top=top, containing=containing)
+
+    @property
+    def classical(self) -> Agent:
+        """The agent that holds the h-values: not a copy. Draw or export the memory through it."""
+        return self._classical
+
+    @property
+    def inferred_path(self) -> tuple[tuple[ClipSet, ClipSet], ...]:
+        """The hyperedges that the latest action lit. Empty if no action mode clicked."""
+        return self._classical.last_path
+
+    @property
+    def shots(self) -> float:
+        """The expected number of runs that a device would have needed for the actions so far."""
+        return self._shots
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The quantum options, with their defaults filled in."""
+        scheme, phases = self._model.scheme, sectors.named_phases(self._memory, self._model.phases)
+        return {
+            "scheme": scheme.name,
+            **scheme.options,
+            "phases": phases,
+            "backend": scheme.backend,
+        }
+
+    @property
+    def history(self) -> History[Agent] | None:
+        """That of the h-values, if `meps.train` recorded one. Its leaves are classical agents."""
+        return self._classical.history
+
+    @property
+    def memory(self) -> Memory:
+        return self._classical.memory
+
+    _memory = memory
+
+    @property
+    def coupling(self) -> Coupling | None:
+        return self._classical.coupling
+
+    @property
+    def num_parameters(self) -> int:
+        return self._classical.num_parameters
+
+    @property
+    def num_layer_pairs(self) -> int:
+        return self._classical.num_layer_pairs
+
+    def copy(self, *, seed: int | None = None) -> Self:
+        """Return an independent copy. Without a new ``seed`` it would make the same choices."""
+        twin = copy.deepcopy(self)
+        if seed is not None:
+            twin._classical._core.reseed(checks.seed_or_entropy(seed))
+        return twin
+
+    def replace(self, **options: Any) -> Self:
+        """Return a copy with other quantum options, such as ``backend="qutip"``."""
+        name = checks.choice("scheme", options.get("scheme", self._model.scheme.name), OPTIONS)
+        fitting = ("scheme", "phases", "backend", *OPTIONS[name])
+        kept = {option: value for option, value in self.options.items() if option in fitting}
+        twin = self.copy()
+        twin._adopt(twin._classical, **kept | options)
+        twin._shots = self._shots
+        return twin
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the agent to a file, atomically. `meps.load` resumes it bit for bit."""
+        options = self.options
+        options["phases"] = [[*edge, phase] for edge, phase in options["phases"].items()]
+        state = {"classical": self._classical._stored(), "options": options, "shots": self._shots}
+        meps.storage.write(path, "hamiltonian", state)
+
+    @classmethod
+    def _restored(cls, state: dict[str, Any]) -> Self:
+        stored = state["options"]
+        phases = {(tuple(tail), tuple(head)): phase for tail, head, phase in stored["phases"]}
+        self = cls.__new__(cls)
+        self._adopt(Agent._restored(state["classical"]), **stored | {"phases": phases})
+        self._shots = checks.number("shots", state["shots"], 0, math.inf)
+        return self
+
+    def __repr__(self) -> str:
+        scheme = self._model.scheme
+        return (
+            f"<HamiltonianAgent with {self.num_parameters:,} parameters, "
+            f"scheme={scheme.name!r}, backend={scheme.backend!r}>"
+        )
+
+    def _percept(self, observation: Any) -> Clips:
+        return self._classical._percept(observation)
+
+    def _query(self, observation: Any, mask: Any) -> tuple[Deliberation | None, list[int]]:
+        masked = [] if mask is None else self._classical._port.masked(mask)
+        return self._deliberate(self._percept(observation), masked), masked
+
+    def _deliberate(self, percept: Clips, masked: list[int]) -> Deliberation | None:
+        """Return None where a classical agent would guess, since no tail is excited."""
+        classical = self._classical
+        try:
+            if not classical._core.has_tails(percept) and classical._port.guesses(masked):
+                return None
+            return self._model.deliberate(classical, percept, masked)
+        except _core.WalkError as error:
+            raise self._memory._names.walk_error(error) from None
+
+    def _scale(self, click: float) -> float:
+        """Return the probability of the runs that count."""
+        is_kept = click > _SURE or (self._model.scheme.post_select and click > _NEVER)
+        return click if is_kept else 1.0
+
+    def _guesses(self, run: Deliberation | None, masked: list[int]) -> list[list[Clips]]:
+        port = self._classical._port
+        if run is None:
+            return [[(clip,) for clip in clips] for clips in port.guesses(masked)]
+        return port.choices(masked)
+
+    def _readouts(self, run: Deliberation | None, masked: list[int]) -> dict[Clips, float]:
+        result: dict[Clips, float] = collections.defaultdict(float)
+        click = _click(run)
+        scale = self._scale(click)
+        if run is not None:
+            for readout, probability in zip(run.space.readouts, run.clicks.tolist(), strict=True):
+                result[readout] += probability / scale
+        if click < scale:
+            choices = self._guesses(run, masked)
+            if (count := math.prod(map(len, choices))) > MAX_GUESSES:
+                raise ValueError(f"with no click, any of {count:,} actions may follow: too many")
+            for drawn in itertools.product(*choices):
+                result[tuple(sorted(itertools.chain(*drawn)))] += (1 - click) / count
+        return dict(sorted(result.items()))
+
+
+def _click(run: Deliberation | None) -> float:
+    return 0.0 if run is None else min(float(run.clicks.sum()), 1.0)

@@ -1,0 +1,115 @@
+"""Why a Hamiltonian agent would take an action: where the probability flowed."""
+
+import collections
+import heapq
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from meps.clips import ClipSet
+from meps.explain import Chain
+from meps.explain.explanation import Verdict, chain_rows, named, part
+from meps.explain.layout import Block, joined, percent
+from meps_quantum.hamiltonians.schemes import Deliberation
+from meps_quantum.hamiltonians.sectors import Clips
+
+_NOISE = 1e-13
+"""Currents this far below the strongest are rounding."""
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class CurrentExplanation(Verdict):
+    """What `HamiltonianAgent.explain` returns. Actions are the sets of clips that make them up."""
+
+    click_probability: float
+    """That one run ends in an action."""
+    post_selected: bool
+    """Whether runs are repeated until one clicks. Currents and chains then count per click."""
+    currents: dict[tuple[ClipSet, ClipSet], float]
+    """By hyperedge, strongest first: the net probability that flows from its tail to its head."""
+    chains: tuple[Chain, ...]
+    """The likeliest inferred paths to the action. No path is observed. A step against a hyperedge
+    leads from its head to its tail."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {
+            "click_probability": self.click_probability,
+            "post_selected": self.post_selected,
+            "currents": [
+                {"tail": sorted(tail), "head": sorted(head), "current": current}
+                for (tail, head), current in self.currents.items()
+            ],
+            "chains": [chain._to_dict() for chain in self.chains],
+        }
+
+    def _blocks(self) -> Iterator[Block]:
+        yield self._percept_block()
+        if (click := self.click_probability) < 0.9995:
+            otherwise = "acts at random, and learns nothing"
+            if self.post_selected and click:
+                otherwise = "starts again"
+            yield Block(f"A run clicks with probability {click:.3g}. Else the agent {otherwise}.")
+        yield self._actions_block()
+        if self.chains:
+            title = f"Likeliest inferred paths to {named(self.action)}"
+            yield Block(title, (), chain_rows(self.chains))
+        if self.currents:
+            rows = [
+                ([percent(current) if current > 0 else f"-{percent(-current)}"], [_arrow(edge)])
+                for edge, current in itertools.islice(self.currents.items(), self._top)
+            ]
+            yield Block(part("Probability currents", len(rows), len(self.currents)), (), rows)
+
+
+def _arrow(edge: tuple[ClipSet, ClipSet]) -> str:
+    return f"{joined(edge[0])} -> {joined(edge[1])}"
+
+
+def net_currents(run: Deliberation, scale: float) -> dict[tuple[ClipSet, ClipSet], float]:
+    sector = run.space.sector
+    names, terms = sector.memory._names.names, sector.terms
+    sums = np.bincount(sector.core.term(), run.currents, len(terms))
+    strongest = np.argsort(-abs(sums), kind="stable")
+    kept = strongest[abs(sums[strongest]) > _NOISE * abs(sums).max(initial=0)]
+    return {(names(terms[i][0]), names(terms[i][1])): float(sums[i] / scale) for i in kept}
+
+
+def inferred_chains(run: Deliberation, readout: Clips, scale: float, top: int) -> Iterator[Chain]:
+    """Yield the likeliest of the paths that the agent draws backwards, best first."""
+    sector, currents = run.space.sector, run.currents
+    forwards = currents > 0
+    into = np.where(forwards, sector.targets, sector.sources)
+    out_of = np.where(forwards, sector.sources, sector.targets)
+    totals = np.bincount(into, abs(currents), len(sector))
+    totals[run.start] += 1
+    order = np.argsort(into, kind="stable")
+    bounds = np.searchsorted(into[order], np.arange(len(sector) + 1))
+    names, term = sector.memory._names.names, sector.core.term()
+
+    def step(element: int) -> tuple[ClipSet, ClipSet]:
+        tail, head = map(names, sector.terms[term[element]])
+        return (tail, head) if forwards[element] else (head, tail)
+
+    # Each entry is minus a probability, the state reached or -1 once whole, and the elements.
+    heap: list[tuple[float, int, tuple[int, ...]]] = [
+        (-float(click) / scale, int(final), ())
+        for final, click, each in zip(run.space.finals, run.clicks, run.space.readouts, strict=True)
+        if each == readout and click > 0
+    ]
+    heapq.heapify(heap)
+    visits: collections.Counter[int] = collections.Counter()
+    while heap and visits[-1] < top:
+        key, state, path = heapq.heappop(heap)
+        visits[state] += 1
+        if state < 0:
+            yield Chain(tuple(map(step, path)), -key)
+        elif visits[state] <= top:
+            if state == run.start:
+                heapq.heappush(heap, (key / float(totals[state]), -1, path))
+            for i in order[bounds[state] : bounds[state + 1]].tolist():
+                if abs(currents[i]) > _NOISE * totals[state]:
+                    share = float(abs(currents[i]) / totals[state])
+                    heapq.heappush(heap, (key * share, int(out_of[i]), (i, *path)))

@@ -1,0 +1,230 @@
+"""The second-quantised Hamiltonian of Equation (4)."""
+
+import functools
+import math
+from collections.abc import Set
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from meps import Agent, Memory, Proportional, _core, checks
+from meps.agent import classical_part
+from meps.clips import braced, names_in
+from meps_quantum import arrays
+from meps_quantum.extra import library
+from meps_quantum.hamiltonians import in_qutip, sectors
+from meps_quantum.hamiltonians.evolution import Evolution
+from meps_quantum.hamiltonians.in_qutip import BACKENDS, Backend
+from meps_quantum.hamiltonians.sectors import Particles, Phases, Sector
+
+MAX_AMPLITUDES = 2**26
+"""Of one evolution: states times moments."""
+
+
+class Hamiltonian:
+    """H = sum over hyperedges of sqrt(w) exp(i phase) a†(head) a(tail), plus its conjugate.
+
+    Each clip is a mode, and w is the hyperedge's classical weight. The basis holds all that H can
+    reach from the starting configurations, which come first in it. A configuration is a list of
+    clip names, in which bosons may repeat one; or an observation, if the agent has a coupling.
+
+    Args:
+        source: An agent, whose w is h or exp(beta h) as its policy says; or a memory, whose w is
+            the initial h. Only the hyperedges are used, and not the walk rule.
+        starts: The starting configurations.
+        excitations: Also start from every configuration of this many excitations.
+        particles: "bosons", "fermions" or "hard_core".
+        phases: In radians, by (tail, head). The others are 0.
+        normalise: Scale the weights to sum to 1. A trained agent's are otherwise vast.
+        max_excitations: Drop the terms that would make more, which changes the model. It bounds a
+            basis that would be infinite.
+
+    >>> ring = Memory.from_edges([("a", "b"), ("b", "c"), ("c", "d"), ("d", "a")], actions=["d"])
+    >>> hamiltonian = Hamiltonian(ring, ["a", "b"], particles="fermions")
+    >>> hamiltonian.basis[:3]
+    (('a', 'b'), ('a', 'c'), ('b', 'd'))
+    >>> hamiltonian.evolve([1.0]).probability(["c", "d"]).round(6)
+    array([0.501368])
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        *starts: Any,
+        excitations: int | None = None,
+        particles: Particles = "bosons",
+        phases: Phases | None = None,
+        normalise: bool = False,
+        max_excitations: int | None = None,
+    ) -> None:
+        self._agent = agent = _agent_of(source)
+        kind = sectors.particle_kind(particles)
+        turns = sectors.numbered_phases(agent, phases)
+        normalisation = _core.Normalisation.overall
+        if not checks.flag("normalise", normalise):
+            normalisation = _core.Normalisation.none
+        states = [self._excitations(start, kind) for start in starts]
+        if excitations is not None:
+            states += _all_states(len(agent.memory._names), excitations, kind)
+        if not states:
+            raise ValueError("a Hamiltonian needs a basis; give a configuration, or excitations=")
+        if max_excitations is not None:
+            checks.whole(
+                "max_excitations", max_excitations, max(map(len, states)), _core.max_bodies
+            )
+        sectors.warn_of_walk_rule(agent.memory)
+        scope = _core.Scope.both_ways
+        try:
+            sector = Sector(
+                agent.memory, states, scope, kind, turns, max_excitations=max_excitations
+            )
+        except _core.TooLargeError as error:
+            raise ValueError(
+                f"the Hamiltonian has {error}, which is past every backend; start with fewer "
+                "excitations, bound them with max_excitations=, or use a forward HamiltonianAgent"
+            ) from None
+        sector.warn_of_parity()
+        weights = sector.core.weights(agent._core, normalisation)
+        if not (weights <= _core.max_magnitude).all():
+            raise ValueError("a weight exp(beta h) is above 1e100; pass normalise=True")
+        self._sector, self._amplitudes, self._start = sector, sector.amplitudes(weights), 0
+
+    @classmethod
+    def _of(cls, agent: Agent, sector: Sector, amplitudes: NDArray[Any], start: int) -> Self:
+        self = cls.__new__(cls)
+        self._agent, self._sector, self._amplitudes, self._start = agent, sector, amplitudes, start
+        return self
+
+    def __len__(self) -> int:
+        return len(self._sector)
+
+    def __repr__(self) -> str:
+        return f"<Hamiltonian of {self._sector.particles.name} on {len(self):,} states>"
+
+    @functools.cached_property
+    def basis(self) -> tuple[tuple[str, ...], ...]:
+        """Each state's excited clips, in the order of `Memory.clips`: that fixes fermion signs."""
+        name = functools.cache(self._agent.memory._names.name)
+        return tuple(tuple(map(name, state)) for state in self._sector.states())
+
+    def index(self, configuration: Any) -> int:
+        """Return the configuration's position in `basis`."""
+        state = self._excitations(configuration, self._sector.particles)
+        found = self._sector.core.find(state)
+        if found is None:
+            clips = braced(map(self._agent.memory._names.name, state))
+            raise ValueError(f"the basis does not hold {clips}, which no starting state reaches")
+        return found
+
+    def matrix(self) -> Any:
+        """Return H on the basis, as a SciPy sparse array."""
+        return self._sector.matrix(self._amplitudes)
+
+    def qobj(self) -> Any:
+        """Return H on the basis, as a qutip `Qobj`."""
+        return library("qutip").Qobj(self.matrix(), isherm=True)
+
+    def ket(self, configuration: Any) -> Any:
+        """Return the configuration's basis state, as a qutip `Qobj`."""
+        return library("qutip").basis(len(self), self.index(configuration))
+
+    def number(self, clip: str) -> Any:
+        """Return the clip's number operator, as a qutip `Qobj`."""
+        return library("qutip").qdiags(self._occupation(clip), 0)
+
+    def evolve(
+        self, times: ArrayLike, *, start: Any = None, backend: Backend = "native"
+    ) -> Evolution:
+        """Apply exp(-iHt) for each of the ascending times.
+
+        Args:
+            start: The state at time 0: a configuration, or a qutip ket for a superposition. The
+                default is the first starting configuration.
+            backend: "native", or "qutip" for its `sesolve`.
+        """
+        checks.choice("backend", backend, BACKENDS)
+        moments = np.atleast_1d(arrays.finite("times", times))
+        if moments.ndim > 1 or not moments.size or (np.diff(moments, prepend=0) < 0).any():
+            raise ValueError(f"times is {checks.brief(times)}; give a list that ascends from 0")
+        if moments.size * len(self) > MAX_AMPLITUDES:
+            raise ValueError(
+                f"{moments.size:,} times of {len(self):,} states are more than "
+                f"{MAX_AMPLITUDES:,} amplitudes; ask for fewer times"
+            )
+        state, core = self._initial(start), self._sector.core
+        if (phase := core.norm(self._amplitudes) * moments[-1]) > _core.max_phase:
+            raise ValueError(
+                f"the norm of H times the last time is {phase:.3g}, and the limit is "
+                f"{_core.max_phase:,.0f}; give shorter times, or build H with normalise=True"
+            )
+        if backend == "qutip":
+            states = in_qutip.evolve(self._sector, self._amplitudes, state, moments)
+        else:
+            states = core.evolve(self._amplitudes, state, moments).reshape(moments.size, -1)
+        return Evolution(self, moments, states.real**2 + states.imag**2, states)
+
+    def read(self, result: Any) -> Evolution:
+        """Label the result of your own call of a qutip solver. It must have stored its states."""
+        states: Any = getattr(result, "states", [])
+        times: Any = getattr(result, "times", [])
+        fit = ((len(self), 1), (len(self), len(self)))
+        if not len(states) == len(times) > 0 or getattr(states[0], "shape", None) not in fit:
+            raise ValueError(
+                f"result is {checks.brief(result)}; give that of sesolve or mesolve on these "
+                f"{len(self):,} states, with options={{'store_states': True}}"
+            )
+        if not states[0].isket:
+            return Evolution(self, np.array(times), np.real([rho.diag() for rho in states]), None)
+        kets = np.array([ket.full().ravel() for ket in states])
+        return Evolution(self, np.array(times), abs(kets) ** 2, kets)
+
+    def _initial(self, start: Any) -> arrays.Complexes:
+        if not hasattr(start, "isket"):
+            state = np.zeros(len(self), complex)
+            state[self._start if start is None else self.index(start)] = 1
+            return state
+        if start.shape != (len(self), 1) or not abs(start.norm() - 1) < 1e-8:
+            raise ValueError(f"start must be a ket of norm 1 on these {len(self):,} states")
+        return np.asarray(start.full().ravel())
+
+    def _occupation(self, clip: str) -> arrays.Floats:
+        if not isinstance(clip, str):
+            raise TypeError(f"clip is {checks.brief(clip)}; give the name of one clip")
+        return self._sector.occupation(*self._agent.memory._names.numbers("clip", clip))
+
+    def _excitations(self, given: Any, kind: _core.Particles) -> list[int]:
+        is_named = isinstance(given, str | Set) or (
+            checks.is_list(given) and all(isinstance(each, str) for each in given)
+        )
+        if self._agent.coupling is not None and not is_named:
+            return list(self._agent._percept(given))
+        what, numbers = "the configuration", self._agent.memory._names.numbers
+        state = sorted(numbers(what, name)[0] for name in names_in(what, given))
+        if kind != _core.Particles.bosons and len(set(state)) < len(state):
+            raise ValueError(f"{what} {checks.brief(given)} repeats a clip, as only bosons can")
+        return state
+
+
+def _agent_of(source: Any) -> Agent:
+    if isinstance(source, Memory):
+        return Agent(source, policy=Proportional(), seed=0)
+    if (agent := classical_part(source)) is None:
+        raise TypeError(
+            f"source is {checks.brief(source)}; give a meps.Memory or an agent with one"
+        )
+    return agent
+
+
+def _all_states(clips: int, excitations: int, kind: _core.Particles) -> list[list[int]]:
+    are_bosons = kind == _core.Particles.bosons
+    most = _core.max_bodies if are_bosons else min(clips, _core.max_bodies)
+    count = checks.whole("excitations", excitations, 0, most)
+    size = math.comb(clips + count - 1 if are_bosons else clips, count)
+    limit = min(_core.max_states, _core.max_stored_excitations // max(count, 1))
+    if size > limit:
+        raise ValueError(
+            f"{count} excitations on {clips:,} clips have {size:,} states, and no backend holds "
+            f"more than {limit:,}; give the starting configurations instead"
+        )
+    return _core.all_states(clips, count, kind)

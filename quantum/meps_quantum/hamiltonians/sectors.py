@@ -1,0 +1,144 @@
+"""The states that a percept can reach, and the matrix elements of the hyperedges between them."""
+
+import functools
+import inspect
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meps import Agent, Memory, OneOf, _core, checks
+from meps.memory import Hyperedge
+from meps_quantum.arrays import Floats
+from meps_quantum.extra import library
+
+Particles: TypeAlias = Literal["bosons", "hard_core", "fermions"]
+Phases: TypeAlias = Mapping[Any, float]
+"""By (tail, head)."""
+Clips: TypeAlias = tuple[int, ...]
+NumberedPhases: TypeAlias = dict[tuple[Clips, Clips], float]
+
+
+class QuantisationWarning(UserWarning):
+    """A memory has no faithful quantum counterpart."""
+
+    __module__ = "meps_quantum"
+
+
+def _warn(message: str) -> None:
+    # The warning points at the user's own line, however deep it arises.
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("meps", "meps_quantum"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, QuantisationWarning, stacklevel=level)
+
+
+def warn_of_walk_rule(memory: Memory) -> None:
+    if memory.walk in ("free", "feed_forward"):
+        return
+    # In classic Projective Simulation every tail is a whole percept, so the rule adds nothing.
+    if len(layers := memory._names.layers) == 2 and isinstance(memory._edges, _core.DeclaredEdges):
+        groups = layers[0]
+        if all(isinstance(group, OneOf) and group.required for group in groups):
+            return
+    _warn(
+        f"the walk rule {memory.walk!r} has no Hamiltonian counterpart, so the hyperedges alone "
+        "are used: each acts wherever its tail is excited, and leaves other excitations be"
+    )
+
+
+def particle_kind(particles: object) -> _core.Particles:
+    kinds = _core.Particles.__members__
+    return kinds[checks.choice("particles", particles, kinds)]
+
+
+def numbered_phases(agent: Agent, phases: Phases | None) -> NumberedPhases:
+    if not isinstance(phases, Mapping | None):
+        raise TypeError(
+            f"phases is {checks.brief(phases)}; give a dict from (tail, head) to radians"
+        )
+    result = {}
+    for edge, phase in (phases or {}).items():
+        if not (isinstance(edge, tuple) and len(edge) == 2):
+            raise TypeError(f"phases has the key {checks.brief(edge)}; give (tail, head)")
+        agent.h(*edge)
+        tail, head = (tuple(agent.memory._names.numbers("phases", end)) for end in edge)
+        result[tail, head] = checks.number("a phase", phase)
+    return result
+
+
+def named_phases(memory: Memory, phases: NumberedPhases) -> dict[Hyperedge, float]:
+    name = memory._names.name
+    return {(tuple(map(name, t)), tuple(map(name, h))): each for (t, h), each in phases.items()}
+
+
+class Sector:
+    """A basis, and elements <target| term |source> = factor. It holds no h-values.
+
+    Raises `_core.TooLargeError` as soon as the search passes a limit.
+    """
+
+    def __init__(
+        self,
+        memory: Memory,
+        starts: Sequence[Sequence[int]],
+        scope: _core.Scope,
+        particles: _core.Particles,
+        phases: NumberedPhases,
+        *,
+        masked: Sequence[int] = (),
+        max_excitations: int | None = None,
+    ) -> None:
+        self.memory, self.particles = memory, particles
+        self.core = _core.Sector(memory._core, starts, scope, particles, masked, max_excitations)
+        self.sources = self.core.sources().astype(np.intp)
+        self.targets = self.core.targets().astype(np.intp)
+        self.ends = self.core.ends().astype(bool)
+        self._factors: NDArray[Any] = self.core.factors()
+        if phases:
+            by_term = np.array([phases.get(edge, 0.0) for edge in self.terms])
+            self._factors = self._factors * np.exp(1j * by_term)[self.core.term()]
+
+    def __len__(self) -> int:
+        return len(self.core)
+
+    @functools.cached_property
+    def terms(self) -> list[tuple[Clips, Clips]]:
+        edges = self.memory._edges
+        return [(tuple(edges.tail(t)), tuple(edges.head(h))) for t, h, _ in self.core.terms()]
+
+    def states(self) -> Iterable[list[int]]:
+        return map(self.core.state, range(len(self)))
+
+    def occupation(self, clip: int) -> Floats:
+        """Return each state's number of excitations on the clip."""
+        clips, starts = self.core.excitations()
+        before = np.concatenate([[0.0], np.cumsum(clips == clip)])
+        return np.diff(before[starts])
+
+    def amplitudes(self, weights: Floats) -> NDArray[Any]:
+        """Return the elements of H below its conjugate, for the elements' classical weights."""
+        amplitudes: NDArray[Any] = np.sqrt(weights) * self._factors
+        return amplitudes
+
+    def matrix(self, amplitudes: NDArray[Any]) -> Any:
+        """Return H as a SciPy sparse array."""
+        entries = (amplitudes.astype(complex), (self.targets, self.sources))
+        half = library("scipy.sparse").csr_array(entries, shape=(len(self), len(self)))
+        return half + half.conj().T
+
+    def warn_of_parity(self) -> bool:
+        """Return whether there was cause."""
+        if self.particles != _core.Particles.fermions:
+            return False
+        sizes = np.diff(self.core.excitations()[1])
+        odd = np.flatnonzero((sizes[self.sources] + sizes[self.targets]) % 2)
+        if odd.size:
+            tail, head = self.terms[self.core.term()[odd[0]]]
+            _warn(
+                f"a ({len(tail)}, {len(head)}) hyperedge changes the number of fermions by an odd "
+                "amount, which parity superselection forbids in nature"
+            )
+        return bool(odd.size)

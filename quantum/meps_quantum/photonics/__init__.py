@@ -1,0 +1,1 @@
+"""Photons in a linear interferometer, and the agent that trains one."""

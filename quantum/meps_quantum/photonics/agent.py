@@ -1,0 +1,416 @@
+"""An agent that sends one photon for each observable through a mesh, and trains the mesh."""
+
+import bisect
+import collections
+import copy
+import dataclasses
+import itertools
+import math
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Never, Self
+
+import gymnasium as gym
+import numpy as np
+
+import meps
+from meps import Coupling, _core, checks
+from meps.bins import Bins
+from meps.explain.chains import MAX_CHAINS
+from meps.storage import couplings
+from meps.storage.container import typed
+from meps_quantum import arrays
+from meps_quantum.photonics import programs
+from meps_quantum.photonics.adam import Adam
+from meps_quantum.photonics.explanation import PhotonicExplanation
+from meps_quantum.photonics.mesh import Mesh
+from meps_quantum.photonics.programs import BACKENDS, Backend
+from meps_quantum.photonics.readout import READOUTS, ReadoutName
+from meps_quantum.photonics.walk import NEVER, PhotonWalk
+from meps_quantum.photonics.wiring import Wiring
+
+_KNOWN = 4096
+"""How many percepts keep their probabilities."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _Options:
+    readout: ReadoutName
+    loss: float
+    overlap: float
+    learning_rate: float
+    batch: int
+    reward_scale: float
+    acceptance_weight: float
+    backend: Backend
+
+    def checked(self) -> Self:
+        checks.choice("readout", self.readout, READOUTS)
+        checks.choice("backend", self.backend, BACKENDS)
+        highest = {"loss": 1, "overlap": 1, "learning_rate": 10, "acceptance_weight": 1e6}
+        highest["reward_scale"] = _core.max_magnitude
+        numbers: dict[str, Any] = {
+            name: checks.number(name, getattr(self, name), 0, high)
+            for name, high in highest.items()
+        }
+        return dataclasses.replace(self, batch=checks.whole("batch", self.batch, 1), **numbers)
+
+
+class _Round(NamedTuple):
+    """The latest action, which the next reward is for."""
+
+    inputs: Sequence[int]
+    allowed: Sequence[bool]
+    """By action."""
+    action: int
+
+
+class PhotonicAgent:
+    """A multi-photon agent. Each percept clip is an input mode, and detectors give the action.
+
+    Shots are repeated until one is accepted. For the action with probability p and reward R, it
+    minimises the cross-entropy between p and the target clip(p + reward_scale R, 0, 1), minus
+    acceptance_weight log(acceptance), by Adam on exact gradients. It has no glow, so a reward
+    reaches only the latest action.
+
+    Args:
+        coupling: Gives the spaces and bins. `for_env` makes it.
+        readout: "heralded" accepts one photon at the herald and one at exactly one action's mode.
+            "unheralded" has no herald. "parity" accepts every shot: the number of photons in the
+            first half of the outputs, modulo the number of actions.
+        loss, overlap: As for `PhotonWalk`.
+        batch: The rewards that make one step of Adam.
+        backend: "native", or "strawberryfields" to take every sampled probability from its Fock
+            engine. Gradients are always native.
+        seed: Of the first mesh, and of the agent's own random stream.
+
+    >>> env = gym.make("meps/InvasionGame-v0", values=2, distractors=0)
+    >>> agent = PhotonicAgent.for_env(env, seed=0)
+    >>> result = meps.train(agent, env, steps=8000, seed=0)
+    >>> agent.action_probabilities((0, 1))[1] > 0.98
+    True
+    """
+
+    num_layer_pairs = 1
+    """A reward is one number."""
+    _round: _Round | None
+
+    def __init__(
+        self,
+        coupling: Coupling,
+        *,
+        readout: ReadoutName = "heralded",
+        loss: float = 0.0,
+        overlap: float = 1.0,
+        learning_rate: float = 0.01,
+        batch: int = 16,
+        reward_scale: float = 0.1,
+        acceptance_weight: float = 0.02,
+        backend: Backend = "native",
+        seed: int | None = None,
+        **unknown: Never,
+    ) -> None:
+        checks.options(unknown, PhotonicAgent)
+        checks.instance("coupling", coupling, Coupling)
+        options = _Options(
+            readout=readout,
+            loss=loss,
+            overlap=overlap,
+            learning_rate=learning_rate,
+            batch=batch,
+            reward_scale=reward_scale,
+            acceptance_weight=acceptance_weight,
+            backend=backend,
+        ).checked()
+        self._wiring = wiring = Wiring(coupling, readout)
+        self._set_options(options)
+        seed = checks.seed_or_entropy(seed)
+        self._random = _core.Random(seed)
+        self._set_parameters(Mesh.random(wiring.readout.modes, seed=seed).parameters)
+        self._adam = Adam(*np.zeros((2, *self._parameters.shape)))
+        self._gradient = np.zeros(self._rows.size, complex)
+        """The batch's sum so far, by the monitored rows of the unitary."""
+        self._rewards, self._shots = 0, 0.0
+
+    @classmethod
+    def for_env(
+        cls,
+        env: gym.Env[Any, Any],
+        *,
+        bins: Bins | None = None,
+        action_bins: Bins | None = None,
+        **options: Any,
+    ) -> Self:
+        """Make an agent for an environment's spaces. `meps.Coupling` describes the bins."""
+        return cls(Coupling(env, bins=bins, action_bins=action_bins), **options)
+
+    def act(self, observation: Any, *, mask: Any = None) -> Any:
+        """Repeat shots until one is accepted. Those that show a masked action are not."""
+        wiring = self._wiring
+        inputs, allowed = wiring.inputs(wiring.port.percept(observation)), wiring.allowed(mask)
+        sums = list(itertools.accumulate(self._accepted(inputs, allowed)))
+        acceptance = self._firing(sums[-1], inputs)
+        action = bisect.bisect_right(sums, self._random.uniform() * acceptance, hi=len(sums) - 1)
+        self._round = _Round(inputs, allowed, action)
+        self._shots += 1 / acceptance
+        return wiring.port.action(wiring.actions[action])
+
+    def learn(self, reward: float) -> None:
+        """Add the latest action's gradient to the batch, and step once the batch is full."""
+        reward = checks.number("the reward", reward)
+        if self._round is None:
+            return
+        inputs, allowed, action = self._round
+        slopes = self._slopes(self._accepted(inputs, allowed), action, reward)
+        readout, options = self._wiring.readout, self._options
+        weights = [slopes[each] * allowed[each] for each in readout.actions]
+        self._gradient += self._photons(inputs, options.overlap).gradient(
+            readout.detections, weights
+        )
+        self._rewards += 1
+        if self._rewards >= options.batch:
+            mesh = _core.Mesh(readout.modes, self._parameters)
+            mean = mesh.pull_back(self._rows, self._gradient).reshape(-1, 2) / self._rewards
+            self._set_parameters(self._parameters - self._adam.step(mean, options.learning_rate))
+            self._gradient[:], self._rewards = 0, 0
+
+    def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
+        """Forget the latest action, so that no later reward reaches it."""
+        self._round = None
+
+    def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
+        """Return the exact probability of each action, given that a shot is accepted."""
+        wiring, inputs = self._wiring, self._inputs(observation)
+        allowed = wiring.allowed(mask)
+        accepted = self._accepted(inputs, allowed)
+        acceptance = self._firing(sum(accepted), inputs)
+        result: dict[Any, float] = collections.defaultdict(float)
+        for clips, share in itertools.compress(zip(wiring.actions, accepted, strict=True), allowed):
+            result[wiring.port.key(list(clips))] += share / acceptance
+        return dict(result)
+
+    def acceptance(self, observation: Any, *, mask: Any = None) -> float:
+        """Return the probability that a shot is accepted. Its inverse is an action's cost."""
+        return sum(self._accepted(self._inputs(observation), self._wiring.allowed(mask)))
+
+    def explain(
+        self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
+    ) -> PhotonicExplanation:
+        """Say how likely each action is, and how likely without interference or one of the photons.
+
+        The arguments are those of `meps.Agent.explain`.
+        """
+        wiring, names = self._wiring, self._memory._names
+        top = checks.whole("top", top, 1, MAX_CHAINS)
+        percept, allowed = self._percept(observation), wiring.allowed(mask)
+        inputs = wiring.inputs(percept)
+        acceptance = self._firing(sum(self._accepted(inputs, allowed)), inputs)
+
+        def given(photons: Sequence[int], overlap: float | None = None) -> dict[Any, float]:
+            accepted = self._accepted(photons, allowed, overlap)
+            if (total := sum(accepted)) < NEVER:
+                return {}
+            pairs = itertools.compress(zip(wiring.actions, accepted, strict=True), allowed)
+            return {names.names(a): p / total for a, p in sorted(pairs, key=lambda e: -e[1])}
+
+        probabilities = given(inputs)
+        chosen = next(iter(probabilities))
+        if action is not None:
+            chosen = names.names(wiring.port.readout(action))
+        without = {}
+        for clip in percept:
+            rest = given(wiring.inputs([other for other in percept if other != clip]))
+            without[names.name(clip)] = rest.get(chosen, 0.0) if rest else None
+        before = probabilities.get(chosen, 0.0)
+        by_change = sorted(without.items(), key=lambda each: -abs((each[1] or 0) - before))
+        return PhotonicExplanation(
+            percept=names.names(percept),
+            action=chosen,
+            probabilities=probabilities,
+            acceptance=acceptance,
+            distinguishable=given(inputs, 0.0),
+            without=dict(by_change),
+            _top=top,
+        )
+
+    def walk(self, observation: Any) -> PhotonWalk:
+        """Return the observation's photons in the present mesh, with no herald."""
+        return self._walk(self._inputs(observation), self._options.overlap)
+
+    @property
+    def mesh(self) -> Mesh:
+        """As it is now. Further training leaves it be."""
+        return Mesh(self._parameters)
+
+    @property
+    def input_modes(self) -> dict[str, int]:
+        """By percept clip."""
+        return {self._memory._names.name(c): mode for c, mode in self._wiring.mode_of.items()}
+
+    @property
+    def action_modes(self) -> dict[Any, int]:
+        """By action. Empty under the parity read-out."""
+        keys = (self._wiring.port.key(list(clips)) for clips in self._wiring.actions)
+        return dict(zip(keys, self._wiring.readout.doors, strict=False))
+
+    @property
+    def herald_mode(self) -> int | None:
+        return self._wiring.readout.herald
+
+    @property
+    def shots(self) -> float:
+        """The expected number that a device would have needed for the actions so far."""
+        return self._shots
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options from ``readout`` to ``backend``."""
+        return dataclasses.asdict(self._options)
+
+    @property
+    def coupling(self) -> Coupling:
+        return self._wiring.coupling
+
+    @property
+    def num_parameters(self) -> int:
+        return self._parameters.size
+
+    def copy(self, *, seed: int | None = None) -> Self:
+        """Return an independent copy, with the same mesh. A new ``seed`` changes its choices."""
+        twin = copy.deepcopy(self)
+        if seed is not None:
+            twin._random = _core.Random(checks.seed_or_entropy(seed))
+        return twin
+
+    def replace(self, **options: Any) -> Self:
+        """Return a copy with other options, such as ``overlap=0.0``. The read-out must stay."""
+        checks.options(options, _Options)
+        changed = dataclasses.replace(self._options, **options).checked()
+        if changed.readout != self._options.readout:
+            raise ValueError("a mesh is trained for one readout; make a new agent for another")
+        twin = self.copy()
+        twin._set_options(changed)
+        return twin
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the agent to a file, atomically. `meps.load` resumes it bit for bit."""
+        state = {
+            "coupling": couplings.stored(self.coupling),
+            "options": self.options,
+            "parameters": self._parameters,
+            "adam": vars(self._adam),
+            "gradient": self._gradient.view(float).reshape(-1, 2),
+            "rewards": self._rewards,
+            "round": None if self._round is None else self._round._asdict(),
+            "shots": self._shots,
+            "random": np.array(self._random.state(), np.uint64),
+        }
+        meps.storage.write(path, "photonic", state)
+
+    @classmethod
+    def _restored(cls, state: dict[str, Any]) -> Self:
+        def pairs(name: str, stored: Any, count: int) -> arrays.Floats:
+            if len(typed(name, stored, np.float64, 2)) != count or not np.isfinite(stored).all():
+                raise ValueError(f"{name} must hold {count:,} pairs of finite numbers")
+            return np.array(stored)
+
+        options = {
+            field.name: state["options"][field.name] for field in dataclasses.fields(_Options)
+        }
+        self = cls(couplings.restored(state["coupling"]), seed=0, **options)
+        cells, adam = len(self._parameters), state["adam"]
+        self._set_parameters(pairs("parameters", state["parameters"], cells))
+        mean, square = (pairs(name, adam[name], cells) for name in ("mean", "square"))
+        checks.number("the least square", square.min(), 0, math.inf)
+        self._adam = Adam(mean, square, checks.whole("steps", adam["steps"], 0))
+        self._gradient = pairs("gradient", state["gradient"], self._rows.size).ravel().view(complex)
+        self._rewards = checks.whole("rewards", state["rewards"], 0)
+        self._shots = checks.number("shots", state["shots"], 0)
+        self._random = _core.Random.restored(typed("random", state["random"], np.uint64).tolist())
+        if state["round"] is not None:
+            self._round = _Round(*self._wiring.checked_round(**state["round"]))
+        return self
+
+    def __repr__(self) -> str:
+        return (
+            f"<PhotonicAgent with {self._wiring.photons} photons in {self._wiring.readout.modes:,} "
+            f"modes, backend={self._options.backend!r}>"
+        )
+
+    @property
+    def _memory(self) -> meps.Memory:
+        return self._wiring.memory
+
+    def _percept(self, observation: Any) -> Sequence[int]:
+        return self._wiring.percept(observation)
+
+    def _inputs(self, observation: Any) -> Sequence[int]:
+        return self._wiring.inputs(self._percept(observation))
+
+    def _set_options(self, options: _Options) -> None:
+        if options.backend == "strawberryfields":
+            modes, photons = self._wiring.readout.modes, self._wiring.photons
+            programs.require_small(modes, photons, 'use backend="native"')
+        if options.loss == 1 and options.readout != "parity":
+            raise ValueError("loss is 1, so no detector ever fires; give a loss below 1")
+        self._options = options
+        self._round = None
+        self._known: dict[tuple[Sequence[int], float], list[float]] = {}
+
+    def _set_parameters(self, parameters: arrays.Floats) -> None:
+        readout = self._wiring.readout
+        self._parameters, self._known = parameters, {}
+        self._rows = (
+            _core.Mesh(readout.modes, parameters).rows(readout.outputs).reshape(-1, readout.modes)
+        )
+
+    def _photons(self, inputs: Sequence[int], overlap: float) -> _core.Photons:
+        return _core.Photons(self._rows, inputs, self._options.loss, overlap)
+
+    def _walk(self, inputs: Sequence[int], overlap: float) -> PhotonWalk:
+        counts = [int(mode in inputs) for mode in range(self._wiring.readout.modes)]
+        loss, backend = self._options.loss, self._options.backend
+        return PhotonWalk(self.mesh, counts, loss=loss, overlap=overlap, backend=backend)
+
+    def _accepted(
+        self, inputs: Sequence[int], allowed: Sequence[bool], overlap: float | None = None
+    ) -> list[float]:
+        """Return each action's probability in one shot. They are kept until the mesh changes."""
+        overlap, readout = (
+            self._options.overlap if overlap is None else overlap,
+            self._wiring.readout,
+        )
+        if (found := self._known.get((inputs, overlap))) is None:
+            if self._options.backend == "native":
+                detected = self._photons(inputs, overlap).probabilities(readout.detections)
+            else:
+                walk = self._walk(inputs, overlap)
+                detected = readout.by_detection(walk.patterns(), walk.probabilities())
+            if len(self._known) >= _KNOWN:
+                self._known = {}
+            found = self._known[inputs, overlap] = readout.by_action(detected)
+        return [share * is_allowed for share, is_allowed in zip(found, allowed, strict=True)]
+
+    def _firing(self, acceptance: float, inputs: Sequence[int]) -> float:
+        if acceptance < NEVER:
+            what = "the herald never fires" if self.herald_mode is not None else "nothing clicks"
+            raise ValueError(
+                f"{what} with an allowed action: a shot with photons in the modes {list(inputs)} "
+                f"is accepted with probability {acceptance:.1g}. Lower the loss, or change readout"
+            )
+        return acceptance
+
+    def _slopes(self, accepted: list[float], action: int, reward: float) -> list[float]:
+        """Return the objective's derivative by each action's probability in one shot."""
+        own = accepted[action]
+        others = math.fsum(share for each, share in enumerate(accepted) if each != action)
+        total = own + others
+        if not own:
+            return [0.0] * len(accepted)
+        p = own / total
+        excess = p - min(max(p + self._options.reward_scale * reward, 0.0), 1.0)
+        bonus = self._options.acceptance_weight / total
+        # Where the others are lost in rounding, so is their gradient.
+        slopes = [(-excess / others if others > NEVER * total else 0.0) - bonus] * len(accepted)
+        slopes[action] = excess / max(own, NEVER * total) - bonus
+        return slopes

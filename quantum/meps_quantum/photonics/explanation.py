@@ -1,0 +1,45 @@
+"""Why a photonic agent would take an action: what the interference adds."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from meps.clips import ClipSet
+from meps.explain.explanation import Verdict, action_dicts, named, part
+from meps.explain.layout import Block, percent
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class PhotonicExplanation(Verdict):
+    """What `PhotonicAgent.explain` returns. Actions are the sets of clips that make them up."""
+
+    acceptance: float
+    """The probability that a shot is accepted as an action."""
+    distinguishable: dict[ClipSet, float]
+    """The `probabilities` if the photons did not interfere."""
+    without: dict[str, float | None]
+    """By percept clip, the action's probability with no photon there: None if no shot would be
+    accepted. Largest changes first."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {
+            "acceptance": self.acceptance,
+            "distinguishable": action_dicts(self.distinguishable),
+            "without": dict(self.without),
+        }
+
+    def _blocks(self) -> Iterator[Block]:
+        yield self._percept_block()
+        yield Block(f"One shot in {1 / self.acceptance:,.1f} is accepted.")
+        yield self._actions_block()
+        if self.distinguishable:
+            classical = percent(self.distinguishable.get(self.action, 0.0))
+            yield Block(f"Without interference, {named(self.action)} would have {classical}.")
+        rows = [
+            (["no click" if p is None else percent(p)], [clip])
+            for clip, p in itertools.islice(self.without.items(), self._top)
+        ]
+        if rows:
+            title = "What mattered: the action's probability without each photon"
+            yield Block(part(title, len(rows), len(self.without)), (), rows)

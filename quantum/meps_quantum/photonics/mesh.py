@@ -1,0 +1,82 @@
+"""A programmable interferometer."""
+
+import functools
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from meps import _core, checks
+from meps_quantum import arrays
+from meps_quantum.arrays import Complexes, Floats
+from meps_quantum.photonics import programs
+from meps_quantum.photonics.matrices import MAX_MODES
+
+_ANGLE_NOISE = 0.3
+
+
+class Mesh:
+    """A rectangular mesh of two-mode cells, as deep as it is wide. It is immutable.
+
+    Layer l has a cell on the modes (m, m + 1) for each m of l's parity. A cell is Strawberry
+    Fields' ``Rgate(phase)`` on mode m, and then ``BSgate(angle, 0)``.
+
+    Args:
+        parameters: (angle, phase) in radians for each of the modes (modes - 1) / 2 cells, layer by
+            layer.
+
+    >>> Mesh([(np.pi / 4, 0)]).unitary.real.round(3)
+    array([[ 0.707, -0.707],
+           [ 0.707,  0.707]])
+    """
+
+    def __init__(self, parameters: ArrayLike) -> None:
+        self._parameters = array = arrays.finite("parameters", parameters)
+        self._modes = (1 + math.isqrt(1 + 4 * array.size)) // 2
+        if array.shape != (math.comb(self._modes, 2), 2) or not 2 <= self._modes <= MAX_MODES:
+            raise ValueError(
+                f"parameters has the shape {array.shape}; give (angle, phase) for each of the "
+                f"m (m - 1) / 2 cells of a mesh with m modes, from 2 to {MAX_MODES:,}"
+            )
+
+    @classmethod
+    def random(cls, modes: int, *, seed: int | None = None) -> Self:
+        """Make a mesh of roughly balanced splitters with uniform phases."""
+        cells = math.comb(checks.whole("modes", modes, 2, MAX_MODES), 2)
+        # An environment with an equal seed must not get the same stream.
+        random = np.random.default_rng(_core.member_seeds(checks.seed_or_entropy(seed), 0))
+        angles = random.normal(np.pi / 4, _ANGLE_NOISE, cells)
+        return cls(np.column_stack([angles, random.uniform(0, 2 * np.pi, cells)]))
+
+    @property
+    def modes(self) -> int:
+        return self._modes
+
+    @property
+    def parameters(self) -> Floats:
+        return self._parameters
+
+    @functools.cached_property
+    def unitary(self) -> Complexes:
+        """Entry [m, j] is a photon's amplitude from input j to output m."""
+        rows = _core.Mesh(self._modes, self._parameters).rows(range(self._modes))
+        return arrays.frozen(rows.reshape(self._modes, -1))
+
+    def program(self) -> Any:
+        """Return the gates as a Strawberry Fields program. `PhotonWalk.program` adds photons."""
+        return programs.circuit(self._modes, self._gates)
+
+    def blackbird(self) -> str:
+        """Return the same as Blackbird text."""
+        return programs.blackbird(self.program())
+
+    def _gates(self, ops: Any, register: Any) -> None:
+        places = (m for layer in range(self._modes) for m in range(layer % 2, self._modes - 1, 2))
+        for mode, (angle, phase) in zip(places, self._parameters.tolist(), strict=True):
+            # Not MZgate, which Strawberry Fields silently skips where its first angle is 0.
+            ops.Rgate(phase) | register[mode]
+            ops.BSgate(angle, 0.0) | (register[mode], register[mode + 1])
+
+    def __repr__(self) -> str:
+        return f"<Mesh of {self._modes:,} modes and {self._parameters.size:,} parameters>"

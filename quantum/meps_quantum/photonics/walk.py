@@ -1,0 +1,267 @@
+"""Several photons through one interferometer."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from meps import _core, checks
+from meps_quantum import arrays
+from meps_quantum.arrays import Counts, Floats
+from meps_quantum.photonics import matrices, programs
+from meps_quantum.photonics.mesh import Mesh
+from meps_quantum.photonics.programs import BACKENDS, Backend, Pattern
+
+NEVER = 1e-14
+"""A probability that rounding cannot tell from 0."""
+MAX_WORK = 10**12
+"""Multiplications of one call: some minutes."""
+MAX_COUNTS = 2**30
+"""In one array of patterns or samples."""
+MAX_DICT = 2**20
+_QUICK = 10**8
+_MAX_COEFFICIENTS = 2**18
+
+
+class PhotonWalk:
+    """Photons that enter an interferometer together, and are counted at its outputs.
+
+    A pattern is the number of photons in each mode.
+
+    Args:
+        interferometer: A `Mesh`, or a unitary whose entry [m, j] leads from input j to output m.
+        inputs: The pattern that enters.
+        loss: The probability that a photon is lost, the same for all paths.
+        overlap: The inner product of the internal states of photons from different modes: 1 if
+            they are indistinguishable. Its square is the Hong-Ou-Mandel visibility.
+        herald: The count that each of some output modes must show. Probabilities and samples are
+            conditional on it.
+        backend: "native", or "strawberryfields" to take every probability from its Fock engine.
+
+    >>> splitter = Mesh([(np.pi / 4, 0)])
+    >>> PhotonWalk(splitter, [1, 1], overlap=0.5).distribution()
+    {(2, 0): 0.312..., (1, 1): 0.37..., (0, 2): 0.312...}
+    """
+
+    def __init__(
+        self,
+        interferometer: Mesh | ArrayLike,
+        inputs: Sequence[int],
+        *,
+        loss: float = 0.0,
+        overlap: float = 1.0,
+        herald: Mapping[int, int] | None = None,
+        backend: Backend = "native",
+    ) -> None:
+        self._mesh = interferometer if isinstance(interferometer, Mesh) else None
+        if self._mesh:
+            self._unitary = self._mesh.unitary
+        else:
+            self._unitary = matrices.unitary("the interferometer", interferometer)
+        self._modes = len(self._unitary)
+        self._inputs = self._pattern("inputs", inputs)
+        self._count = sum(self._inputs)
+        if self._count > _core.max_photons:
+            raise ValueError(
+                f"inputs has {self._count:,} photons; the limit is {_core.max_photons}"
+            )
+        self._loss = checks.number("loss", loss, 0, 1)
+        self._overlap = checks.number("overlap", overlap, 0, 1)
+        if not isinstance(herald, Mapping | None):
+            raise TypeError(f"herald is {checks.brief(herald)}; give a dict from mode to count")
+        self._herald = {
+            checks.whole("a mode of the herald", mode, 0, self._modes - 1): checks.whole(
+                "a count of the herald", count, 0
+            )
+            for mode, count in (herald or {}).items()
+        }
+        if sum(self._herald.values()) > self._count:
+            raise self._never_fires(f"it asks for more than the {self._count} photons that enter")
+        self._backend = checks.choice("backend", backend, BACKENDS)
+        if backend == "strawberryfields":
+            programs.require_small(self._modes, self._count, 'use backend="native"')
+
+    def __repr__(self) -> str:
+        return f"<PhotonWalk of {self._count} photons in {self._modes:,} modes>"
+
+    def probabilities(self) -> Floats:
+        """Return the probability of each of the `patterns`."""
+        if not self._herald:
+            return self._listed
+        kept = self._listed[self._heralded]
+        return kept / self._firing(float(kept.sum()))
+
+    def patterns(self) -> Counts:
+        """Return all that the photons' number and the herald allow, with shape (patterns, modes).
+
+        They ascend by the photons lost, then by the last mode's count, and so on to the first.
+        """
+        return self._all_patterns[self._heralded] if self._herald else self._all_patterns
+
+    def distribution(self) -> dict[Pattern, float]:
+        """Return the same as a dict, for up to 2^20 patterns."""
+        if (size := len(self.patterns()) if self._herald else self._size) > MAX_DICT:
+            raise ValueError(
+                f"{size:,} patterns are too many for a dict; use probabilities() and patterns(), "
+                "or sample()"
+            )
+        patterns = map(tuple, self.patterns().tolist())
+        return dict(zip(patterns, self.probabilities().tolist(), strict=True))
+
+    def probability(self, pattern: Sequence[int]) -> float:
+        """Return that of one pattern, also where all would be too many to list."""
+        counts = self._pattern("pattern", pattern)
+        firing = self._firing(self.herald_probability())
+        if sum(counts) > self._count or any(counts[m] != n for m, n in self._herald.items()):
+            return 0.0
+        if self._loss or self._overlap < 1 or self._lists_sooner(self._count * 2**self._count):
+            return self._detected(dict(enumerate(counts))) / firing
+        if sum(counts) < self._count:
+            return 0.0
+        rows, columns = (np.repeat(range(self._modes), each) for each in (counts, self._inputs))
+        norm = math.prod(map(math.factorial, counts + self._inputs))
+        return abs(_core.permanent(self._unitary[np.ix_(rows, columns)])) ** 2 / norm / firing
+
+    def herald_probability(self) -> float:
+        """Return the probability that a shot passes the herald. Its inverse is a sample's cost."""
+        return self._herald_probability
+
+    def sample(self, shots: int, *, seed: int | None = None) -> Counts:
+        """Draw patterns exactly, with shape (shots, modes). All pass the herald."""
+        shots = checks.whole("shots", shots, 0, MAX_COUNTS // self._modes)
+        seed = checks.seed_or_entropy(seed)
+        tries = 1 / self._firing(self.herald_probability())
+        interfering = self._count if self._overlap else 1
+        work = tries * (interfering * 2**interfering + self._modes * self._count**2)
+        if self._lists_sooner(max(work, _QUICK) if self._herald else work):
+            chances = self.probabilities()
+            drawn = np.random.default_rng(seed).choice(
+                len(chances), shots, p=chances / chances.sum()
+            )
+            return self.patterns()[drawn]
+        self._require_work(f"{shots:,} samples", shots * work, "ask for fewer")
+        counts = self._photons().sample(list(self._herald.items()), shots, seed)
+        return counts.view(np.int8).reshape(shots, self._modes)
+
+    def program(self) -> Any:
+        """Return a Strawberry Fields program that its Fock engine can run, with no measurement.
+
+        Its ``cutoff_dim`` must be the number of photons plus 1. The herald is not part of it.
+        """
+        self._require_indistinguishable()
+        advice = "blackbird() and Mesh.program() export any size"
+        programs.require_small(self._modes, self._count, advice, mixed=self._loss > 0)
+        stages = (programs.ket(self._inputs), self._gates(), programs.losses(self._loss))
+        return programs.circuit(self._modes, *stages)
+
+    def blackbird(self) -> str:
+        """Return the sources, gates, loss and detectors as Blackbird text, for any size."""
+        self._require_indistinguishable()
+        stages = (programs.sources(self._inputs), self._gates(), programs.losses(self._loss))
+        return programs.blackbird(programs.circuit(self._modes, *stages, programs.detectors))
+
+    def _pattern(self, name: str, counts: Any) -> Pattern:
+        if not checks.is_list(counts) or len(counts) != self._modes:
+            raise ValueError(
+                f"{name} is {checks.brief(counts)}; give the number of photons in each of the "
+                f"{self._modes:,} modes"
+            )
+        return tuple(checks.whole(f"a count in {name}", count, 0) for count in counts)
+
+    def _photons(self, rows: Any = slice(None)) -> _core.Photons:
+        inputs = np.repeat(range(self._modes), self._inputs).tolist()
+        return _core.Photons(self._unitary[rows], inputs, self._loss, self._overlap)
+
+    def _gates(self) -> programs.Gates:
+        return self._mesh._gates if self._mesh else programs.interferometer(self._unitary)
+
+    @property
+    def _size(self) -> int:
+        return math.comb(self._modes + (self._loss > 0) + self._count - 1, self._count)
+
+    @functools.cached_property
+    def _listing_work(self) -> float:
+        """One product of polynomials for each set of photons that may be in the shared state."""
+        sets = np.ones(self._count + 1)
+        if 0 < (1 - self._loss) * self._overlap < 1:
+            parts = (np.ones(count + 1) for count in self._inputs if count)
+            sets = functools.reduce(np.convolve, parts, np.ones(1))
+        return sum(n * (k + 1) * math.comb(self._modes + k, k) for k, n in enumerate(sets.tolist()))
+
+    def _lists_sooner(self, work: float) -> bool:
+        """Whether to read an answer off the whole distribution, rather than do this work."""
+        fits = self._size <= min(_core.max_patterns, MAX_COUNTS // self._modes)
+        return self._backend == "strawberryfields" or (fits and self._listing_work <= work)
+
+    def _require_listable(self, limit: int) -> None:
+        if self._size > limit:
+            raise ValueError(
+                f"{self._count} photons in {self._modes:,} modes have {self._size:,} patterns, and "
+                f"no backend lists more than {limit:,}; the native sample() and probability() "
+                "need no list"
+            )
+
+    def _require_work(self, what: str, work: float, advice: str) -> None:
+        if work > MAX_WORK:
+            raise ValueError(
+                f"{what} of {self._count} photons in {self._modes:,} modes would take {work:.0e} "
+                f"multiplications, and the limit is {MAX_WORK:.0e}; {advice}"
+            )
+
+    @functools.cached_property
+    def _all_patterns(self) -> Counts:
+        self._require_listable(min(_core.max_patterns, MAX_COUNTS // self._modes))
+        flat = _core.patterns(self._modes, self._count, self._loss > 0)
+        return arrays.frozen(flat.view(np.int8).reshape(-1, self._modes))
+
+    @functools.cached_property
+    def _listed(self) -> Floats:
+        """With no herald."""
+        if self._backend == "strawberryfields":
+            found = programs.distribution(self._gates(), self._inputs, self._loss, self._overlap)
+            patterns = map(tuple, self._all_patterns.tolist())
+            return arrays.frozen(np.array([found.get(pattern, 0.0) for pattern in patterns]))
+        self._require_listable(_core.max_patterns)
+        self._require_work("the distribution", self._listing_work, "use sample()")
+        return arrays.frozen(self._photons().distribution())
+
+    def _showing(self, counts: Mapping[int, int]) -> NDArray[np.bool_]:
+        return np.asarray((self._all_patterns[:, list(counts)] == list(counts.values())).all(1))
+
+    @functools.cached_property
+    def _heralded(self) -> NDArray[np.bool_]:
+        return self._showing(self._herald)
+
+    @functools.cached_property
+    def _herald_probability(self) -> float:
+        return self._detected(self._herald) if self._herald else 1.0
+
+    def _detected(self, counts: Mapping[int, int]) -> float:
+        """Return the probability that these modes show these counts, whatever the others do."""
+        coefficients = math.prod(count + 1 for count in counts.values())
+        terms = 1 + sum(map(bool, counts.values()))
+        work = 2**self._count * self._count * terms * (self._count + coefficients)
+        if self._lists_sooner(work):
+            return float(self._listed[self._showing(counts)].sum())
+        work = work if coefficients <= _MAX_COEFFICIENTS else max(work, 2 * MAX_WORK)
+        self._require_work("this probability", work, "estimate it from samples with no herald")
+        detection = _core.Detection(range(len(counts)), list(counts.values()))
+        return self._photons(list(counts)).probabilities([detection])[0]
+
+    def _firing(self, probability: float) -> float:
+        if probability < NEVER:
+            raise self._never_fires(f"its probability is below {NEVER:g}; ask for other counts")
+        return probability
+
+    def _never_fires(self, cause: str) -> ValueError:
+        return ValueError(f"the herald {checks.brief(self._herald)} never fires: {cause}")
+
+    def _require_indistinguishable(self) -> None:
+        if self._overlap < 1:
+            raise ValueError(
+                f"overlap is {self._overlap:g}, but the photons of one Strawberry Fields program "
+                "are indistinguishable; export a walk with overlap=1, or the mesh alone"
+            )
