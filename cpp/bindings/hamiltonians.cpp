@@ -28,6 +28,14 @@ BoundSector explored(std::shared_ptr<Memory> memory, const std::vector<Excitatio
             memory};
 }
 
+Elements elements(const py::array& amplitudes) {
+    if (amplitudes.dtype().kind() != 'c') return {flattened<double>(amplitudes), {}};
+    const auto part = [&](const char* name) {
+        return flattened(amplitudes.attr(name).cast<Array<double>>());
+    };
+    return {part("real"), part("imag")};
+}
+
 template <auto member>
 auto column(const BoundSector& sector) {
     return to_array(sector.*member);
@@ -62,20 +70,20 @@ void bind_sector(py::module_& module) {
                  return to_array(weights(self, agent->h_values(), normalisation));
              })
         .def("norm",
-             [](const BoundSector& self, const Array<Complex>& amplitudes) {
-                 return Propagator(self, flattened(amplitudes)).norm();
+             [](const BoundSector& self, const py::array& amplitudes) {
+                 return Propagator(self, elements(amplitudes)).norm();
              })
         .def("evolve",
-             [](const BoundSector& self, const Array<Complex>& amplitudes,
-                const Array<Complex>& state, const Array<double>& times) {
+             [](const BoundSector& self, const py::array& amplitudes, const Array<Complex>& state,
+                const Array<double>& times) {
                  return to_array(interruptible(
-                     [&, a = flattened(amplitudes), s = flattened(state),
+                     [&, a = elements(amplitudes), s = flattened(state),
                       t = flattened(times)](auto check) { return evolve(self, a, s, t, check); }));
              })
         .def("stroboscope",
-             [](const BoundSector& self, const Array<Complex>& amplitudes, State start, double dt,
+             [](const BoundSector& self, const py::array& amplitudes, State start, double dt,
                 std::size_t measurements) {
-                 Measured found = interruptible([&, a = flattened(amplitudes)](auto check) {
+                 Measured found = interruptible([&, a = elements(amplitudes)](auto check) {
                      return stroboscope(self, a, start, dt, measurements, check);
                  });
                  return py::make_tuple(to_array(std::move(found.clicks)),

@@ -4,7 +4,7 @@ namespace meps::fock {
 namespace {
 
 /// Adds the integral over one step of 2 Im(H[target, source] psi[source] conj(psi[target])).
-void add_currents(const Sector& sector, const Amplitudes& amplitudes,
+void add_currents(const Sector& sector, const Elements& amplitudes,
                   const std::vector<Propagator::Samples>& samples, double step,
                   std::vector<double>& currents) {
     for (std::size_t i = 0; i < currents.size(); ++i) {
@@ -24,7 +24,7 @@ void add_currents(const Sector& sector, const Amplitudes& amplitudes,
 
 }  // namespace
 
-Amplitudes evolve(const Sector& sector, const Amplitudes& amplitudes, Amplitudes state,
+Amplitudes evolve(const Sector& sector, const Elements& amplitudes, Amplitudes state,
                   const std::vector<double>& times, const Checkpoint& check) {
     if (state.size() != sector.basis.size()) refuse("give an amplitude for each state");
     Propagator propagator(sector, amplitudes);
@@ -44,7 +44,7 @@ Amplitudes evolve(const Sector& sector, const Amplitudes& amplitudes, Amplitudes
     return states;
 }
 
-Measured stroboscope(const Sector& sector, const Amplitudes& amplitudes, State start, double dt,
+Measured stroboscope(const Sector& sector, const Elements& amplitudes, State start, double dt,
                      std::size_t measurements, const Checkpoint& check) {
     Propagator propagator(sector, amplitudes);
     const std::size_t steps = propagator.steps_for(dt);
@@ -52,7 +52,7 @@ Measured stroboscope(const Sector& sector, const Amplitudes& amplitudes, State s
     Pulse pulse(check);
     Amplitudes state(sector.basis.size());
     state.at(start) = 1;
-    Measured result{std::vector<double>(state.size()), std::vector<double>(amplitudes.size())};
+    Measured result{std::vector<double>(state.size()), std::vector<double>(sector.num_elements())};
     std::vector<Propagator::Samples> samples;
     double left = 1;
     for (std::size_t k = 0; k < measurements && left > negligible; ++k) {

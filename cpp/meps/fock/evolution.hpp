@@ -5,8 +5,8 @@
 
 namespace meps::fock {
 
-/// The state at each of the `times`, one after the other. `amplitudes` are by element.
-Amplitudes evolve(const Sector& sector, const Amplitudes& amplitudes, Amplitudes state,
+/// The state at each of the `times`, one after the other.
+Amplitudes evolve(const Sector& sector, const Elements& amplitudes, Amplitudes state,
                   const std::vector<double>& times, const Checkpoint& check = {});
 
 struct Measured {
@@ -20,7 +20,7 @@ struct Measured {
 inline constexpr double negligible = 1e-16;
 
 /// Every `dt`, measures whether the state is one that ends a walk, up to `measurements` times.
-Measured stroboscope(const Sector& sector, const Amplitudes& amplitudes, State start, double dt,
+Measured stroboscope(const Sector& sector, const Elements& amplitudes, State start, double dt,
                      std::size_t measurements, const Checkpoint& check = {});
 
 }  // namespace meps::fock

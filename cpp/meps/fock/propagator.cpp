@@ -1,7 +1,6 @@
 #include "meps/fock/propagator.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace meps::fock {
 namespace {
@@ -10,6 +9,9 @@ namespace {
 constexpr double max_step_phase = 2;
 /// A state that is so many hops away keeps its relative precision, however short the step.
 constexpr unsigned min_order = 12;
+
+double conjugate(double value) { return value; }
+Complex conjugate(Complex value) { return std::conj(value); }
 
 unsigned order_for(double phase) {
     unsigned order = 0;
@@ -26,46 +28,50 @@ const Propagator::ByNode Propagator::node_weights = {
     0.05061426814518813, 0.11119051722668724, 0.15685332293894363, 0.181341891689181,
     0.181341891689181,   0.15685332293894363, 0.11119051722668724, 0.05061426814518813};
 
-Propagator::Propagator(const Sector& sector, const Amplitudes& amplitudes)
-    : row_ends_(sector.basis.size() + 1),
-      columns_(2 * sector.num_elements()),
-      term_(sector.basis.size()),
-      next_(term_.size()) {
-    if (amplitudes.size() != sector.num_elements()) refuse("give an amplitude for each element");
-    const bool is_real =
-        std::all_of(amplitudes.begin(), amplitudes.end(), [](Complex a) { return a.imag() == 0; });
-    is_real ? real_values_.resize(columns_.size()) : values_.resize(columns_.size());
-    for (std::size_t i = 0; i < amplitudes.size(); ++i) {
-        ++row_ends_[sector.sources[i] + 1];
-        ++row_ends_[sector.targets[i] + 1];
-    }
-    // Each row's entry starts as its beginning, and is counted up to its end.
-    std::partial_sum(row_ends_.begin(), row_ends_.end(), row_ends_.begin());
-    std::vector<double> sizes(columns_.size()), sums(term_.size());
-    const auto put = [&](State row, State column, Complex value, double size) {
-        const std::uint32_t at = row_ends_[row]++;
-        columns_[at] = column;
-        if (is_real) {
-            real_values_[at] = value.real();
-        } else {
-            values_[at] = value;
-        }
-        sums[row] += sizes[at] = size;
-    };
-    for (std::size_t i = 0; i < amplitudes.size(); ++i) {
-        const Complex value = amplitudes[i];
-        const double size = is_real ? std::abs(value.real()) : std::sqrt(intensity(value));
-        if (!(size <= max_magnitude)) refuse("an amplitude is not finite, or too large");
-        put(sector.targets[i], sector.sources[i], value, size);
-        put(sector.sources[i], sector.targets[i], std::conj(value), size);
-    }
+Propagator::Propagator(const Sector& sector, const Elements& amplitudes)
+    : sector_(sector),
+      amplitudes_(amplitudes),
+      ends_(sector.basis.size()),
+      term_(ends_.size(), 1),
+      next_(ends_.size()) {
+    const std::size_t count = sector.num_elements();
+    if (amplitudes.real.size() != count ||
+        (!amplitudes.imag.empty() && amplitudes.imag.size() != count))
+        refuse("give an amplitude for each element");
+    for (std::uint32_t i = 0; i < count; ++i) ends_[sector.sources[i]] = i + 1;
+    for (std::size_t i = 1; i < ends_.size(); ++i) ends_[i] = std::max(ends_[i], ends_[i - 1]);
+
     // The largest row sum of |H|^2 bounds the square of the norm.
-    for (std::size_t row = 0, at = 0; row < term_.size(); ++row) {
-        double sum = 0;
-        for (; at < row_ends_[row]; ++at) sum += sizes[at] * sums[columns_[at]];
-        norm_ = std::max(norm_, sum);
+    for (int power = 0; power < 2; ++power) {
+        multiply([&](std::size_t i) {
+            return amplitudes.imag.empty() ? std::abs(amplitudes.real[i])
+                                           : std::sqrt(intensity(amplitudes[i]));
+        });
+        term_.swap(next_);
+        std::fill(next_.begin(), next_.end(), 0);
+    }
+    for (const Complex sum : term_) {
+        if (!std::isfinite(sum.real())) refuse("an amplitude is not finite, or too large");
+        norm_ = std::max(norm_, sum.real());
     }
     norm_ = std::sqrt(norm_);
+}
+
+template <class Value>
+void Propagator::multiply(Value amplitude) {
+    const State* __restrict targets = sector_.targets.data();
+    const Complex* __restrict in = term_.data();
+    Complex* __restrict out = next_.data();
+    for (std::size_t source = 0, i = 0; source < ends_.size(); ++source) {
+        const Complex own = in[source];
+        Complex sum = 0;
+        for (const std::size_t end = ends_[source]; i < end; ++i) {
+            const auto value = amplitude(i);
+            out[targets[i]] += times(value, own);
+            sum += times(conjugate(value), in[targets[i]]);
+        }
+        out[source] += sum;
+    }
 }
 
 std::size_t Propagator::steps_for(double time) const {
@@ -77,27 +83,25 @@ std::size_t Propagator::steps_for(double time) const {
 
 template <class Visit, class Done>
 void Propagator::sum_series(Amplitudes& state, double step, Visit visit, Done done) {
-    const auto sum_with = [&](const auto* values) {
-        term_ = state;
-        const unsigned order = order_for(norm_ * std::abs(step));
-        for (unsigned k = 1; k <= order; ++k) {
-            const double scale = step / k;
-            const Complex* term = term_.data();
-            const std::uint32_t* columns = columns_.data();
-            for (std::size_t row = 0, at = 0; row < state.size(); ++row) {
-                Complex sum = 0;
-                for (const std::size_t end = row_ends_[row]; at < end; ++at)
-                    sum += times(values[at], term[columns[at]]);
-                const Complex turned(scale * sum.imag(), -scale * sum.real());
-                next_[row] = turned;
-                state[row] += turned;
-                visit(row, turned);
-            }
-            term_.swap(next_);
-            done();
+    term_ = state;
+    const unsigned order = order_for(norm_ * std::abs(step));
+    const double *real = amplitudes_.real.data(), *imag = amplitudes_.imag.data();
+    for (unsigned k = 1; k <= order; ++k) {
+        if (amplitudes_.imag.empty()) {
+            multiply([=](std::size_t i) { return real[i]; });
+        } else {
+            multiply([=](std::size_t i) { return Complex(real[i], imag[i]); });
         }
-    };
-    values_.empty() ? sum_with(real_values_.data()) : sum_with(values_.data());
+        const double scale = step / k;
+        for (std::size_t row = 0; row < state.size(); ++row) {
+            const Complex sum = std::exchange(next_[row], 0);
+            const Complex turned(scale * sum.imag(), -scale * sum.real());
+            term_[row] = turned;
+            state[row] += turned;
+            visit(row, turned);
+        }
+        done();
+    }
 }
 
 void Propagator::advance(Amplitudes& state, double step) {

@@ -11,17 +11,26 @@ namespace meps::fock {
 /// Bounds |H| t, which the cost of an evolution grows with.
 inline constexpr double max_phase = 1e6;
 
-/// H is the sum over a sector's elements of amplitude |target><source|, plus its conjugate.
+/// An amplitude for each element of a sector. With no phases `imag` is empty, which halves the
+/// work.
+struct Elements {
+    std::vector<double> real, imag;
+
+    Complex operator[](std::size_t i) const { return {real[i], imag.empty() ? 0 : imag[i]}; }
+};
+
+/// H is the sum over the elements of amplitude |target><source|, plus its conjugate. The sector and
+/// the amplitudes must outlive this.
 class Propagator {
   public:
-    Propagator(const Sector& sector, const Amplitudes& amplitudes);
+    Propagator(const Sector& sector, const Elements& amplitudes);
 
     /// At least the spectral norm of H, and close to it for star-shaped graphs.
     double norm() const { return norm_; }
     /// How many calls of advance() that time takes. Refuses a time past max_phase.
     std::size_t steps_for(double time) const;
     /// The work of one advance(), roughly.
-    std::size_t cost() const { return 32 * (columns_.size() + term_.size()); }
+    std::size_t cost() const { return 64 * (sector_.num_elements() + term_.size()); }
 
     /// Takes one step, of at most time / steps_for(time).
     void advance(Amplitudes& state, double step);
@@ -42,10 +51,14 @@ class Propagator {
     template <class Visit, class Done>
     void sum_series(Amplitudes& state, double step, Visit visit, Done done);
 
-    std::vector<std::uint32_t> row_ends_, columns_;
-    /// Only one of the two is filled: real entries halve the work.
-    std::vector<double> real_values_;
-    Amplitudes values_;
+    /// next_ += H term_.
+    template <class Value>
+    void multiply(Value amplitude);
+
+    const Sector& sector_;
+    const Elements& amplitudes_;
+    /// By state: where the elements that it is the source of end.
+    std::vector<std::uint32_t> ends_;
     double norm_ = 0;
     Amplitudes term_, next_;
 };

@@ -12,7 +12,7 @@ import numpy as np
 from meps.clips import ClipSet
 from meps.explain import Chain
 from meps.explain.explanation import Verdict, chain_rows, named, part
-from meps.explain.layout import Block, joined, percent
+from meps.explain.layout import Block, joined
 from meps_quantum.hamiltonians.schemes import Deliberation
 from meps_quantum.hamiltonians.sectors import Clips
 
@@ -58,7 +58,7 @@ class CurrentExplanation(Verdict):
             yield Block(title, (), chain_rows(self.chains))
         if self.currents:
             rows = [
-                ([percent(current) if current > 0 else f"-{percent(-current)}"], [_arrow(edge)])
+                ([f"{current:+.3g}"], [_arrow(edge)])
                 for edge, current in itertools.islice(self.currents.items(), self._top)
             ]
             yield Block(part("Probability currents", len(rows), len(self.currents)), (), rows)
