@@ -11,10 +11,10 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 run: .venv/installed
 	$(BIN)/meps reproduce $(ARGS)
 
-test: .venv/installed .venv/with-test
+test: .venv/quantum .venv/with-test
 	$(BIN)/pytest $(ARGS)
 
-lint: .venv/installed .venv/with-lint
+lint: .venv/quantum .venv/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -32,13 +32,14 @@ test-cpp: .venv/with-lint
 	$(CMAKE) --build build/sanitized -j $(JOBS)
 	build/sanitized/meps_tests
 
-benchmark: .venv/installed .venv/with-benchmark
+benchmark: .venv/installed .venv/with-benchmark .venv/with-quantum-benchmark
 	$(CMAKE) -S . -B build/benchmark -G Ninja -DMEPS_BENCHMARKS=ON
 	$(CMAKE) --build build/benchmark -j $(JOBS)
 	build/benchmark/meps_benchmark
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/history.py
+	$(BIN)/python benchmarks/quantum.py
 	$(BIN)/python benchmarks/tables.py $(TABLES)
 
 clean:
@@ -54,6 +55,11 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 .venv/installed: .venv/created pyproject.toml $(CORE)
 	$(PIP) install --quiet --editable .
 	touch $@
+
+# It stands in for .venv/installed, so that the core is built once.
+.venv/quantum: .venv/created pyproject.toml $(CORE)
+	$(PIP) install --quiet --editable '.[quantum]'
+	touch $@ .venv/installed
 
 .venv/with-%: .venv/created pyproject.toml
 	$(PIP) install --quiet --group $*

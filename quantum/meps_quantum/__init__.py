@@ -5,7 +5,7 @@ qutip and Strawberry Fields come with the extra "quantum", and load on first use
 
 from meps_quantum.hamiltonians.agent import HamiltonianAgent
 from meps_quantum.hamiltonians.evolution import Evolution
-from meps_quantum.hamiltonians.explanation import CurrentExplanation
+from meps_quantum.hamiltonians.explanation import CurrentExplanation, InferredChain
 from meps_quantum.hamiltonians.operator import Hamiltonian
 from meps_quantum.hamiltonians.sectors import QuantisationWarning
 from meps_quantum.photonics.agent import PhotonicAgent
@@ -19,6 +19,7 @@ __all__ = [
     "Evolution",
     "Hamiltonian",
     "HamiltonianAgent",
+    "InferredChain",
     "Mesh",
     "PhotonWalk",
     "PhotonicAgent",

@@ -31,6 +31,8 @@ def test_with_no_arguments_it_reproduces_everything(tmp_path):
         ("deceptive", "1-body-baseline", ["reward"], range(100, 10_001, 100), 10),
         ("maintenance", "cutoff-2", ["hypothesis", "plausibility", "steps"], range(1, 301), 50),
         ("gridworld", "softmax", ["steps"], range(1, 101), 1000),
+        ("quantum-invasion", "restart", ["accuracy"], range(200, 3001, 200), 4),
+        ("quantum-invasion", "photonic-distinguishable", ["accuracy"], range(200, 16_001, 200), 4),
     ]:
         folder = tmp_path / "results" / name
         rows = [row for row in curves(folder) if row["variant"] == variant]
@@ -63,7 +65,8 @@ def test_only_the_seed_decides_a_variant_s_curve(run, tmp_path):
 
 
 def test_a_saved_history_is_that_of_the_first_agent(run, tmp_path):
-    assert run("--agents", "1", "--history")[0] == 0
+    names = ("invasion", "deceptive", "maintenance", "gridworld", "plain-invasion")
+    assert run(*names, "--agents", "1", "--history")[0] == 0
     assert len(list(tmp_path.glob("results/*/*.meps"))) == 14
     for name, variant, metric, kept, per_leaf in [
         ("invasion", "2-body", "reward", "rewards", 1),

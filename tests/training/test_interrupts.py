@@ -7,7 +7,7 @@ import sys
 import pytest
 
 SCRIPT = """
-import signal, gymnasium as gym, joblib, meps
+import signal, gymnasium as gym, joblib, meps, meps_quantum as mq
 signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -18,6 +18,8 @@ crowd = meps.Memory(
     io=[(2, 2)], walk="free", couple_out="all", exclusive=True,
 )
 wanderer = meps.Agent(crowd, walk_limit=10**7)
+wide = meps.Memory([meps.SomeOf("x", range(30)), ["exit"]], io=[(1, 1)], walk="free")
+mesh = mq.Mesh.random(40)
 signal.setitimer(signal.ITIMER_REAL, 0.2)
 try:
     {call}
@@ -33,6 +35,10 @@ except KeyboardInterrupt:
         "meps.train(agent, env, steps=10**8)",
         "meps.train_ensemble(agent, env, size=4, steps=10**9, window=10**9, threads=2)",
         "wanderer.act(crowd.clips[:60])",
+        "mq.permanent([[1j] * 36] * 36)",
+        "mq.PhotonWalk(mesh, [1, 0] * 20).sample(10_000)",
+        "mq.PhotonWalk(mesh, [1] * 24 + [0] * 16, herald={0: 1}).herald_probability()",
+        "mq.Hamiltonian(wide, wide.clips[:4]).evolve(10_000)",
     ],
 )
 def test_ctrl_c_stops_the_core_and_the_agent_lives_on(call):

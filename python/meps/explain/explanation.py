@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -94,7 +94,8 @@ class Explanation(Verdict):
         yield self._actions_block()
         if self.chains:
             title = f"Likeliest chains of thought to {named(self.action)}"
-            yield Block(title, (), chain_rows(self.chains))
+            rows = [([percent(chain.probability)], told(chain.steps)) for chain in self.chains]
+            yield Block(title, (), rows)
         if self.without:
             rows = [
                 ([f"{round(100 * (p - self.probability), 1) + 0.0:+.1f}", self._percent(p)], [clip])
@@ -109,10 +110,6 @@ def action_dicts(probabilities: dict[ClipSet, float]) -> list[dict[str, Any]]:
     return [{"action": sorted(action), "probability": p} for action, p in probabilities.items()]
 
 
-def chain_rows(chains: Iterable[Chain]) -> list[tuple[list[str], list[str]]]:
-    return [([percent(chain.probability)], _told(chain)) for chain in chains]
-
-
 def named(action: ClipSet) -> str:
     return joined(action) or "the empty action"
 
@@ -121,16 +118,20 @@ def part(title: str, shown: int, total: int) -> str:
     return title if shown >= total else f"{title} ({shown} of {total:,})"
 
 
-def _told(chain: Chain) -> list[str]:
-    if len(chain.steps) < 2:
-        steps = [f"{joined(tail)} -> {joined(head)}" for tail, head in chain.steps]
-        return steps or ["no step: the percept holds the action"]
+def told(steps: Sequence[tuple[ClipSet, ClipSet]], remarks: Sequence[str] = ()) -> list[str]:
+    """Return the lines of a chain. There may be a remark for each step."""
+    if not steps:
+        return ["no step: the percept holds the action"]
+    pairs = zip(steps, remarks or [""] * len(steps), strict=True)
+    ends = [f"-> {joined(head)}{remark}" for (_, head), remark in pairs]
+    if len(steps) == 1:
+        return [f"{joined(steps[0][0])} {ends[0]}"]
     lines: list[str] = []
     previous = None
-    for tail, head in chain.steps:
+    for (tail, head), end in zip(steps, ends, strict=True):
         if tail != previous:
             lines.append(f"{'then ' if lines else ''}{joined(tail)}")
-        lines.append(f"  -> {joined(head)}")
+        lines.append(f"  {end}")
         previous = head
     return lines
 

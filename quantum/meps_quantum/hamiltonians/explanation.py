@@ -5,19 +5,36 @@ import heapq
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from meps.clips import ClipSet
 from meps.explain import Chain
-from meps.explain.explanation import Verdict, chain_rows, named, part
-from meps.explain.layout import Block, joined
+from meps.explain.explanation import Verdict, named, part, told
+from meps.explain.layout import Block, joined, percent
 from meps_quantum.hamiltonians.schemes import Deliberation
 from meps_quantum.hamiltonians.sectors import Clips
 
 _NOISE = 1e-13
 """Currents this far below the strongest are rounding."""
+
+
+class InferredChain(NamedTuple):
+    """A path that the currents suggest. Unlike a classical chain of thought, none is observed."""
+
+    steps: tuple[tuple[ClipSet, ClipSet], ...]
+    """The clips that each step leaves, and those that it reaches."""
+    probability: float
+    against: tuple[bool, ...]
+    """By step, whether it crosses a hyperedge from head to tail. Such a step gets no glow."""
+
+    def _to_dict(self) -> dict[str, Any]:
+        return Chain(self.steps, self.probability)._to_dict() | {"against": list(self.against)}
+
+    def _row(self) -> tuple[list[str], list[str]]:
+        remarks = [" (against a hyperedge)" if each else "" for each in self.against]
+        return [percent(self.probability)], told(self.steps, remarks)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -30,9 +47,8 @@ class CurrentExplanation(Verdict):
     """Whether runs are repeated until one clicks. Currents and chains then count per click."""
     currents: dict[tuple[ClipSet, ClipSet], float]
     """By hyperedge, strongest first: the net probability that flows from its tail to its head."""
-    chains: tuple[Chain, ...]
-    """The likeliest inferred paths to the action. No path is observed. A step against a hyperedge
-    leads from its head to its tail."""
+    chains: tuple[InferredChain, ...]
+    """The likeliest inferred paths to the action, likeliest first."""
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
@@ -55,7 +71,7 @@ class CurrentExplanation(Verdict):
         yield self._actions_block()
         if self.chains:
             title = f"Likeliest inferred paths to {named(self.action)}"
-            yield Block(title, (), chain_rows(self.chains))
+            yield Block(title, (), [chain._row() for chain in self.chains])
         if self.currents:
             rows = [
                 ([f"{current:+.3g}"], [_arrow(edge)])
@@ -77,7 +93,9 @@ def net_currents(run: Deliberation, scale: float) -> dict[tuple[ClipSet, ClipSet
     return {(names(terms[i][0]), names(terms[i][1])): float(sums[i] / scale) for i in kept}
 
 
-def inferred_chains(run: Deliberation, readout: Clips, scale: float, top: int) -> Iterator[Chain]:
+def inferred_chains(
+    run: Deliberation, readout: Clips, scale: float, top: int
+) -> Iterator[InferredChain]:
     """Yield the likeliest of the paths that the agent draws backwards, best first."""
     sector, currents = run.space.sector, run.currents
     forwards = currents > 0
@@ -105,7 +123,8 @@ def inferred_chains(run: Deliberation, readout: Clips, scale: float, top: int) -
         key, state, path = heapq.heappop(heap)
         visits[state] += 1
         if state < 0:
-            yield Chain(tuple(map(step, path)), -key)
+            against = tuple(not forwards[element] for element in path)
+            yield InferredChain(tuple(map(step, path)), -key, against)
         elif visits[state] <= top:
             if state == run.start:
                 heapq.heappush(heap, (key / float(totals[state]), -1, path))
