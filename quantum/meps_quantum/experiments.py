@@ -30,6 +30,13 @@ def _hidden_layer(family: Any, env: gym.Env[Any, Any], **options: Any) -> Any:
     return family(memory, coupling=meps.Coupling(env), update=meps.Baseline(0.02), **options)
 
 
+class _OwnMeshes(PhotonicAgent):
+    """Each member draws its first mesh. A shared one would make all fast or slow together."""
+
+    def copy(self, *, seed: int | None = None) -> Any:
+        return PhotonicAgent(self.coupling, seed=seed, **self.options)
+
+
 def _play(make: Make, rounds: int, **ensemble: Any) -> Outcome:
     env = gym.make("meps/InvasionGame-v0")
     agent = make(env, seed=ensemble["seed"])
@@ -52,8 +59,8 @@ _VARIANTS: dict[str, tuple[Make, int]] = {
     "hidden-classical": (partial(_hidden_layer, meps.Agent), 6000),
     "hidden-forward": (partial(_hidden_layer, HamiltonianAgent), 6000),
     "hidden-lindblad": (partial(_hidden_layer, HamiltonianAgent, scheme="lindblad"), 6000),
-    "photonic": (PhotonicAgent.for_env, 16_000),
-    "photonic-distinguishable": (partial(PhotonicAgent.for_env, overlap=0.0), 16_000),
+    "photonic": (_OwnMeshes.for_env, 16_000),
+    "photonic-distinguishable": (partial(_OwnMeshes.for_env, overlap=0.0), 16_000),
 }
 
 QUANTUM_INVASION = Experiment(
