@@ -24,6 +24,7 @@ FAMILIES = {
     "parity": partial(photonic, readout="parity"),
 }
 PERCEPT = (0, 1, 1)
+pytestmark = pytest.mark.filterwarnings("ignore:a run clicks:meps_quantum.QuantisationWarning")
 
 
 def game():

@@ -12,6 +12,7 @@ from meps_quantum.photonics.agent import PhotonicAgent
 from meps_quantum.photonics.explanation import PhotonicExplanation
 from meps_quantum.photonics.matrices import permanent
 from meps_quantum.photonics.mesh import Mesh
+from meps_quantum.photonics.shim import strawberry_fields
 from meps_quantum.photonics.walk import PhotonWalk
 
 __all__ = [
@@ -26,4 +27,5 @@ __all__ = [
     "PhotonicExplanation",
     "QuantisationWarning",
     "permanent",
+    "strawberry_fields",
 ]

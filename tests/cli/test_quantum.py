@@ -32,15 +32,30 @@ def test_explain(agents, meps_command):
         assert json.loads(printed) == explanation.to_dict()
 
 
-def test_h_values_are_shown_where_there_are_any(agents, meps_command):
+def test_h_values_are_shown_where_there_are_any(agents, meps_command, tmp_path):
     assert meps_command("rules", "h.meps") == (0, f"{agents['h.meps'].rules()}\n", "")
     assert meps_command("export", "h.meps")[0] == 0
-    status, _, err = meps_command("report", "h.meps")
-    assert status == 0
-    assert "classical" in err
+    assert meps_command("report", "h.meps")[0] == 0
+    assert "h.meps: the classical walk" in (tmp_path / "h.html").read_text(encoding="utf-8")
     for command in ("rules", "export", "report"):
         message = "meps: 'p.meps' holds a PhotonicAgent, which has no h-values\n"
         assert meps_command(command, "p.meps") == (1, "", message)
+
+
+@pytest.mark.parametrize("family", [mq.HamiltonianAgent, mq.PhotonicAgent])
+def test_predictions_are_the_quantum_agent_s_own(family, meps_command, tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,same\n" + "x,x,yes\nx,y,no\ny,x,no\ny,y,yes\n" * 5)
+    table = meps.tables.Table(tmp_path / "t.csv")
+    options = {"io": [(2, 1)], "dt": 3} if family is mq.HamiltonianAgent else {}
+    agent = family.for_env(table, seed=0, **options)
+    meps.train(agent, table, steps=30, seed=0)
+    agent.save(tmp_path / "a.meps")
+    status, out, _ = meps_command("predict", "a.meps", "t.csv")
+    assert status == 0
+    for row in csv.DictReader(out.splitlines()):
+        explanation = agent.explain({"a": row["a"], "b": row["b"]})
+        assert {f"same={row['prediction']}"} == explanation.action
+        assert float(row["probability"]) == pytest.approx(explanation.probability, abs=1e-4)
 
 
 def test_a_reproduced_history_is_that_of_the_first_agent(meps_command, tmp_path):

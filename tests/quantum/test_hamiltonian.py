@@ -143,6 +143,15 @@ def test_users_evolve_it_with_qutip_and_read_the_result():
         hamiltonian.read(qutip.sesolve(hamiltonian.qobj(), start, times, e_ops=[number]))
 
 
+def test_beta_tempers_a_trained_agent_and_an_array_starts_it():
+    agent = meps.Agent(meps.Memory.from_edges({("a", "b"): 900, ("b", "c"): 300}, actions=["c"]))
+    hamiltonian = mq.Hamiltonian(agent, "a", beta=1 / 300)
+    assert_allclose(hamiltonian.matrix().diagonal(1), np.exp([1.5, 0.5]))
+    start = np.array([0.6, 0.8j, 0])
+    expected = (-1j * hamiltonian.qobj()).expm().full() @ start
+    assert_allclose(hamiltonian.evolve(1, start=start).states[0], expected, atol=1e-12)
+
+
 def test_the_plot_shows_names_as_typed():
     memory = meps.Memory.from_edges([("_$5 to $9", "b"), ("far", "b2")], actions=["b"])
     evolution = mq.Hamiltonian(memory, "_$5 to $9").evolve(np.linspace(0, 2, 9))

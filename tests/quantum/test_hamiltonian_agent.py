@@ -18,6 +18,7 @@ from frequencies import assert_drawn_from
 from quantum_twins import distance, game, quietly, with_hidden_layer
 
 SCHEMES = ["forward", "restart", "literal", "lindblad"]
+RARE_CLICKS = pytest.mark.filterwarnings("ignore:a run clicks:meps_quantum.QuantisationWarning")
 PERCEPT = {"p", "q"}
 WEIGHTS = {
     (("p",), ("u",)): 1.0,
@@ -128,8 +129,9 @@ def test_dark_states_keep_the_literal_agent_from_acting():
 
 def test_a_run_with_no_click_guesses_and_learns_nothing():
     agent = tangled(scheme="literal", dt=1e-9, measurements=1)
-    actions = []
-    for _ in range(400):
+    with pytest.warns(mq.QuantisationWarning, match="acts at random.*post_select"):
+        actions = [agent.act(PERCEPT)]
+    for _ in range(399):
         actions.append(agent.act(PERCEPT))
         agent.learn(5.0)
         assert agent.inferred_path == ()
@@ -278,6 +280,7 @@ def test_restart_counts_its_shots():
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
+@RARE_CLICKS
 def test_a_run_on_qutip_takes_every_probability_from_it(scheme, monkeypatch):
     env = game(2, 0)
     few = {"measurements": 4} if scheme in SCHEMES[::2] else {}
@@ -309,6 +312,62 @@ def test_a_step_against_a_hyperedge_is_marked():
     assert re.search(r"a\n +-> b \(against a hyperedge\)\n +-> x\n", str(explanation))
 
 
+def test_a_guess_is_a_whole_action():
+    layers = [["p"], [meps.OneOf(name, range(2)) for name in "uv"]]
+    agent = mq.HamiltonianAgent(meps.Memory(layers, io=[(1, 2)]), dt=0.01)
+    assert agent.click_probability("p") < 0.01
+    assert agent.action_probabilities("p") == pytest.approx(
+        agent.classical.action_probabilities("p")
+    )
+
+
+@pytest.mark.parametrize("backend", ["native", "qutip"])
+@pytest.mark.parametrize("lead", [75, 1e6])
+def test_restart_keeps_a_percept_that_trails_far_behind(lead, backend):
+    h = {("p", "left"): 100 + lead, ("p", "right"): 1, ("q", "left"): 90, ("q", "right"): 100}
+    memory = meps.Memory.from_edges(h, actions=["left", "right"])
+    agent = mq.HamiltonianAgent(memory, scheme="restart", backend=backend)
+    # Its way to the left shares that door with p, whose coupling is 1.
+    odds = math.exp(-10) * math.sin(1) ** 2
+    found = agent.action_probabilities("q")[frozenset({"left"})]
+    assert found == pytest.approx(odds / (1 + odds), rel=1e-6)
+    assert agent.explain("q").currents[frozenset("q"), frozenset({"right"})] == pytest.approx(
+        1, 1e-3
+    )
+
+
+@pytest.mark.parametrize("backend", ["native", "qutip"])
+def test_lindblad_takes_many_actions_and_ignores_a_dead_end_of_weight_zero(backend):
+    h = {("p", f"a{i}"): i + 1 for i in range(1000)} | {("p", "stuck"): 0}
+    memory = meps.Memory.from_edges(h, actions=[f"a{i}" for i in range(1000)])
+    agent = mq.HamiltonianAgent(
+        memory, policy=meps.Proportional(), scheme="lindblad", backend=backend
+    )
+    assert distance(*(each.action_probabilities("p") for each in (agent, agent.classical))) < 1e-10
+
+
+def test_pictures_and_exports_take_it(tmp_path):
+    agent = tangled(scheme="literal")
+    for _ in range(2):
+        agent.classical.record_leaf()
+        agent.learn(1.0)
+    explanation = agent.explain(PERCEPT, top=100)
+    backwards = next(chain for chain in explanation.chains if any(chain.against))
+    for walk in (explanation, backwards):
+        assert meps.plot.deliberation(agent, walk).texts
+    assert meps.plot.memory(agent).texts
+    assert len(meps.plot.h_values(agent).lines) == 6
+    for name, each in [("quantum", agent), ("classical", agent.classical)]:
+        meps.export.write_hif(each, tmp_path / name)
+    assert (tmp_path / "quantum").read_bytes() == (tmp_path / "classical").read_bytes()
+
+
+def test_a_hamiltonian_of_it_has_its_particles_and_phases():
+    agent = tangled(particles="hard_core")
+    given = mq.Hamiltonian(agent.classical, PERCEPT, particles="hard_core", phases=PHASES)
+    assert_allclose(mq.Hamiltonian(agent, PERCEPT).matrix().toarray(), given.matrix().toarray())
+
+
 def test_its_history_is_that_of_its_h_values():
     env = game(2)
     agent = mq.HamiltonianAgent.for_env(env, io=[(2, 1)], seed=0)
@@ -317,6 +376,7 @@ def test_its_history_is_that_of_its_h_values():
     assert agent.history[-1].rules().to_dicts() == agent.rules().to_dicts()
 
 
+@RARE_CLICKS
 def test_extreme_h_values_give_probabilities():
     for scheme in SCHEMES:
         agent = mq.HamiltonianAgent.for_env(game(2, 0), io=[(2, 1)], scheme=scheme, seed=0)
@@ -367,9 +427,10 @@ def circling(*more):
         (lambda: tangled(measurements=0), "at least 1"),
         (lambda: tangled(kappa=1), "write coherence="),
         (lambda: tangled(shceme="restart"), "Did you mean 'scheme'"),
-        (lambda: tangled().replace(forgetting=0.1), "no option 'forgetting'"),
+        (lambda: tangled().replace(forgetting=0.1), "forgetting belongs to the classical"),
         (lambda: mq.HamiltonianAgent.from_agent(tangled()), "give a meps.Agent"),
         (lambda: tangled(scheme="lindblad").hamiltonian(PERCEPT), "open"),
+        (lambda: mq.HamiltonianAgent(tangled().classical), "from_agent"),
         (hidden_readout, "only action modes are measured"),
         (lambda: lindblad(20, backend="qutip").act((0, 0, 0)), '61 states.*backend="native"'),
         (lambda: lindblad(70).act((0, 0, 0)), '211 states.*scheme="forward"'),

@@ -117,6 +117,21 @@ def test_any_discrete_or_binned_spaces():
     assert list(agent.action_probabilities(percept, mask=mask)) == [(1, 0), (1, 1)]
 
 
+def test_light_from_the_edges_of_a_wide_mesh_reaches_the_detectors():
+    agent = mq.PhotonicAgent.for_env(game(170), seed=0)
+    assert min(agent.acceptance([value] * 3) for value in (0, 169)) > 1e-9
+
+
+def test_replace_keeps_the_action_that_awaits_its_reward():
+    agent = mq.PhotonicAgent.for_env(game(2), batch=1, seed=0)
+    before = agent.mesh.parameters
+    agent.act((0, 1, 1))
+    twin = agent.replace()
+    agent.learn(1.0)
+    twin.learn([1.0])
+    assert twin.mesh.parameters.tolist() == agent.mesh.parameters.tolist() != before.tolist()
+
+
 def test_the_explanation_shows_what_interference_adds():
     env = game(2, 0)
     agent = mq.PhotonicAgent.for_env(env, seed=0)

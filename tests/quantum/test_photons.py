@@ -138,6 +138,23 @@ def test_samples_reach_where_no_list_does():
     assert (walk.sample(9, seed=1) != samples[:9]).any()
 
 
+def test_permanents_of_lopsided_matrices_keep_their_digits():
+    scales = np.logspace(0, -6, 12)
+    for matrix, expected in [
+        (np.triu(np.ones((22, 22))), 1),
+        (np.array([[1e10, 1e10], [1e-10, 1e-10]]), 2),
+        (np.ones((12, 1)) * scales, math.factorial(12) * scales.prod()),
+    ]:
+        for each in (matrix, matrix.T):
+            assert mq.permanent(each) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+def test_one_lossy_pattern_of_many_photons():
+    inputs = [1] * 16 + [0] * 8
+    walk = mq.PhotonWalk(np.eye(24), inputs, loss=0.1)
+    assert walk.probability([0, 0, *inputs[2:]]) == pytest.approx(0.1**2 * 0.9**14)
+
+
 def test_no_photons():
     walk = mq.PhotonWalk(SPLITTER, [0, 0], loss=0.5)
     assert (walk.distribution(), walk.probability([0, 0])) == ({(0, 0): 1}, 1)

@@ -1,5 +1,6 @@
 """The library really runs, agrees with the kernels, and reads what is exported."""
 
+import concurrent.futures
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ from numpy.testing import assert_allclose
 import meps
 import meps_quantum as mq
 from frequencies import assert_drawn_from
-from meps_quantum.photonics.shim import strawberry_fields
+from meps_quantum import strawberry_fields
 from quantum_twins import distance, game, percepts
 
 
@@ -86,6 +87,12 @@ def test_a_run_takes_every_probability_from_it(readout, monkeypatch):
         monkeypatch.delattr(meps._core.Photons, kernel)
     assert_allclose(meps.train(agent, env, steps=160, seed=0).rewards, expected)
     assert_allclose(agent.mesh.parameters, native.mesh.parameters, atol=1e-6)
+
+
+def test_threads_export_side_by_side():
+    meshes = [mq.Mesh.random(24, seed=seed) for seed in range(6)]
+    with concurrent.futures.ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(mq.Mesh.blackbird, meshes)) == [mesh.blackbird() for mesh in meshes]
 
 
 def test_the_shim_leaves_nothing_behind():

@@ -152,7 +152,8 @@ def test_sealed_nonsense_is_refused_or_harmless(path, tmp_path):
     random, refused = Random(0), 0
     for _ in range(150):
         state = copy.deepcopy(original)
-        tree, key = random.choice(list(places(state[random.choice(list(state))] or state)))
+        part = state[random.choice(list(state))]
+        tree, key = random.choice(list(places(part if isinstance(part, dict) and part else state)))
         tree[key] = spoilt(random, tree[key])
         meps.storage.write(tmp_path / "a.meps", kind, state)
         try:
@@ -161,6 +162,10 @@ def test_sealed_nonsense_is_refused_or_harmless(path, tmp_path):
             refused += 1
             continue
         agent.learn(1.0)
+        if kind != "meps":
+            shown = agent.coupling._spaces[0].start
+            assert sum(agent.action_probabilities(shown).values()) == pytest.approx(1)
+            continue
         if agent.history:
             agent.record_leaf()
         for each in (agent, *(agent.history or ())):

@@ -13,6 +13,7 @@ from random_memories import clips_of, is_allowed
 
 FIXTURES = Path(__file__).with_name("version-1")
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text(encoding="utf-8"))
+QUANTUM = json.loads((FIXTURES / "expected-quantum.json").read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -36,6 +37,17 @@ def test_a_fixture_s_history_is_whole(name):
         h = sum(rule.h for rule in leaf.rules(top=None))
         stored = [np.nan if each is None else each for each in expected]
         assert [step, reward, leaf.policy.beta, h] == pytest.approx(stored, nan_ok=True)
+
+
+@pytest.mark.parametrize("name", QUANTUM)
+def test_a_quantum_fixture_carries_on_as_its_agent_did(name):
+    agent, expected = meps.load(FIXTURES / name), QUANTUM[name]
+    agent.learn(0.5)
+    for action in expected["actions"]:
+        assert agent.act((0, 1, 1)) == action
+        agent.learn(action - 0.75)
+    found = [agent.action_probabilities((0, 1, 1))[1], agent.shots]
+    assert found == pytest.approx([expected["probability"], expected["shots"]])
 
 
 def in_documented_order(groups):

@@ -100,19 +100,56 @@ struct Glynn {
     }
 };
 
+Complex shifted(Complex value, int exponent) {
+    return {std::ldexp(value.real(), exponent), std::ldexp(value.imag(), exponent)};
+}
+
+/// Glynn's terms cancel, and least where all rows and columns have like sums. This scales them so
+/// (Sinkhorn), by powers of two, which is exact. Returns the exponent that undoes it.
+int balance(Amplitudes& matrix, std::size_t size) {
+    std::vector<double> sizes, scales(2 * size, 1);
+    for (const Complex entry : matrix)
+        sizes.push_back(std::abs(entry.real()) + std::abs(entry.imag()));
+    const auto level = [&](double* scale, std::size_t across, std::size_t along) {
+        bool was_level = true;
+        for (std::size_t i = 0; i < size; ++i) {
+            double sum = 0;
+            for (std::size_t j = 0; j < size; ++j) sum += sizes[i * across + j * along];
+            if (!std::isnormal(sum) || !std::isnormal(scale[i] / sum)) continue;
+            was_level &= std::abs(sum - 1) < 0.05;
+            scale[i] /= sum;
+            for (std::size_t j = 0; j < size; ++j) sizes[i * across + j * along] /= sum;
+        }
+        return was_level;
+    };
+    for (std::size_t turn = 0; turn < 4 * size; ++turn) {
+        level(&scales[0], size, 1);
+        if (level(&scales[size], 1, size)) break;
+    }
+    int total = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+        total += std::ilogb(scales[i]) + std::ilogb(scales[size + i]);
+        for (std::size_t j = 0; j < size; ++j)
+            matrix[i * size + j] =
+                shifted(matrix[i * size + j], std::ilogb(scales[i]) + std::ilogb(scales[size + j]));
+    }
+    return -total;
+}
+
 }  // namespace
 
-Complex permanent(const Amplitudes& matrix, std::size_t size, const Checkpoint& check) {
+Complex permanent(Amplitudes matrix, std::size_t size, const Checkpoint& check) {
     if (size > max_permanent)
         refuse("the matrix has ", size, " rows, and a permanent may have ", max_permanent);
     if (matrix.size() != size * size) refuse("a permanent needs a square matrix");
     if (size == 0) return 1;
     Pulse pulse(check);
+    const int exponent = balance(matrix, size);
     const bool is_real =
         std::all_of(matrix.begin(), matrix.end(), [](Complex a) { return a.imag() == 0; });
     const Complex sum = is_real ? run_vectorised<Glynn<false>>(matrix.data(), size, &pulse)
                                 : run_vectorised<Glynn<true>>(matrix.data(), size, &pulse);
-    return sum * std::ldexp(1.0, 1 - static_cast<int>(size));
+    return shifted(sum, exponent + 1 - static_cast<int>(size));
 }
 
 }  // namespace meps::fock

@@ -8,6 +8,6 @@ namespace meps::fock {
 inline constexpr std::size_t max_permanent = 36;
 
 /// Of a square matrix with `size` rows. Takes size * 2^(size - 1) multiplications.
-Complex permanent(const Amplitudes& matrix, std::size_t size, const Checkpoint& check = {});
+Complex permanent(Amplitudes matrix, std::size_t size, const Checkpoint& check = {});
 
 }  // namespace meps::fock

@@ -80,7 +80,12 @@ class Explorer {
             }
         }
         const State num_starts = sector_.basis.size();
-        for (State state = 0; state < sector_.basis.size(); ++state) {
+        for (State state = 0, paid = 0; state < sector_.basis.size(); ++state) {
+            // Counting terms is far quicker than taking them, so a large search counts ahead.
+            if (forward_ + backward_ > max_elements / 32)
+                for (paid = std::max(paid, state); paid < sector_.basis.size(); ++paid)
+                    pay_ahead(paid, num_starts);
+            is_paid_ = state < paid;
             sector_.basis.read(state, state_);
             classify();
             const std::size_t before = sector_.num_elements();
@@ -112,9 +117,27 @@ class Explorer {
 
     /// Called before the work, so that a vast fan is refused at once.
     void spend(std::size_t& spent, Index terms) {
+        if (!is_paid_) pay(spent, terms);
+        pulse_.add(64 * terms);
+    }
+
+    static void pay(std::size_t& spent, Index terms) {
         if (terms > max_elements - spent) too_large(max_elements, "terms acting on its states");
         spent += terms;
-        pulse_.add(64 * terms);
+    }
+
+    void pay_ahead(State state, State num_starts) {
+        sector_.basis.read(state, state_);
+        classify();
+        if (!heads_ && couples_out_ && state >= num_starts) return;
+        find_tails();
+        for (const Index tail : configuration_.tails)
+            pay(forward_, edges_.fans()[edges_.fan_of(tail)].width);
+        if (heads_)
+            heads_->for_each_within(occupied_, [&](const HeadIndex::Head& head) {
+                pay(backward_, head.fan->num_tails);
+            });
+        pulse_.add(64 * (configuration_.tails.size() + 1));
     }
 
     bool is_kept(double factor) const {
@@ -195,6 +218,7 @@ class Explorer {
     /// By place in the tail's fan.
     std::unordered_map<Index, std::vector<std::uint32_t>> terms_by_tail_;
     std::size_t forward_ = 0, backward_ = 0;
+    bool is_paid_ = false;
 
     Excitations state_, next_;
     Configuration configuration_;

@@ -5,14 +5,14 @@
 namespace meps::fock {
 namespace {
 
-/// Turns h-values, or under softmax beta h, into weights that sum to 1.
-void normalise(double* begin, double* end, bool softmax) {
+/// Turns h-values, or under softmax beta h, into weights with this sum.
+void normalise(double* begin, double* end, bool softmax, double sum) {
     if (begin == end) return;
     const double leader = *std::max_element(begin, end);
     for (double* x = begin; x != end; ++x)
         *x = softmax ? std::exp(*x - leader) : leader > 0 ? *x : 1;
     const double total = std::accumulate(begin, end, 0.0);
-    for (double* x = begin; x != end; ++x) *x /= total;
+    for (double* x = begin; x != end; ++x) *x = *x / total * sum;
 }
 
 }  // namespace
@@ -26,16 +26,22 @@ std::vector<double> weights(const Sector& sector, const HValues& h_values,
         by_term.push_back(softmax && normalisation == Normalisation::none ? std::exp(value)
                                                                           : value);
     }
+    std::vector<double> scaled = by_term;
     if (normalisation == Normalisation::overall)
-        normalise(by_term.data(), by_term.data() + by_term.size(), softmax);
+        normalise(scaled.data(), scaled.data() + scaled.size(), softmax, 1);
 
     std::vector<double> result(sector.num_elements());
-    for (std::size_t i = 0; i < result.size(); ++i) result[i] = by_term[sector.term[i]];
-    if (normalisation == Normalisation::by_source)
-        for (std::size_t first = 0, end = 0; first < result.size(); first = end) {
-            while (end < result.size() && sector.sources[end] == sector.sources[first]) ++end;
-            normalise(result.data() + first, result.data() + end, softmax);
-        }
+    for (std::size_t i = 0; i < result.size(); ++i) result[i] = scaled[sector.term[i]];
+    if (normalisation == Normalisation::none) return result;
+    const bool by_source = normalisation == Normalisation::by_source;
+    for (std::size_t first = 0, end = 0; first < result.size(); first = end) {
+        double outflow = 0;
+        while (end < result.size() && sector.sources[end] == sector.sources[first])
+            outflow += result[end++];
+        if (!by_source && outflow >= least_outflow) continue;
+        for (std::size_t i = first; i < end; ++i) result[i] = by_term[sector.term[i]];
+        normalise(&result[first], result.data() + end, softmax, by_source ? 1 : least_outflow);
+    }
     return result;
 }
 

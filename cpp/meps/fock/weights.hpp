@@ -6,10 +6,14 @@
 
 namespace meps::fock {
 
+/// Under softmax, a percept that trails in rewards would otherwise underflow and be lost for good.
+inline constexpr double least_outflow = 1e-30;
+
 enum class Normalisation {
     /// A weight may be infinite.
     none,
-    /// The weights of the sector's hyperedges sum to 1.
+    /// The weights of the sector's hyperedges sum to 1. A state whose outgoing elements then have
+    /// less than `least_outflow` together gets that much, in their own proportions.
     overall,
     /// Those of each state's outgoing elements sum to 1.
     by_source,

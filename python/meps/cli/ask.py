@@ -10,7 +10,7 @@ import typer
 
 from meps.agent import Agent
 from meps.cases.spaces import CaseSpace
-from meps.cli.options import AgentFile, AsJson, load_classical, print_json
+from meps.cli.options import AgentFile, AsJson, load_with_h_values, print_json
 from meps.clips import OneOf
 from meps.explain.chains import MAX_CHAINS
 from meps.storage import load
@@ -108,7 +108,8 @@ def rules(
 
     A table's also have their support (times used in training) and precision (share right).
     """
-    found = load_classical(file).rules(top=top, containing=containing or ())
+    _, agent = load_with_h_values(file)
+    found = agent.rules(top=top, containing=containing or ())
     if as_json:
         print_json(found.to_dicts())
     else:

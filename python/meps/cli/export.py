@@ -16,7 +16,7 @@ from meps.cli.options import (
     Separator,
     SheetName,
     free_name,
-    load_classical,
+    load_with_h_values,
 )
 from meps.explain.layout import printable
 from meps.export import write_hif, write_report
@@ -53,7 +53,7 @@ def report(
     written = Format(separator=separator, decimal=decimal, encoding=encoding, sheet=sheet)
     if table is None and (given := [name for name, value in written.items() if value is not None]):
         raise ValueError(f"--{given[0]} says how a table is written; give --table too")
-    agent = load_classical(file, warning="the page shows the classical walk on its h-values")
+    whole, agent = load_with_h_values(file)
     out = _destination(out, file, (".html", ".htm"))
     chosen: dict[str, Any] = {text: _percept(agent, text) for text in observation or ()}
     if table is not None:
@@ -62,7 +62,7 @@ def report(
             raise ValueError(f"{str(table)!r} has no rows to explain")
         spread = np.linspace(0, len(rows) - 1, min(len(rows), CHOSEN)).round().astype(int)
         chosen |= {f"Row {read.rows[i]}": rows[i] for i in spread}
-    write_report(agent, out, observations=chosen or None, title=title or file.name)
+    write_report(whole, out, observations=chosen or None, title=title or file.name)
     print(printable(f"Wrote {out}."))
     if agent.history is None:
         print("It has no learning curve or slider, as the agent was trained without --history.")
@@ -79,7 +79,7 @@ def export(
     ] = None,
 ) -> None:
     """Write an agent's hypergraph in the Hypergraph Interchange Format (HIF), as JSON."""
-    agent = load_classical(file)
+    _, agent = load_with_h_values(file)
     out = _destination(out, file, (".json", ".hif"))
     if step is not None:
         if agent.history is None:

@@ -42,14 +42,12 @@ def tell(message: str) -> None:
     print(f"meps: {printable(' '.join(line.splitlines()))}", file=sys.stderr)
 
 
-def load_classical(file: Path, *, warning: str | None = None) -> Agent:
-    """Return the part of a saved agent that holds h-values. Warn if that is not all of it."""
+def load_with_h_values(file: Path) -> tuple[Any, Agent]:
+    """Return a saved agent, and the part of it that holds the h-values."""
     agent = load(file)
     if (classical := classical_part(agent)) is None:
         raise ValueError(f"{str(file)!r} holds a {type(agent).__name__}, which has no h-values")
-    if warning and classical is not agent:
-        tell(f"warning: {str(file)!r} holds a {type(agent).__name__}, but {warning}")
-    return classical
+    return agent, classical
 
 
 def free_name(stem: str, suffix: str) -> Path:

@@ -20,6 +20,10 @@ class Chain(NamedTuple):
     """The (tail, head) of each step, as in `Agent.last_path`."""
     probability: float
 
+    @property
+    def _hyperedges(self) -> tuple[tuple[ClipSet, ClipSet], ...]:
+        return self.steps
+
     def _to_dict(self) -> dict[str, Any]:
         steps = [{"tail": sorted(tail), "head": sorted(head)} for tail, head in self.steps]
         return {"steps": steps, "probability": self.probability}

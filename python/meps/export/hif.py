@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
 from meps import checks
-from meps.agent import Agent
+from meps.agent import Agent, classical_part
 from meps.explain.ranking import ranked_edges
 from meps.memory import Memory
 from meps.rules import Average
@@ -32,6 +32,7 @@ def write_hif(
     Args:
         top: Write only so many of the strongest, as `Agent.rules` ranks them.
     """
+    agent = classical_part(agent) or agent
     checks.instance("agent", agent, Agent, Memory)
     agent = Agent(agent, seed=0) if isinstance(agent, Memory) else agent
     top = None if top is None else checks.whole("top", top, 1)

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from meps import checks
-from meps.agent import Agent
+from meps.agent import Agent, classical_part
 from meps.clips import WalkError
 from meps.diagram.arrangement import PALETTE, Diagram, Junction, arrange, figure
 from meps.diagram.curves import TITLES, stretches, windowed
@@ -50,8 +50,10 @@ def write_report(
         observations: To explain: a list of what `Agent.explain` takes, or a dict of those by their
             labels. By default, some are put together from the strongest rules.
     """
-    checks.instance("agent", agent, Agent)
     checks.instance("title", title, str)
+    if (classical := classical_part(agent)) is not None and classical is not agent:
+        agent, title = classical, f"{title}: the classical walk on a quantum agent's h-values"
+    checks.instance("agent", agent, Agent)
     history, rules = agent.history, _rules(agent)
     explained = _suggested(agent) if observations is None else _given(agent, observations)
     context = strongest(agent, _DRAWN // 2)

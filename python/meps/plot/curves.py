@@ -13,7 +13,7 @@ from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike, NDArray
 
 from meps import checks
-from meps.agent import Agent
+from meps.agent import Agent, classical_part
 from meps.clips import names_in
 from meps.diagram.arrangement import PALETTE, labels
 from meps.diagram.curves import TITLES, Points, stretches, windowed
@@ -50,7 +50,7 @@ def learning_curve(
         label: For the legend, where several curves share the axes.
         style: For Matplotlib's line, such as ``color`` and ``linestyle``.
     """
-    results = (Result, EnsembleResult)
+    source, results = classical_part(source) or source, (Result, EnsembleResult)
     earned = source if isinstance(source, results) else _history("source", source, *results)
     on_axes = [name for name in TITLES if isinstance(ax, Axes) and ax.get_ylabel() == TITLES[name]]
     name = checks.choice("metric", metric or next(iter(on_axes), _fitting_metric(earned)), TITLES)
@@ -98,6 +98,7 @@ def h_values(
     Args:
         edges: As (tail, head), or from `Agent.rules`. By default the ``top`` strongest at the end.
     """
+    agent = classical_part(agent) or agent
     history = _history("agent", agent)
     last = agent if isinstance(agent, Agent) else history[-1]
     if edges is None:
@@ -146,12 +147,18 @@ def named_lines(
         raise ValueError(f"there are {len(lines):,} lines to draw; give from 1 to {_MOST_LINES}")
     ax = axes_or_new(ax, 7, 3.6)
     label_of = labels(lines)
-    styles = itertools.islice(itertools.cycle(line_styles()), len(ax.lines), None)
-    for (name, y), style in zip(lines.items(), styles, strict=False):
-        ax.plot(x, y, label=label_of[name], marker="o" if len(x) == 1 else "", **style)
+    for number, (name, y) in enumerate(lines.items(), len(ax.lines)):
+        # Symmetric clips have equal curves, which only dashes keep apart.
+        style: dict[str, Any] = {
+            "ls": _DASHES[number % len(_DASHES)],
+            "marker": "o" * (len(x) == 1),
+        }
+        ax.plot(x, y, label=label_of[name], color=visible(PALETTE[number % len(PALETTE)]), **style)
     _tidy(ax)
     ax.set(xlabel=x_label, ylabel=y_label)
-    _legend(ax, _labelled(ax), fontsize=FONT)
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    has_room = ax.figure.figure.get_layout_engine() is not None
+    _legend(ax, _labelled(ax), fontsize=FONT, **(beside if has_room else {}))
     return ax
 
 

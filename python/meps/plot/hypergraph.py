@@ -11,10 +11,11 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 
 from meps import checks
-from meps.agent import Agent
+from meps.agent import Agent, classical_part
 from meps.diagram.arrangement import PALETTE, WHOLE_LAYER, Diagram, Junction, arrange
 from meps.diagram.selection import strongest
-from meps.explain import Chain, Explanation
+from meps.explain import Chain
+from meps.explain.explanation import Verdict
 from meps.memory import Hyperedge, Memory
 from meps.plot.canvas import AS_TYPED, FONT, axes_or_new, visible, widest
 
@@ -39,6 +40,7 @@ def memory(
         containing: Clips that a hyperedge must hold, in its tail or its head.
         ax: The drawing fills it, and its text is scaled to fit.
     """
+    agent = classical_part(agent) or agent
     checks.instance("agent", agent, Agent, Memory)
     agent = Agent(agent, seed=0) if isinstance(agent, Memory) else agent
     clips = set(agent.memory._names.numbers("containing", containing))
@@ -48,7 +50,7 @@ def memory(
 
 def deliberation(
     agent: Agent,
-    walk: Explanation | Chain | Iterable[Hyperedge] | None = None,
+    walk: Verdict | Chain | Iterable[Hyperedge] | None = None,
     *,
     top: int = 12,
     ax: Axes | None = None,
@@ -59,13 +61,14 @@ def deliberation(
         walk: An explanation, for its percept and likeliest chain; one of its chains; or steps as
             (tail, head). The default is the agent's latest walk.
     """
+    agent = classical_part(agent) or agent
     checks.instance("agent", agent, Agent)
     percept: Iterable[str] = ()
     if walk is None and not (walk := agent.last_path):
         raise ValueError("the agent has taken no step; let it act, or give agent.explain(...)")
-    if isinstance(walk, Explanation):
-        percept, walk = walk.percept, walk.chains[0] if walk.chains else ()
-    steps = _steps(walk.steps if isinstance(walk, Chain) else walk)
+    if isinstance(walk, Verdict):
+        percept, walk = walk.percept, next(iter(getattr(walk, "chains", ())), ())
+    steps = _steps(getattr(walk, "_hyperedges", walk))
     selection = strongest(agent, checks.whole("top", top, 0, MAX_DRAWN))
     return _draw(arrange(agent, selection, steps, percept, _room(ax)), ax)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import checks
-from meps.agent import Agent
+from meps.agent import Agent, classical_part
 from meps.cases.cells import some_rows, warn
 from meps.cases.spaces import CaseSpace, ClassSpace
 from meps.tables import sheets
@@ -64,7 +64,9 @@ def observe(agent: Agent, table: Source, options: Format) -> tuple[Sheet, NDArra
 
 
 def table_spaces(agent: Agent) -> tuple[CaseSpace, ClassSpace]:
-    checks.instance("the agent", agent, Agent)
+    # Agents of other families have a coupling too.
+    if not hasattr(agent, "coupling"):
+        checks.instance("the agent", agent, Agent)
     match agent.coupling and agent.coupling._spaces:
         case (CaseSpace() as space, ClassSpace() as classes):
             return space, classes
@@ -92,9 +94,9 @@ def likeliest(
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Return each observation's likeliest action and its probability, or NaN with no tail."""
     _, classes = table_spaces(agent)
-    core, edges = agent._core, agent.memory._edges
-    with agent.memory._names.in_errors():
-        if core.decides_in_one_step():
+    with agent._memory._names.in_errors():
+        if isinstance(agent, Agent) and agent._core.decides_in_one_step():
+            core, edges = agent._core, agent.memory._edges
             heads, probabilities = core.likeliest_heads(np.ascontiguousarray(observations))
             actions = [agent._port.key(edges.head(head)) for head in range(*edges.heads_of(0))]
             chosen = np.array(actions)[heads]
@@ -107,6 +109,7 @@ def likeliest(
 
 
 def _likeliest_of_one(agent: Agent, observation: NDArray[np.int32]) -> tuple[int, float]:
-    if not agent._core.has_tails(agent._percept(observation)):
+    percept, classical = agent._percept(observation), classical_part(agent)
+    if not (classical._core.has_tails(percept) if classical else percept):
         return 0, 0.0
     return max(agent.action_probabilities(observation).items(), key=lambda each: each[1])

@@ -30,6 +30,7 @@ _SURE = 1 - 1e-13
 """A click this likely is certain, to rounding."""
 _NEVER = 1e-250
 """Below this, dividing by a click's probability would lose digits."""
+_RARE = 0.05
 
 
 class HamiltonianAgent:
@@ -76,6 +77,8 @@ class HamiltonianAgent:
     ) -> None:
         given = {"particles": particles, "dt": dt, "measurements": measurements}
         given |= {"post_select": post_select, "coherence": coherence}
+        if isinstance(memory, Agent):
+            raise TypeError("memory is an agent; quantise it with HamiltonianAgent.from_agent")
         checks.options(options, HamiltonianAgent, Agent)
         self._adopt(
             Agent(memory, **options), scheme=scheme, phases=phases, backend=backend, **given
@@ -90,12 +93,17 @@ class HamiltonianAgent:
         backend: Backend = "native",
         **given: Any,
     ) -> None:
-        checks.options(given, HamiltonianAgent)
+        checks.options(given, HamiltonianAgent, Agent)
+        if strays := given.keys() - set(itertools.chain(*OPTIONS.values())):
+            raise TypeError(
+                f"{min(strays)} belongs to the classical agent, which is taken as it is; give only "
+                "quantum options here, and reseed with copy(seed=)"
+            )
         checked = Scheme.of(scheme, backend, given)
         if not classical._port.read_clips <= classical._port.action_clips:
             raise ValueError(
-                "the coupling reads out hidden clips, but only action modes are measured; couple "
-                "the action to action clips alone"
+                "the coupling reads out hidden clips, but only action modes are measured; a task "
+                "whose action includes a hidden layer needs a classical meps.Agent"
             )
         self._model = Model(checked, sectors.numbered_phases(classical, phases))
         self._classical, self._shots = classical, 0.0
@@ -133,14 +141,16 @@ class HamiltonianAgent:
         masked = [] if mask is None else port.masked(mask)
         percept = tuple(port.percept(observation))
         run = self._deliberate(percept, masked)
-        if run is not None and run.clicks.size:
+        if run is not None:
             sums = run.clicks.cumsum()
-            scale = self._scale(float(sums[-1]))
-            if (point := core.uniform() * scale) < sums[-1]:
+            scale = self._scale(click := float(sums[-1]) if sums.size else 0.0)
+            if click < _RARE * scale:
+                self._model.warn_of_silence(click)
+            if (point := core.uniform() * scale) < click:
                 final = int(sums.searchsorted(point, "right"))
                 sector, end = run.space.sector.core, int(run.space.finals[final])
                 sector.light_inferred_path(core, run.currents, run.start, end)
-                self._shots += 1 / scale
+                self._shots += 1 if scale > _SURE else 1 / scale
                 return port.action(run.space.readouts[final])
         drawn = [each[int(core.uniform() * len(each))] for each in self._guesses(run, masked)]
         core.light_nothing()
@@ -323,6 +333,11 @@ class HamiltonianAgent:
         port = self._classical._port
         if run is None:
             return [[(clip,) for clip in clips] for clips in port.guesses(masked)]
+        if self.coupling is None:
+            # With no space of actions, the heads say which clips make one together.
+            heads = {port.action_clips.intersection(head) for _, head in run.space.sector.terms}
+            if actions := sorted(tuple(sorted(head)) for head in heads if head):
+                return [actions]
         return port.choices(masked)
 
     def _readouts(self, run: Deliberation | None, masked: list[int]) -> dict[Clips, float]:

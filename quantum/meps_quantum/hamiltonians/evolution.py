@@ -64,4 +64,4 @@ class Evolution:
         totals = np.bincount(clips, shares)
         most = np.argsort(-totals, kind="stable")[:_DEFAULT_LINES]
         name = self._labels._agent.memory._names.name
-        return [name(int(clip)) for clip in sorted(most) if totals[clip] > 0]
+        return [name(int(clip)) for clip in sorted(most) if totals[clip] > 1e-6 * totals.max()]

@@ -29,6 +29,10 @@ class InferredChain(NamedTuple):
     against: tuple[bool, ...]
     """By step, whether it crosses a hyperedge from head to tail. Such a step gets no glow."""
 
+    @property
+    def _hyperedges(self) -> tuple[tuple[ClipSet, ClipSet], ...]:
+        return tuple(itertools.compress(self.steps, (not each for each in self.against)))
+
     def _to_dict(self) -> dict[str, Any]:
         return Chain(self.steps, self.probability)._to_dict() | {"against": list(self.against)}
 
@@ -77,7 +81,8 @@ class CurrentExplanation(Verdict):
                 ([f"{current:+.3g}"], [_arrow(edge)])
                 for edge, current in itertools.islice(self.currents.items(), self._top)
             ]
-            yield Block(part("Probability currents", len(rows), len(self.currents)), (), rows)
+            title = f"Probability currents{' per click' if self.post_selected else ''}"
+            yield Block(part(title, len(rows), len(self.currents)), (), rows)
 
 
 def _arrow(edge: tuple[ClipSet, ClipSet]) -> str:
@@ -89,7 +94,8 @@ def net_currents(run: Deliberation, scale: float) -> dict[tuple[ClipSet, ClipSet
     names, terms = sector.memory._names.names, sector.terms
     sums = np.bincount(sector.core.term(), run.currents, len(terms))
     strongest = np.argsort(-abs(sums), kind="stable")
-    kept = strongest[abs(sums[strongest]) > _NOISE * abs(sums).max(initial=0)]
+    # Where clicks are rare, the currents that carry them are far below the strongest.
+    kept = strongest[abs(sums[strongest]) > _NOISE * min(abs(sums).max(initial=0), scale)]
     return {(names(terms[i][0]), names(terms[i][1])): float(sums[i] / scale) for i in kept}
 
 

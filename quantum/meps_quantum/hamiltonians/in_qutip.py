@@ -20,7 +20,10 @@ _OPTIONS = {"method": "vern9", "atol": 1e-14, "rtol": 1e-12, "nsteps": 10**9}
 def _solver(sector: Sector, amplitudes: NDArray[Any]) -> Any:
     qutip = library("qutip")
     hamiltonian = qutip.Qobj(sector.matrix(amplitudes), isherm=True)
-    return qutip.SESolver(hamiltonian, options={**_OPTIONS, "normalize_output": False})
+    # Post-selection magnifies amplitudes far below atol, which would not limit the step themselves.
+    step = 0.25 / max(sector.core.norm(amplitudes), 1e-9)
+    options = {**_OPTIONS, "max_step": step, "normalize_output": False}
+    return qutip.SESolver(hamiltonian, options=options)
 
 
 def _run(solver: Any, state: Complexes, times: Floats) -> Complexes:
@@ -57,17 +60,18 @@ def stroboscope(
     return clicks, 2 * (amplitudes * coherences).imag
 
 
-def sojourn(sector: Sector, rates: Floats, hamiltonian: NDArray[Any]) -> Complexes:
+def sojourn(hamiltonian: NDArray[Any], moves: Floats) -> Complexes:
     """Return X, the integral of rho over all time, on the states that do not end the walk.
 
-    If each ending jumps back to the percept, the steady state is X up to its norm.
+    One more state takes all that ends. If it jumps back to the percept, the steady state is X up to
+    its norm.
     """
-    qutip, size = library("qutip"), len(sector)
-    inside, endings = np.flatnonzero(~sector.ends), np.flatnonzero(sector.ends)
-    whole = np.zeros((size, size), complex)
-    whole[np.ix_(inside, inside)] = hamiltonian
-    moves = zip(rates.tolist(), sector.targets.tolist(), sector.sources.tolist(), strict=True)
-    jumps = [math.sqrt(rate) * qutip.projection(size, to, at) for rate, to, at in moves if rate]
-    jumps += [qutip.projection(size, 0, ending) for ending in endings.tolist()]
-    steady = qutip.steadystate(qutip.Qobj(whole).to("csr"), jumps).full()
-    return np.asarray(steady[np.ix_(inside, inside)] / steady[endings, endings].sum().real)
+    qutip, sink = library("qutip"), len(moves)
+    rates = np.pad(moves, (0, 1))
+    rates[sink, :sink], rates[0, sink] = np.maximum(1 - moves.sum(axis=0), 0), 1
+    jumps = [
+        math.sqrt(rates[to, at]) * qutip.projection(sink + 1, to, at)
+        for to, at in np.argwhere(rates).tolist()
+    ]
+    steady = qutip.steadystate(qutip.Qobj(np.pad(hamiltonian, (0, 1))).to("csr"), jumps).full()
+    return np.asarray(steady[:sink, :sink] / steady[sink, sink].real)

@@ -37,10 +37,7 @@ def solve(
     np.add.at(moves, where, rates[inner])
     hamiltonian = half + half.conj().T
     _require_way_out(sector, rates)
-    if backend == "qutip":
-        sojourn = in_qutip.sojourn(sector, rates, hamiltonian)
-    else:
-        sojourn = _sojourn(hamiltonian, moves)
+    sojourn = (in_qutip.sojourn if backend == "qutip" else _sojourn)(hamiltonian, moves)
     currents = rates * np.maximum(sojourn.diagonal().real, 0)[sources]
     clicks = np.bincount(sector.targets[~inner], currents[~inner], len(sector)).astype(float)
     if not abs(clicks.sum() - 1) < 1e-6:
@@ -80,7 +77,12 @@ def _require_few(size: int, backend: Backend) -> None:
 
 
 def _require_way_out(sector: Sector, rates: Floats) -> None:
-    stuck = ~sector.ends
+    taken = rates > 0
+    sources, targets = sector.sources[taken], sector.targets[taken]
+    reached = np.arange(len(sector)) == 0
+    while not reached[found := targets[reached[sources]]].all():
+        reached[found] = True
+    stuck = reached & ~sector.ends
     stuck[sector.sources] = False
     if stuck.any():
         raise _core.WalkError(
@@ -88,7 +90,7 @@ def _require_way_out(sector: Sector, rates: Floats) -> None:
             "these clips, or mask fewer actions",
             sector.core.state(int(stuck.argmax())),
         )
-    if not rates[sector.ends[sector.targets]].any():
+    if not (reached & sector.ends).any():
         raise _endless(sector)
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from meps import Agent, Memory, Proportional, _core, checks
+from meps import Agent, Memory, Proportional, Softmax, _core, checks
 from meps.agent import classical_part
 from meps.clips import braced, names_in
 from meps_quantum import arrays
@@ -31,12 +31,15 @@ class Hamiltonian:
 
     Args:
         source: An agent, whose w is h or exp(beta h) as its policy says; or a memory, whose w is
-            the initial h. Only the hyperedges are used, and not the walk rule.
-        starts: The starting configurations.
+            the initial h. Only the hyperedges are used, and not the walk rule. A `HamiltonianAgent`
+            also gives the default particles and phases.
+        starts: The starting configurations, each as an argument of its own.
         excitations: Also start from every configuration of this many excitations.
-        particles: "bosons", "fermions" or "hard_core".
+        particles: "bosons" (the default), "fermions" or "hard_core".
         phases: In radians, by (tail, head). The others are 0.
-        normalise: Scale the weights to sum to 1. A trained agent's are otherwise vast.
+        beta: Replaces a softmax agent's. After training, exp(beta h) spans so many orders of
+            magnitude that one hyperedge is all that moves; 1 / the highest h evens that out.
+        normalise: Scale the weights to sum to 1.
         max_excitations: Drop the terms that would make more, which changes the model. It bounds a
             basis that would be infinite.
 
@@ -53,14 +56,18 @@ class Hamiltonian:
         source: Any,
         *starts: Any,
         excitations: int | None = None,
-        particles: Particles = "bosons",
+        particles: Particles | None = None,
         phases: Phases | None = None,
+        beta: float | None = None,
         normalise: bool = False,
         max_excitations: int | None = None,
     ) -> None:
-        self._agent = agent = _agent_of(source)
-        kind = sectors.particle_kind(particles)
-        turns = sectors.numbered_phases(agent, phases)
+        self._agent = agent = _agent_of(source, beta)
+        own: dict[str, Any] = {"particles": "bosons", "phases": None} | getattr(
+            source, "options", {}
+        )
+        kind = sectors.particle_kind(own["particles"] if particles is None else particles)
+        turns = sectors.numbered_phases(agent, own["phases"] if phases is None else phases)
         normalisation = _core.Normalisation.overall
         if not checks.flag("normalise", normalise):
             normalisation = _core.Normalisation.none
@@ -87,7 +94,9 @@ class Hamiltonian:
         sector.warn_of_parity()
         weights = sector.core.weights(agent._core, normalisation)
         if not (weights <= _core.max_magnitude).all():
-            raise ValueError("a weight exp(beta h) is above 1e100; pass normalise=True")
+            raise ValueError(
+                "a weight exp(beta h) is above 1e100; give a lower beta=, or normalise=True"
+            )
         self._sector, self._amplitudes, self._start = sector, sector.amplitudes(weights), 0
 
     @classmethod
@@ -139,8 +148,8 @@ class Hamiltonian:
         """Apply exp(-iHt) for each of the ascending times.
 
         Args:
-            start: The state at time 0: a configuration, or a qutip ket for a superposition. The
-                default is the first starting configuration.
+            start: The state at time 0: a configuration; or for a superposition, a qutip ket or a
+                complex array over the basis. The default is the first starting configuration.
             backend: "native", or "qutip" for its `sesolve`.
         """
         checks.choice("backend", backend, BACKENDS)
@@ -156,7 +165,8 @@ class Hamiltonian:
         if (phase := core.norm(self._amplitudes) * moments[-1]) > _core.max_phase:
             raise ValueError(
                 f"the norm of H times the last time is {phase:.3g}, and the limit is "
-                f"{_core.max_phase:,.0f}; give shorter times, or build H with normalise=True"
+                f"{_core.max_phase:,.0f}; give shorter times, or build H with a lower beta= or "
+                "normalise=True"
             )
         if backend == "qutip":
             states = in_qutip.evolve(self._sector, self._amplitudes, state, moments)
@@ -168,11 +178,15 @@ class Hamiltonian:
         """Label the result of your own call of a qutip solver. It must have stored its states."""
         states: Any = getattr(result, "states", [])
         times: Any = getattr(result, "times", [])
-        fit = ((len(self), 1), (len(self), len(self)))
-        if not len(states) == len(times) > 0 or getattr(states[0], "shape", None) not in fit:
+        if not len(states) == len(times) > 0 or not hasattr(states[0], "isket"):
             raise ValueError(
-                f"result is {checks.brief(result)}; give that of sesolve or mesolve on these "
-                f"{len(self):,} states, with options={{'store_states': True}}"
+                f"result is {checks.brief(result)}; give that of sesolve or mesolve, with "
+                "options={'store_states': True}"
+            )
+        if states[0].shape not in ((len(self), 1), (len(self), len(self))):
+            raise ValueError(
+                f"the result's states have the shape {states[0].shape}, and this Hamiltonian has "
+                f"{len(self):,} states; read it with the one that it came from"
             )
         if not states[0].isket:
             return Evolution(self, np.array(times), np.real([rho.diag() for rho in states]), None)
@@ -180,13 +194,15 @@ class Hamiltonian:
         return Evolution(self, np.array(times), abs(kets) ** 2, kets)
 
     def _initial(self, start: Any) -> arrays.Complexes:
-        if not hasattr(start, "isket"):
+        if hasattr(start, "isket"):
+            start = start.full().ravel() if start.isket else start.full()
+        if not (isinstance(start, np.ndarray) and start.dtype.kind == "c"):
             state = np.zeros(len(self), complex)
             state[self._start if start is None else self.index(start)] = 1
             return state
-        if start.shape != (len(self), 1) or not abs(start.norm() - 1) < 1e-8:
+        if start.shape != (len(self),) or not abs(np.linalg.norm(start) - 1) < 1e-8:
             raise ValueError(f"start must be a ket of norm 1 on these {len(self):,} states")
-        return np.asarray(start.full().ravel())
+        return start.astype(complex)
 
     def _occupation(self, clip: str) -> arrays.Floats:
         if not isinstance(clip, str):
@@ -206,14 +222,18 @@ class Hamiltonian:
         return state
 
 
-def _agent_of(source: Any) -> Agent:
-    if isinstance(source, Memory):
-        return Agent(source, policy=Proportional(), seed=0)
-    if (agent := classical_part(source)) is None:
+def _agent_of(source: Any, beta: float | None) -> Agent:
+    is_bare = isinstance(source, Memory)
+    agent = Agent(source, policy=Proportional(), seed=0) if is_bare else classical_part(source)
+    if agent is None:
         raise TypeError(
             f"source is {checks.brief(source)}; give a meps.Memory or an agent with one"
         )
-    return agent
+    if beta is None:
+        return agent
+    if not isinstance(agent.policy, Softmax):
+        raise ValueError("beta is for a softmax agent, and these weights are h; leave it out")
+    return agent._with_policy(Softmax(beta))
 
 
 def _all_states(clips: int, excitations: int, kind: _core.Particles) -> list[list[int]]:

@@ -101,7 +101,7 @@ class Model:
         self._places: dict[tuple[Clips, Clips], tuple[Space, int]] = {}
         self._shared: dict[Clips, list[Space]] = {}
         self._cached = 0
-        self._has_warned = False
+        self._has_warned = self._has_warned_of_silence = False
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -122,6 +122,16 @@ class Model:
             else:
                 clicks, currents = sector.core.stroboscope(*run)
         return Deliberation(space, start, clicks[space.finals], currents)
+
+    def warn_of_silence(self, click: float) -> None:
+        """Once, since copies share the model."""
+        if not self._has_warned_of_silence:
+            self._has_warned_of_silence = True
+            advice = "" if self.scheme.post_select else "post_select=True, or "
+            sectors.warn(
+                f"a run clicks with probability {click:.2g}, so the agent mostly acts at random "
+                f"and learns nothing; try {advice}another dt or scheme"
+            )
 
     def weights(self, agent: Agent, sector: Sector) -> Floats:
         return sector.core.weights(agent._core, self._normalisation)

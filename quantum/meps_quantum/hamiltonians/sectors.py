@@ -22,12 +22,12 @@ NumberedPhases: TypeAlias = dict[tuple[Clips, Clips], float]
 
 
 class QuantisationWarning(UserWarning):
-    """A memory has no faithful quantum counterpart."""
+    """A memory has no faithful quantum counterpart, or its agent hardly ever clicks."""
 
     __module__ = "meps_quantum"
 
 
-def _warn(message: str) -> None:
+def warn(message: str) -> None:
     # The warning points at the user's own line, however deep it arises.
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("meps", "meps_quantum"):
@@ -43,7 +43,7 @@ def warn_of_walk_rule(memory: Memory) -> None:
         groups = layers[0]
         if all(isinstance(group, OneOf) and group.required for group in groups):
             return
-    _warn(
+    warn(
         f"the walk rule {memory.walk!r} has no Hamiltonian counterpart, so the hyperedges alone "
         "are used: each acts wherever its tail is excited, and leaves other excitations be"
     )
@@ -137,7 +137,7 @@ class Sector:
         odd = np.flatnonzero((sizes[self.sources] + sizes[self.targets]) % 2)
         if odd.size:
             tail, head = self.terms[self.core.term()[odd[0]]]
-            _warn(
+            warn(
                 f"a ({len(tail)}, {len(head)}) hyperedge changes the number of fermions by an odd "
                 "amount, which parity superselection forbids in nature"
             )

@@ -130,7 +130,7 @@ class PhotonicAgent:
         self._adam = Adam(*np.zeros((2, *self._parameters.shape)))
         self._gradient = np.zeros(self._rows.size, complex)
         """The batch's sum so far, by the monitored rows of the unitary."""
-        self._rewards, self._shots = 0, 0.0
+        self._rewards, self._shots, self._round = 0, 0.0, None
 
     @classmethod
     def for_env(
@@ -155,9 +155,9 @@ class PhotonicAgent:
         self._shots += 1 / acceptance
         return wiring.port.action(wiring.actions[action])
 
-    def learn(self, reward: float) -> None:
+    def learn(self, reward: float | Sequence[float]) -> None:
         """Add the latest action's gradient to the batch, and step once the batch is full."""
-        reward = checks.number("the reward", reward)
+        (reward,) = checks.per_pair("the reward", reward, 1)
         if self._round is None:
             return
         inputs, allowed, action = self._round
@@ -354,7 +354,6 @@ class PhotonicAgent:
         if options.loss == 1 and options.readout != "parity":
             raise ValueError("loss is 1, so no detector ever fires; give a loss below 1")
         self._options = options
-        self._round = None
         self._known: dict[tuple[Sequence[int], float], list[float]] = {}
 
     def _set_parameters(self, parameters: arrays.Floats) -> None:
@@ -394,9 +393,12 @@ class PhotonicAgent:
     def _firing(self, acceptance: float, inputs: Sequence[int]) -> float:
         if acceptance < NEVER:
             what = "the herald never fires" if self.herald_mode is not None else "nothing clicks"
+            advice = "Lower the loss, or change" if self._options.loss else "Change the"
+            if len(inputs) < 1 + (self.herald_mode is not None):
+                advice = "That is too few photons; give more observables, or change the"
             raise ValueError(
                 f"{what} with an allowed action: a shot with photons in the modes {list(inputs)} "
-                f"is accepted with probability {acceptance:.1g}. Lower the loss, or change readout"
+                f"is accepted with probability {acceptance:.1g}. {advice} readout"
             )
         return acceptance
 

@@ -14,6 +14,8 @@ _TOLERANCE = 1e-8
 
 
 def _square(name: str, matrix: Any, most: int) -> Complexes:
+    if hasattr(matrix, "isket"):
+        matrix = matrix.full()
     rows = len(matrix) if checks.is_list(matrix) else 0
     if rows > most:
         raise ValueError(f"{name} has {rows:,} rows, and the limit is {most:,}")
@@ -37,6 +39,9 @@ def unitary(name: str, matrix: Any) -> Complexes:
 
 def permanent(matrix: ArrayLike) -> complex:
     """Return the permanent of a square matrix of up to 36 rows, by Glynn's formula.
+
+    Its terms cancel, so the error is small beside the permanent of the magnitudes, and need not be
+    beside the result.
 
     >>> permanent([[1, 2], [3, 4]])
     (10+0j)

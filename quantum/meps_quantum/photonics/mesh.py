@@ -14,6 +14,7 @@ from meps_quantum.photonics import programs
 from meps_quantum.photonics.matrices import MAX_MODES
 
 _ANGLE_NOISE = 0.3
+_BALANCED_MODES = 30
 
 
 class Mesh:
@@ -32,6 +33,8 @@ class Mesh:
     """
 
     def __init__(self, parameters: ArrayLike) -> None:
+        if isinstance(parameters, np.ndarray) and parameters.dtype.kind == "c":
+            raise TypeError("parameters is complex; a unitary goes straight to PhotonWalk")
         self._parameters = array = arrays.finite("parameters", parameters)
         self._modes = (1 + math.isqrt(1 + 4 * array.size)) // 2
         if array.shape != (math.comb(self._modes, 2), 2) or not 2 <= self._modes <= MAX_MODES:
@@ -42,11 +45,16 @@ class Mesh:
 
     @classmethod
     def random(cls, modes: int, *, seed: int | None = None) -> Self:
-        """Make a mesh of roughly balanced splitters with uniform phases."""
+        """Make a mesh of roughly balanced splitters with uniform phases.
+
+        Past 30 modes they lean towards crossing, so that light from the edges reaches the middle.
+        """
         cells = math.comb(checks.whole("modes", modes, 2, MAX_MODES), 2)
         # An environment with an equal seed must not get the same stream.
         random = np.random.default_rng(_core.member_seeds(checks.seed_or_entropy(seed), 0))
-        angles = random.normal(np.pi / 4, _ANGLE_NOISE, cells)
+        # Light diffuses by tan(angle) sqrt(depth), which this keeps in step with the width.
+        lean = math.sqrt(max(modes / _BALANCED_MODES, 1))
+        angles = random.normal(math.atan(lean), _ANGLE_NOISE / lean, cells)
         return cls(np.column_stack([angles, random.uniform(0, 2 * np.pi, cells)]))
 
     @property

@@ -5,6 +5,7 @@ import functools
 import itertools
 import math
 import operator
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -22,12 +23,14 @@ Gates: TypeAlias = Callable[[Any, Any], None]
 
 MAX_ENTRIES = 2**20
 """Of a state on the Fock engine, and of a beamsplitter's tensor."""
+_BUILDING = threading.Lock()
+"""The library has one open program for the whole process."""
 
 
 def circuit(modes: int, *stages: Gates) -> Any:
     sf = strawberry_fields()
     program = sf.Program(modes, name="meps")
-    with program.context as register:
+    with _BUILDING, program.context as register:
         for stage in stages:
             stage(sf.ops, register)
     return program

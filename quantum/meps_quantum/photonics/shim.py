@@ -17,6 +17,7 @@ from meps_quantum.extra import library
 
 @functools.cache
 def strawberry_fields() -> Any:
+    """Return the module `strawberryfields`. After this call a plain import of it works too."""
     integrate = library("scipy.integrate")
     with contextlib.ExitStack() as undo:
         undo.enter_context(warnings.catch_warnings(action="ignore"))

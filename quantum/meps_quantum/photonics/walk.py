@@ -1,6 +1,7 @@
 """Several photons through one interferometer."""
 
 import functools
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -103,6 +104,7 @@ class PhotonWalk:
 
     def distribution(self) -> dict[Pattern, float]:
         """Return the same as a dict, for up to 2^20 patterns."""
+        self._require_listable(_core.max_patterns)
         if (size := len(self.patterns()) if self._herald else self._size) > MAX_DICT:
             raise ValueError(
                 f"{size:,} patterns are too many for a dict; use probabilities() and patterns(), "
@@ -117,13 +119,15 @@ class PhotonWalk:
         firing = self._firing(self.herald_probability())
         if sum(counts) > self._count or any(counts[m] != n for m, n in self._herald.items()):
             return 0.0
-        if self._loss or self._overlap < 1 or self._lists_sooner(self._count * 2**self._count):
+        lost = self._count - sum(counts)
+        # A call from Python costs as much as some ten thousand multiplications.
+        work = math.comb(self._count, lost) * (sum(counts) * 2 ** sum(counts) + 10**4)
+        if self._overlap < 1 or self._lists_sooner(work):
             return self._detected(dict(enumerate(counts))) / firing
-        if sum(counts) < self._count:
+        if not (chance := self._loss**lost * (1 - self._loss) ** sum(counts)):
             return 0.0
-        rows, columns = (np.repeat(range(self._modes), each) for each in (counts, self._inputs))
-        norm = math.prod(map(math.factorial, counts + self._inputs))
-        return abs(_core.permanent(self._unitary[np.ix_(rows, columns)])) ** 2 / norm / firing
+        self._require_work("this probability", work, "estimate it from samples")
+        return chance * self._from_any_survivors(counts) / firing
 
     def herald_probability(self) -> float:
         """Return the probability that a shot passes the herald. Its inverse is a sample's cost."""
@@ -175,6 +179,15 @@ class PhotonWalk:
         inputs = np.repeat(range(self._modes), self._inputs).tolist()
         return _core.Photons(self._unitary[rows], inputs, self._loss, self._overlap)
 
+    def _from_any_survivors(self, counts: Pattern) -> float:
+        """Sum the pattern's probability over each set of so many indistinguishable photons."""
+        rows, photons = (np.repeat(range(self._modes), each) for each in (counts, self._inputs))
+        matrix, total = self._unitary[rows], 0.0
+        for columns in itertools.combinations(photons.tolist(), len(rows)):
+            norm = math.prod(math.factorial(columns.count(mode)) for mode in set(columns))
+            total += abs(_core.permanent(matrix[:, list(columns)])) ** 2 / norm
+        return total / math.prod(map(math.factorial, counts))
+
     def _gates(self) -> programs.Gates:
         return self._mesh._gates if self._mesh else programs.interferometer(self._unitary)
 
@@ -207,8 +220,8 @@ class PhotonWalk:
     def _require_work(self, what: str, work: float, advice: str) -> None:
         if work > MAX_WORK:
             raise ValueError(
-                f"{what} of {self._count} photons in {self._modes:,} modes would take {work:.0e} "
-                f"multiplications, and the limit is {MAX_WORK:.0e}; {advice}"
+                f"{what} of {self._count} photons in {self._modes:,} modes would take more than "
+                f"{MAX_WORK:.0e} multiplications; {advice}"
             )
 
     @functools.cached_property
@@ -247,7 +260,8 @@ class PhotonWalk:
         if self._lists_sooner(work):
             return float(self._listed[self._showing(counts)].sum())
         work = work if coefficients <= _MAX_COEFFICIENTS else max(work, 2 * MAX_WORK)
-        self._require_work("this probability", work, "estimate it from samples with no herald")
+        advice = f"estimate it from samples{' with no herald' if self._herald else ''}"
+        self._require_work("this probability", work, advice)
         detection = _core.Detection(range(len(counts)), list(counts.values()))
         return self._photons(list(counts)).probabilities([detection])[0]
 
