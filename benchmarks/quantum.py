@@ -11,6 +11,7 @@ for variable in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
 # Perceval's own threads ignore those variables.
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
+import functools
 import itertools
 import statistics
 import time
@@ -143,10 +144,11 @@ def agents():
     layers = [shown, [meps.OneOf("hidden", range(4))], [meps.OneOf("action", range(2))]]
     hidden = meps.Memory(layers, io=[[(2, 1)], [(1, 1)]])
     deep = {"coupling": meps.Coupling(env), "update": meps.Baseline(0.02), "seed": 0}
+    flat = functools.partial(mq.HamiltonianAgent.for_env, env, io=[(2, 1)], seed=0)
     for name, agent, rounds in (
-        ("forward", mq.HamiltonianAgent.for_env(env, io=[(2, 1)], seed=0), 4000),
-        ("restart", mq.HamiltonianAgent.for_env(env, io=[(2, 1)], scheme="restart", seed=0), 3000),
-        ("literal", mq.HamiltonianAgent.for_env(env, io=[(2, 1)], scheme="literal", seed=0), 30),
+        ("forward", flat(), 4000),
+        ("restart", flat(scheme="restart"), 3000),
+        ("literal", flat(scheme="literal", post_select=True), 30),
         ("forward, hidden layer", mq.HamiltonianAgent(hidden, **deep), 6000),
         ("Lindblad, hidden layer", mq.HamiltonianAgent(hidden, scheme="lindblad", **deep), 6000),
         ("photonic", mq.PhotonicAgent.for_env(env, seed=0), 16_000),

@@ -216,7 +216,7 @@ def test_mistakes():
         act = learn = end_episode = print
 
     agent, env = invasion()
-    with pytest.raises(TypeError, match=r"only a meps\.Agent has a history"):
+    with pytest.raises(TypeError, match=r"only h-values have a history"):
         meps.train(Idle(), env, steps=1, history=True)
     with pytest.raises(ValueError, match="record_every is 0"):
         meps.train(agent, env, steps=10, record_every=0)
