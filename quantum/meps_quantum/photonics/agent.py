@@ -20,40 +20,18 @@ from meps.explain.chains import MAX_CHAINS
 from meps.storage import couplings
 from meps.storage.container import typed
 from meps_quantum import arrays
-from meps_quantum.photonics import programs
+from meps_quantum.photonics import objective, programs
 from meps_quantum.photonics.adam import Adam
 from meps_quantum.photonics.explanation import PhotonicExplanation
 from meps_quantum.photonics.mesh import Mesh
-from meps_quantum.photonics.programs import BACKENDS, Backend
-from meps_quantum.photonics.readout import READOUTS, ReadoutName
+from meps_quantum.photonics.options import Options
+from meps_quantum.photonics.programs import Backend
+from meps_quantum.photonics.readout import ReadoutName
 from meps_quantum.photonics.walk import NEVER, PhotonWalk
 from meps_quantum.photonics.wiring import Wiring
 
 _KNOWN = 4096
 """How many percepts keep their probabilities."""
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class _Options:
-    readout: ReadoutName
-    loss: float
-    overlap: float
-    learning_rate: float
-    batch: int
-    reward_scale: float
-    acceptance_weight: float
-    backend: Backend
-
-    def checked(self) -> Self:
-        checks.choice("readout", self.readout, READOUTS)
-        checks.choice("backend", self.backend, BACKENDS)
-        highest = {"loss": 1, "overlap": 1, "learning_rate": 10, "acceptance_weight": 1e6}
-        highest["reward_scale"] = _core.max_magnitude
-        numbers: dict[str, Any] = {
-            name: checks.number(name, getattr(self, name), 0, high)
-            for name, high in highest.items()
-        }
-        return dataclasses.replace(self, batch=checks.whole("batch", self.batch, 1), **numbers)
 
 
 class _Round(NamedTuple):
@@ -112,7 +90,7 @@ class PhotonicAgent:
     ) -> None:
         checks.options(unknown, PhotonicAgent)
         checks.instance("coupling", coupling, Coupling)
-        options = _Options(
+        options = Options(
             readout=readout,
             loss=loss,
             overlap=overlap,
@@ -161,8 +139,8 @@ class PhotonicAgent:
         if self._round is None:
             return
         inputs, allowed, action = self._round
-        slopes = self._slopes(self._accepted(inputs, allowed), action, reward)
         readout, options = self._wiring.readout, self._options
+        slopes = objective.derivatives(self._accepted(inputs, allowed), action, reward, options)
         weights = [slopes[each] * allowed[each] for each in readout.actions]
         self._gradient += self._photons(inputs, options.overlap).gradient(
             readout.detections, weights
@@ -284,7 +262,7 @@ class PhotonicAgent:
 
     def replace(self, **options: Any) -> Self:
         """Return a copy with other options, such as ``overlap=0.0``. The read-out must stay."""
-        checks.options(options, _Options)
+        checks.options(options, Options)
         changed = dataclasses.replace(self._options, **options).checked()
         if changed.readout != self._options.readout:
             raise ValueError("a mesh is trained for one readout; make a new agent for another")
@@ -315,7 +293,7 @@ class PhotonicAgent:
             return np.array(stored)
 
         options = {
-            field.name: state["options"][field.name] for field in dataclasses.fields(_Options)
+            field.name: state["options"][field.name] for field in dataclasses.fields(Options)
         }
         self = cls(couplings.restored(state["coupling"]), seed=0, **options)
         cells, adam = len(self._parameters), state["adam"]
@@ -347,7 +325,7 @@ class PhotonicAgent:
     def _inputs(self, observation: Any) -> Sequence[int]:
         return self._wiring.inputs(self._percept(observation))
 
-    def _set_options(self, options: _Options) -> None:
+    def _set_options(self, options: Options) -> None:
         if options.backend == "strawberryfields":
             modes, photons = self._wiring.readout.modes, self._wiring.photons
             programs.require_small(modes, photons, 'use backend="native"')
@@ -401,18 +379,3 @@ class PhotonicAgent:
                 f"is accepted with probability {acceptance:.1g}. {advice} readout"
             )
         return acceptance
-
-    def _slopes(self, accepted: list[float], action: int, reward: float) -> list[float]:
-        """Return the objective's derivative by each action's probability in one shot."""
-        own = accepted[action]
-        others = math.fsum(share for each, share in enumerate(accepted) if each != action)
-        total = own + others
-        if not own:
-            return [0.0] * len(accepted)
-        p = own / total
-        excess = p - min(max(p + self._options.reward_scale * reward, 0.0), 1.0)
-        bonus = self._options.acceptance_weight / total
-        # Where the others are lost in rounding, so is their gradient.
-        slopes = [(-excess / others if others > NEVER * total else 0.0) - bonus] * len(accepted)
-        slopes[action] = excess / max(own, NEVER * total) - bonus
-        return slopes
