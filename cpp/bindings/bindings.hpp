@@ -18,6 +18,7 @@ void bind_tasks(py::module_& module);
 void bind_training(py::module_& module);
 void bind_hamiltonians(py::module_& module);
 void bind_photons(py::module_& module);
+void bind_experts(py::module_& module);
 
 /// An agent that Python code may reach while it is at work: from another thread once the GIL is
 /// released, or from a signal handler.
@@ -40,24 +41,34 @@ struct SharedAgent {
 void bind_queries(py::class_<SharedAgent>& agent);
 void bind_history(py::module_& module, py::class_<SharedAgent>& agent);
 
-/// Sole use of an agent. Make and destroy it with the GIL held.
+/// Marks something as at work, or refuses if it is. Make and destroy it with the GIL held.
+class Claim {
+  public:
+    Claim(bool& busy, const char* what) : busy_(busy) {
+        if (busy)
+            throw std::runtime_error(std::string(what) +
+                                     " is busy; wait for its training to end, or give each "
+                                     "thread its own copy()");
+        busy = true;
+    }
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim() { busy_ = false; }
+
+  private:
+    bool& busy_;
+};
+
+/// Sole use of an agent.
 class Use {
   public:
-    explicit Use(SharedAgent& shared) : shared_(shared) {
-        if (shared.busy)
-            throw std::runtime_error(
-                "the agent is busy; wait for its training to end, or give each "
-                "thread its own copy()");
-        shared.busy = true;
-    }
-    Use(const Use&) = delete;
-    Use& operator=(const Use&) = delete;
-    ~Use() { shared_.busy = false; }
+    explicit Use(SharedAgent& shared) : claim_(shared.busy, "the agent"), shared_(shared) {}
 
     Agent& operator*() const { return shared_.agent; }
     Agent* operator->() const { return &shared_.agent; }
 
   private:
+    Claim claim_;
     SharedAgent& shared_;
 };
 

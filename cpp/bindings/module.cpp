@@ -30,4 +30,5 @@ PYBIND11_MODULE(_core, module) {
     bind_training(module);
     bind_hamiltonians(module);
     bind_photons(module);
+    bind_experts(module);
 }

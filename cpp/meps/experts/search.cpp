@@ -1,0 +1,190 @@
+#include "meps/experts/search.hpp"
+
+#include <cstring>
+
+#include "meps/walk/instruction_sets.hpp"
+
+namespace meps::experts {
+namespace {
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+/// Covers the rounding of one subtraction from a bound.
+constexpr float shrink = 1 - 0x1p-21f;
+/// Sums pass to double precision after this many terms, so their error does not grow with the size.
+constexpr std::size_t block = 2048;
+
+template <std::size_t lanes>
+struct Singles {
+    typedef float Vector __attribute__((vector_size(lanes * 8), may_alias));
+    static constexpr std::size_t width = 2 * lanes, per_line = Points::line / width;
+};
+
+/// Measures from one point to `count` others, which share its loads.
+template <std::size_t lanes, std::size_t count>
+[[gnu::always_inline]] inline void measure(const float* point, const float* const* others,
+                                           std::size_t stride, double* squared) {
+    using Vector = typename Singles<lanes>::Vector;
+    constexpr std::size_t width = Singles<lanes>::width, per_line = Singles<lanes>::per_line;
+    for (std::size_t k = 0; k < count; ++k) squared[k] = 0;
+    for (std::size_t start = 0; start < stride; start += block) {
+        Vector sums[count][per_line] = {};
+        const std::size_t end = std::min(start + block, stride);
+        for (std::size_t line = start; line < end; line += Points::line) {
+#pragma GCC unroll 4
+            for (std::size_t part = 0; part < per_line; ++part) {
+                const std::size_t at = line + part * width;
+                const Vector own = *reinterpret_cast<const Vector*>(point + at);
+#pragma GCC unroll 4
+                for (std::size_t k = 0; k < count; ++k) {
+                    const Vector difference =
+                        own - *reinterpret_cast<const Vector*>(others[k] + at);
+                    sums[k][part] += difference * difference;
+                }
+            }
+        }
+#pragma GCC unroll 4
+        for (std::size_t k = 0; k < count; ++k) {
+            Singles<2>::Vector quarters[4];
+            std::memcpy(quarters, sums[k], sizeof quarters);
+            const auto sum = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
+            squared[k] += (sum[0] + sum[2]) + (sum[1] + sum[3]);
+        }
+    }
+}
+
+struct Distance {
+    template <std::size_t lanes>
+    [[gnu::always_inline]] static double run(const float* one, const float* other,
+                                             std::size_t stride) {
+        double squared;
+        measure<lanes, 1>(one, &other, stride, &squared);
+        return squared;
+    }
+};
+
+struct Search {
+    static constexpr std::size_t together = 4;
+
+    static float at_least(double squared) {
+        return std::sqrt(static_cast<float>(std::min(squared, 1e38))) * 0.9999f - 1e-17f;
+    }
+
+    template <std::size_t lanes>
+    [[gnu::always_inline]] static Match run(const Points* centres, const float* point,
+                                            Cluster guess, float* bounds) {
+        const std::size_t stride = centres->stride();
+        const auto clusters = static_cast<Cluster>(centres->size());
+        Match best{guess, Distance::run<lanes>(point, (*centres)[guess], stride)};
+        float reach = at_most(best.error);
+        for (Cluster next = 0; next < clusters;) {
+            Cluster queue[together];
+            std::size_t queued = 0;
+            for (; next < clusters && queued < together; ++next)
+                if (!(bounds[next] > reach) && next != guess) queue[queued++] = next;
+
+            const float* rows[together];
+            double squared[together];
+            for (std::size_t i = 0; i < queued; ++i) rows[i] = (*centres)[queue[i]];
+            if (queued == together) {
+                measure<lanes, together>(point, rows, stride, squared);
+            } else {
+                for (std::size_t i = 0; i < queued; ++i)
+                    measure<lanes, 1>(point, rows + i, stride, squared + i);
+            }
+            for (std::size_t i = 0; i < queued; ++i) {
+                Match other{queue[i], squared[i]};
+                if (other.error < best.error ||
+                    (other.error == best.error && other.cluster < best.cluster)) {
+                    std::swap(other, best);
+                    reach = at_most(best.error);
+                }
+                bounds[other.cluster] = at_least(other.error);
+            }
+        }
+        bounds[best.cluster] = infinity;
+        return best;
+    }
+};
+
+struct CentresMoved {
+    template <std::size_t lanes>
+    [[gnu::always_inline]] static float run(float* bounds, const float* moves, std::size_t stride) {
+        using Vector = typename Singles<lanes>::Vector;
+        Vector lowest = Vector{} + infinity;
+        for (std::size_t at = 0; at < stride; at += Singles<lanes>::width) {
+            Vector& bound = *reinterpret_cast<Vector*>(bounds + at);
+            bound = bound * shrink - *reinterpret_cast<const Vector*>(moves + at);
+            lowest = bound < lowest ? bound : lowest;
+        }
+        Singles<2>::Vector quarters[lanes / 2];
+        std::memcpy(quarters, &lowest, sizeof quarters);
+        auto least = quarters[0];
+        for (const auto& quarter : quarters) least = quarter < least ? quarter : least;
+        return std::min(std::min(least[0], least[2]), std::min(least[1], least[3]));
+    }
+};
+
+struct Pull {
+    template <std::size_t lanes>
+    [[gnu::always_inline]] static float run(float* centre, const float* const* points,
+                                            std::size_t count, float share, float* scratch,
+                                            std::size_t stride) {
+        using Vector = typename Singles<lanes>::Vector;
+        const std::size_t vectors = stride / Singles<lanes>::width;
+        auto *own = reinterpret_cast<Vector*>(centre), *sum = reinterpret_cast<Vector*>(scratch);
+        for (std::size_t i = 0; i < vectors; ++i) sum[i] = Vector{};
+        // Differences, not the points: a centre that lies on its points then stays exactly.
+        for (std::size_t each = 0; each < count; ++each) {
+            const auto* point = reinterpret_cast<const Vector*>(points[each]);
+            for (std::size_t i = 0; i < vectors; ++i) sum[i] += point[i] - own[i];
+        }
+        for (std::size_t i = 0; i < vectors; ++i) {
+            const Vector moved = own[i] + share * sum[i];
+            sum[i] = own[i];
+            // Values that decay towards 0 would end as subnormal squares, which are slow.
+            own[i] = (moved < 1e-16f) & (moved > -1e-16f) ? Vector{} : moved;
+        }
+        if (std::memcmp(centre, scratch, stride * sizeof(float)) == 0) return 0;
+        return at_most(Distance::run<lanes>(centre, scratch, stride));
+    }
+};
+
+struct Between {
+    template <std::size_t lanes>
+    [[gnu::always_inline]] static bool run(const float* values, std::size_t count, float low,
+                                           float high) {
+        int inside = 1;
+        for (std::size_t i = 0; i < count; ++i) inside &= (values[i] >= low) & (values[i] <= high);
+        return inside != 0;
+    }
+};
+
+}  // namespace
+
+double squared_distance(const float* one, const float* other, std::size_t stride) {
+    return run_vectorised<Distance>(one, other, stride);
+}
+
+Match nearest(const Points& centres, const float* point, Cluster guess, float* bounds) {
+    return run_vectorised<Search>(&centres, point, guess, bounds);
+}
+
+float loosen(float* bounds, const float* moves, std::size_t stride) {
+    return run_vectorised<CentresMoved>(bounds, moves, stride);
+}
+
+void loosen(float* bounds, float step, std::size_t stride) {
+    for (std::size_t k = 0; k < stride; ++k) bounds[k] = bounds[k] * shrink - step;
+}
+
+float pull(float* centre, const float* const* points, std::size_t count, double rate,
+           float* scratch, std::size_t stride) {
+    const auto share = static_cast<float>(rate / static_cast<double>(count));
+    return run_vectorised<Pull>(centre, points, count, share, scratch, stride);
+}
+
+bool all_between(const float* values, std::size_t count, float low, float high) {
+    return run_vectorised<Between>(values, count, low, high);
+}
+
+}  // namespace meps::experts

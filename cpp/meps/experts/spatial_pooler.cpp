@@ -1,0 +1,172 @@
+#include "meps/experts/spatial_pooler.hpp"
+
+namespace meps::experts {
+namespace {
+
+constexpr double initial_spread = 0.01;
+/// A cluster with a smaller summed error has nothing to split.
+constexpr double worth_a_jump = 1e-4;
+/// Drifting centres get new targets after this many inputs beyond `boost_after`.
+constexpr std::uint64_t patience = 2000;
+
+double gaussian(Random& random) {
+    const double radius = std::sqrt(-2 * std::log(1 - random.uniform()));
+    return radius * std::cos(6.283185307179586 * random.uniform());
+}
+
+}  // namespace
+
+SpatialPooler::SpatialPooler(const Settings& settings, std::size_t width, std::size_t views,
+                             bool non_negative, Random random)
+    : settings_(settings),
+      centres_(width, settings.clusters),
+      buffer_(width, settings.clusters, settings.buffer),
+      random_(random),
+      idle_(settings.clusters, settings.boost_after),
+      targets_(settings.clusters, none),
+      inputs_(width, views),
+      bounds_(settings.clusters, views),
+      matches_(views),
+      moves_(settings.clusters, 1),
+      scratch_(width, 1) {
+    for (std::size_t k = 0; k < settings.clusters; ++k) {
+        for (std::size_t i = 0; i < width; ++i) {
+            const double value = initial_spread * gaussian(random_);
+            centres_[k][i] = static_cast<float>(non_negative ? std::abs(value) : value);
+        }
+    }
+    for (std::size_t view = 0; view < views; ++view) forget(view);
+}
+
+void SpatialPooler::set_centres(const float* values) {
+    for (std::size_t k = 0; k < centres_.size(); ++k)
+        std::copy_n(values + k * centres_.width(), centres_.width(), centres_[k]);
+    // Given centres are not boosted before they have had their chance.
+    std::fill(idle_.begin(), idle_.end(), 0);
+}
+
+void SpatialPooler::forget(std::size_t view) {
+    matches_[view] = {};
+    reset_bounds(bounds_, view);
+}
+
+bool SpatialPooler::look(std::size_t view, const float* input) {
+    Match& match = matches_[view];
+    if (match.cluster != none) {
+        const double step = squared_distance(input, inputs_[view], inputs_.stride());
+        if (step == 0) return false;
+        loosen(bounds_[view], at_most(step), bounds_.stride());
+    }
+    std::copy_n(input, inputs_.stride(), inputs_[view]);
+    match = nearest(centres_, input, std::max(match.cluster, 0), bounds_[view]);
+    return true;
+}
+
+void SpatialPooler::store(std::size_t view) {
+    buffer_.store(inputs_[view], matches_[view], bounds_[view]);
+    ++since_learning_;
+}
+
+void SpatialPooler::learn(Team& team) {
+    if (since_learning_ < settings_.period) return;
+    const std::uint64_t inputs = std::exchange(since_learning_, 0);
+    if (buffer_.size() < settings_.batch) return;
+
+    const std::size_t clusters = centres_.size();
+    buffer_.reassign(centres_, team);
+    batch_.draw(
+        buffer_.size(), clusters, [&](std::size_t i) { return buffer_.cluster(i); },
+        settings_.batch, random_);
+    for (std::size_t k = 0; k < clusters; ++k) idle_[k] = batch_.drawn(k) ? 0 : idle_[k] + inputs;
+    // Before the centres move, as the errors are those of this assignment.
+    if (needs_deal(inputs)) deal();
+
+    std::fill_n(moves_[0], clusters, 0.0f);
+    for (std::size_t k = 0; k < clusters; ++k) {
+        drawn_.resize(batch_.drawn(k));
+        for (std::size_t i = 0; i < drawn_.size(); ++i)
+            drawn_[i] = buffer_.point(batch_.members(k)[i]);
+        if (!drawn_.empty()) move(k, drawn_.data(), drawn_.size(), settings_.learning_rate);
+    }
+    boost();
+    if (*std::max_element(moves_[0], moves_[0] + clusters) == 0) return;
+    buffer_.follow(moves_[0]);
+    for (std::size_t view = 0; view < matches_.size(); ++view)
+        loosen(bounds_[view], moves_[0], bounds_.stride());
+}
+
+bool SpatialPooler::needs_deal(std::uint64_t inputs) {
+    if (settings_.boosting == Boosting::off) return false;
+    bool any = false, changed = false;
+    for (std::size_t k = 0; k < centres_.size(); ++k) {
+        any |= is_boosted(k);
+        changed |= is_boosted(k) != (targets_[k] != none);
+    }
+    since_deal_ = any ? since_deal_ + inputs : 0;
+    return changed || since_deal_ >= settings_.boost_after + patience;
+}
+
+void SpatialPooler::deal() {
+    since_deal_ = 0;
+    spreads_.assign(centres_.size(), {});
+    for (std::size_t i = 0; i < buffer_.size(); ++i) {
+        Spread& spread = spreads_[buffer_.cluster(i)];
+        const double error = buffer_.error(i, centres_);
+        spread.error += error;
+        if (error > spread.farthest_error) spread = {spread.error, error, i};
+    }
+    ranking_.clear();
+    for (std::size_t k = 0; k < centres_.size(); ++k)
+        if (!is_boosted(k)) ranking_.push_back(static_cast<Cluster>(k));
+    std::sort(ranking_.begin(), ranking_.end(), [&](Cluster a, Cluster b) {
+        return std::pair(-spreads_[a].error, a) < std::pair(-spreads_[b].error, b);
+    });
+    for (std::size_t k = 0, turn = 0; k < centres_.size(); ++k)
+        targets_[k] = is_boosted(k) ? ranking_[turn++ % ranking_.size()] : none;
+}
+
+void SpatialPooler::boost() {
+    for (std::size_t k = 0; k < centres_.size(); ++k) {
+        if (targets_[k] == none) continue;
+        if (settings_.boosting == Boosting::drift) {
+            const float* target = centres_[targets_[k]];
+            move(k, &target, 1, settings_.learning_rate);
+            continue;
+        }
+        // A jump's target lasts for one round, so the next round deals again.
+        const Spread& spread = spreads_[std::exchange(targets_[k], none)];
+        if (spread.error <= worth_a_jump) continue;
+        const float* point = buffer_.point(spread.farthest);
+        moves_[0][k] = at_most(squared_distance(point, centres_[k], centres_.stride()));
+        std::copy_n(point, centres_.stride(), centres_[k]);
+        idle_[k] = 0;
+    }
+}
+
+void SpatialPooler::move(std::size_t cluster, const float* const* points, std::size_t count,
+                         double rate) {
+    moves_[0][cluster] =
+        pull(centres_[cluster], points, count, rate, scratch_[0], centres_.stride());
+}
+
+void SpatialPooler::exchange(Archive& archive) {
+    const std::size_t clusters = centres_.size();
+    const auto last = static_cast<Cluster>(clusters - 1);
+    constexpr std::uint64_t most = std::uint64_t{1} << 62;
+    centres_.exchange(archive, "centres", clusters);
+    buffer_.exchange(archive);
+    archive.random(random_);
+    archive.vector("idle", idle_, clusters, {0, most});
+    archive.vector("targets", targets_, clusters,
+                   {none, settings_.boosting == Boosting::drift ? last : none});
+    archive.number("since_learning", since_learning_, {0, most});
+    archive.number("since_deal", since_deal_, {0, most});
+    inputs_.exchange(archive, "inputs", matches_.size());
+    for (std::size_t view = 0; view < matches_.size(); ++view) {
+        archive.number("winners", matches_[view].cluster, {none, last});
+        archive.number("errors", matches_[view].error, {0, 1e300});
+        if (archive.restores()) reset_bounds(bounds_, view);
+    }
+}
+
+}  // namespace meps::experts
