@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from meps import envs, explain, export, storage, tables
+from meps import envs, experts, explain, export, storage, tables
 from meps.agent import Agent
 from meps.clips import OneOf, SomeOf, WalkError
 from meps.coupling import Coupling
@@ -40,6 +40,7 @@ __all__ = [
     "SomeOf",
     "WalkError",
     "envs",
+    "experts",
     "explain",
     "export",
     "load",

@@ -5,14 +5,20 @@ import gymnasium as gym
 from meps.envs.classic import GridWorld, PlainInvasionGame
 from meps.envs.invasion import DeceptiveInvasionGame, InvasionGame
 from meps.envs.maintenance import ComputerMaintenance, Scenario
+from meps.envs.pictured import PicturedInvasionGame
+from meps.envs.teleport import TeleportGrid
+from meps.envs.track import RaceTrack
 
 __all__ = [
     "ComputerMaintenance",
     "DeceptiveInvasionGame",
     "GridWorld",
     "InvasionGame",
+    "PicturedInvasionGame",
     "PlainInvasionGame",
+    "RaceTrack",
     "Scenario",
+    "TeleportGrid",
 ]
 
 for _env in (
@@ -20,6 +26,9 @@ for _env in (
     DeceptiveInvasionGame,
     GridWorld,
     InvasionGame,
+    PicturedInvasionGame,
     PlainInvasionGame,
+    RaceTrack,
+    TeleportGrid,
 ):
     gym.register(f"meps/{_env.__name__}-v0", entry_point=f"meps.envs:{_env.__name__}")

@@ -15,8 +15,8 @@ from meps.storage.memories import texts
 
 def stored(coupling: Coupling) -> dict[str, Any]:
     return {
-        "observation_space": _stored_space(coupling._spaces[0]),
-        "action_space": _stored_space(coupling._spaces[1]),
+        "observation_space": stored_space(coupling._spaces[0]),
+        "action_space": stored_space(coupling._spaces[1]),
         "percepts": coupling._percept_groups,
         "actions": coupling._action_groups,
         "bins": coupling._observation.bins,
@@ -27,8 +27,8 @@ def stored(coupling: Coupling) -> dict[str, Any]:
 
 def restored(state: dict[str, Any]) -> Coupling:
     env: gym.Env[Any, Any] = gym.Env()
-    env.observation_space = _restored_space(state["observation_space"])
-    env.action_space = _restored_space(state["action_space"])
+    env.observation_space = restored_space(state["observation_space"])
+    env.action_space = restored_space(state["action_space"])
     options = {name: state[name] for name in ("percepts", "actions", "bins", "action_bins")}
     for bins in (options["bins"], options["action_bins"]):
         # A count in their place could make a tiny file costly to load.
@@ -39,7 +39,7 @@ def restored(state: dict[str, Any]) -> Coupling:
     return coupling
 
 
-def _stored_space(space: gym.Space[Any]) -> dict[str, Any]:
+def stored_space(space: gym.Space[Any]) -> dict[str, Any]:
     match space:
         case CaseSpace():
             columns = [
@@ -60,16 +60,16 @@ def _stored_space(space: gym.Space[Any]) -> dict[str, Any]:
         case spaces.Box():
             return {"kind": "Box", "low": space.low, "high": space.high}
         case spaces.Tuple():
-            return {"kind": "Tuple", "parts": list(map(_stored_space, space.spaces))}
+            return {"kind": "Tuple", "parts": list(map(stored_space, space.spaces))}
     assert isinstance(space, spaces.Dict)
     for key in space.spaces:
         if not isinstance(key, str | int | np.integer):
             raise TypeError(f"cannot save a Dict space with the key {key!r}; use text or integers")
-    parts = list(map(_stored_space, space.spaces.values()))
+    parts = list(map(stored_space, space.spaces.values()))
     return {"kind": "Dict", "keys": list(space.spaces), "parts": parts}
 
 
-def _restored_space(state: dict[str, Any]) -> gym.Space[Any]:
+def restored_space(state: dict[str, Any]) -> gym.Space[Any]:
     match state["kind"]:
         case "cases":
             columns = map(_restored_column, state["columns"])
@@ -88,9 +88,9 @@ def _restored_space(state: dict[str, Any]) -> gym.Space[Any]:
         case "Box":
             return spaces.Box(state["low"], state["high"], dtype=state["low"].dtype)
         case "Tuple":
-            return spaces.Tuple(map(_restored_space, state["parts"]))
+            return spaces.Tuple(map(restored_space, state["parts"]))
         case "Dict":
-            parts = map(_restored_space, state["parts"])
+            parts = map(restored_space, state["parts"])
             return spaces.Dict(list(zip(state["keys"], parts, strict=True)))
     raise ValueError(f"the space {checks.brief(state['kind'])} is unknown")
 

@@ -1,0 +1,25 @@
+"""What the tasks that are written in Python share."""
+
+import abc
+from typing import Any
+
+import gymnasium as gym
+
+
+class PlainEnv(gym.Env[Any, Any], abc.ABC):
+    def __init__(
+        self, observation_space: gym.Space[Any], action_space: gym.Space[Any], render_mode: None
+    ) -> None:
+        if render_mode is not None:
+            raise ValueError(f"render_mode is {render_mode!r}, but this task has none; give None")
+        self.observation_space, self.action_space = observation_space, action_space
+
+    @abc.abstractmethod
+    def _start(self) -> Any:
+        """Begin an episode, and return its first observation."""
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        return self._start(), {}

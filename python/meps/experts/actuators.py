@@ -1,0 +1,196 @@
+"""Actions as a part of the observation, and from a goal back to an action (Appendix A-C)."""
+
+import abc
+import itertools
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces as gym_spaces
+
+from meps import _core, checks, spaces
+from meps.experts import arrays
+from meps.experts.arrays import Floats
+
+FLOOR = 1e-4
+"""The weight that every allowed action keeps."""
+MAX_LISTED = 2**16
+
+
+class Actuators(abc.ABC):
+    """An action is `size` numbers from 0 to 1.
+
+    The methods take the bottom layer's intentions: for each cluster that it may reach next, the
+    goal less the punishment, the probability, and the action in the centre.
+    """
+
+    size: int
+
+    def __init__(self, *, greedy: bool) -> None:
+        self._greedy = greedy
+
+    @abc.abstractmethod
+    def encode(self, action: Any) -> Floats: ...
+
+    @abc.abstractmethod
+    def allowed(self, mask: Any) -> Any:
+        """Check a mask, and return it as the other methods take it."""
+
+    @abc.abstractmethod
+    def choose(self, intentions: Floats, allowed: Any, random: _core.Random) -> tuple[Any, Floats]:
+        """Return an action, and its numbers."""
+
+    @abc.abstractmethod
+    def probabilities(self, intentions: Floats, allowed: Any) -> dict[Hashable, float]: ...
+
+    @abc.abstractmethod
+    def key(self, action: Any) -> Hashable:
+        """Take an action or its key."""
+
+
+def actuators_for(space: gym_spaces.Space[Any], *, greedy: bool) -> Actuators:
+    if isinstance(space, gym_spaces.Box):
+        return Continuous(space, greedy=greedy)
+    if _has_box(space):
+        raise TypeError(
+            f"the action space {checks.brief(space)} has a Box among its parts; give one Box, or "
+            "discrete parts only, through a Gymnasium wrapper if need be"
+        )
+    return Discrete(space, greedy=greedy)
+
+
+def _has_box(space: gym_spaces.Space[Any]) -> bool:
+    if isinstance(space, gym_spaces.Tuple | gym_spaces.Dict):
+        parts = space.spaces.values() if isinstance(space, gym_spaces.Dict) else space.spaces
+        return any(map(_has_box, parts))
+    return isinstance(space, gym_spaces.Box)
+
+
+class Discrete(Actuators):
+    """One-hot for each factor of the space. The factors are drawn independently."""
+
+    def __init__(self, space: gym_spaces.Space[Any], *, greedy: bool) -> None:
+        super().__init__(greedy=greedy)
+        self._flat = spaces.flatten(space, "action")
+        self._factors = self._flat.factors
+        *self._offsets, self.size = itertools.accumulate([0, *(f.size for f in self._factors)])
+
+    def encode(self, action: Any) -> Floats:
+        return self._one_hot(self._positions(self._flat.encode(action)))
+
+    def key(self, action: Any) -> Hashable:
+        return self._flat.key(self._row(self._positions(self._flat.encode_key(action))))
+
+    def allowed(self, mask: Any) -> list[list[int]] | None:
+        return None if mask is None else self._flat.masked(mask)
+
+    def choose(self, intentions: Floats, allowed: Any, random: _core.Random) -> tuple[Any, Floats]:
+        positions = []
+        for weights in self._weights(intentions, allowed):
+            totals = list(itertools.accumulate(weights))
+            drawn = random.uniform() * totals[-1]
+            positions.append(next(i for i, total in enumerate(totals) if drawn < total))
+        return self._flat.decode(self._row(positions)), self._one_hot(positions)
+
+    def probabilities(self, intentions: Floats, allowed: Any) -> dict[Hashable, float]:
+        if math.prod(factor.size for factor in self._factors) > MAX_LISTED:
+            raise ValueError(f"the action space has more than {MAX_LISTED:,} actions to list")
+        choices = [
+            [(position, weight / total) for position, weight in enumerate(weights) if weight > 0]
+            for weights in self._weights(intentions, allowed)
+            for total in [sum(weights)]
+        ]
+        return {
+            self._flat.key(self._row([at for at, _ in each])): math.prod(p for _, p in each)
+            for each in itertools.product(*choices)
+        }
+
+    def _weights(self, intentions: Floats, masked: list[list[int]] | None) -> list[list[float]]:
+        goal = intentions[:, 0]
+        pulls = (goal @ intentions[:, 2:] / (np.abs(goal).sum() or 1)).tolist()
+        found = []
+        for number, (factor, offset) in enumerate(zip(self._factors, self._offsets, strict=True)):
+            own = dict(enumerate(pulls[offset : offset + factor.size]))
+            for position in masked[number] if masked else ():
+                del own[position]
+            highest, weights = max(own.values()), [0.0] * factor.size
+            # Where nothing is wanted, the least punished actions are.
+            zero = 0 if highest > FLOOR else min(own.values())
+            for position, pull in own.items():
+                weights[position] = (
+                    float(pull == highest) if self._greedy else max(pull - zero, 0) + FLOOR
+                )
+            found.append(weights)
+        return found
+
+    def _positions(self, row: list[int]) -> list[int]:
+        for value, factor in zip(row, self._factors, strict=True):
+            if not 0 <= value - factor.start < factor.size:
+                raise ValueError(f"{factor.name} is {value}, which is not in the action space")
+        return [value - factor.start for value, factor in zip(row, self._factors, strict=True)]
+
+    def _row(self, positions: list[int]) -> list[int]:
+        return [at + factor.start for at, factor in zip(positions, self._factors, strict=True)]
+
+    def _one_hot(self, positions: list[int]) -> Floats:
+        numbers = np.zeros(self.size)
+        for offset, position in zip(self._offsets, positions, strict=True):
+            numbers[offset + position] = 1
+        return numbers
+
+
+class Continuous(Actuators):
+    """Each component, scaled from its bounds to between 0 and 1."""
+
+    def __init__(self, space: gym_spaces.Box, *, greedy: bool) -> None:
+        super().__init__(greedy=greedy)
+        self._space, self.size = space, space.low.size
+        self._low, self._high = (end.astype(float).ravel() for end in (space.low, space.high))
+        if not (space.is_bounded() and self.size and space.dtype.kind == "f"):  # type: ignore[union-attr]
+            raise ValueError(
+                f"the action space is {space}; give a Box of floats with finite bounds"
+            )
+        self._span = self._high - self._low
+
+    def encode(self, action: Any) -> Floats:
+        values = arrays.real("the action", action)
+        if values.shape != self._space.shape or not np.isfinite(values).all():
+            raise ValueError(
+                f"the action is {checks.brief(action)}; give finite numbers of shape "
+                f"{self._space.shape}"
+            )
+        return np.clip((values.ravel() - self._low) / np.where(self._span, self._span, 1), 0, 1)
+
+    def key(self, action: Any) -> Hashable:
+        return tuple(np.asarray(action, self._space.dtype).ravel().tolist())
+
+    def allowed(self, mask: Any) -> None:
+        if mask is not None:
+            raise ValueError("continuous actions take no mask")
+
+    def choose(self, intentions: Floats, allowed: Any, random: _core.Random) -> tuple[Any, Floats]:
+        numbers = self._wanted(intentions)
+        if numbers is None:
+            numbers = np.array([random.uniform() for _ in range(self.size)])
+        return self._decode(numbers), numbers
+
+    def probabilities(self, intentions: Floats, allowed: Any) -> dict[Hashable, float]:
+        numbers = self._wanted(intentions)
+        return {} if numbers is None else {self.key(self._decode(numbers)): 1.0}
+
+    def _wanted(self, intentions: Floats) -> Floats | None:
+        """Return the mean action of the goal, or None if nothing is better than anything else."""
+        goal = intentions[:, 0]
+        if goal.max() <= 0:
+            # By value, or the rarest outcome would seem the least punished.
+            goal = goal / np.maximum(intentions[:, 1], 1e-300)
+            goal = goal - goal.min()
+        weights = goal == goal.max() if self._greedy else np.maximum(goal, 0)
+        if goal.max() <= 0:
+            return None
+        return np.clip(weights @ intentions[:, 2:] / weights.sum(), 0, 1)
+
+    def _decode(self, numbers: Floats) -> Any:
+        values = np.minimum(self._low + numbers * self._span, self._high)
+        return values.astype(self._space.dtype).reshape(self._space.shape)

@@ -1,0 +1,243 @@
+"""A hierarchy of Experts that acts."""
+
+import copy
+import os
+from collections.abc import Hashable, Sequence
+from typing import Any, Literal, Self
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from meps import _core, checks
+from meps.experts import arrays
+from meps.experts.actuators import actuators_for
+from meps.experts.arrays import Floats, Singles
+from meps.experts.hierarchy import Hierarchy
+from meps.experts.layer import Layer
+from meps.experts.plan import Intention, Plan
+from meps.experts.senses import Senses
+from meps.storage import container, couplings
+
+
+class ExpertAgent:
+    """Experts that observe their own last action, and act by choosing what to observe next.
+
+    Every Expert gets the reward, looks ahead along its sequences, and passes a goal down. The
+    bottom layer takes the action that lies in the centres it aims for. A call that is refused
+    changes nothing, and neither do questions.
+
+    Args:
+        layers: From the bottom up, or a single one. The bottom needs a cluster for each
+            observation together with the action that led to it.
+        selection: "sample" acts in proportion to the goal, or takes its mean continuous action.
+            "greedy" takes the best, and leaves exploring to the Experts.
+        action_weight: The size of the action beside the observation, whose numbers keep theirs.
+
+    >>> import meps
+    >>> env = gym.make("meps/PlainInvasionGame-v0")
+    >>> agent = ExpertAgent.for_env(env, Layer(6, lookbehind=1, lookahead=1), seed=0)
+    >>> float(meps.train(agent, env, steps=2000, seed=0).rewards[-200:].mean()) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        observation_space: gym.Space[Any],
+        action_space: gym.Space[Any],
+        layers: Layer | Sequence[Layer],
+        *,
+        selection: Literal["sample", "greedy"] = "sample",
+        action_weight: float = 1.0,
+        seed: int | None = None,
+    ) -> None:
+        self._connect(observation_space, action_space, selection, action_weight)
+        seed = checks.seed_or_entropy(seed)
+        self._hierarchy = Hierarchy._acting(self._senses.shape, layers, self._actuators.size, seed)
+        self._random = _core.Random(seed)
+        self._learning = True
+        self._start_episode()
+
+    @classmethod
+    def for_env(
+        cls, env: gym.Env[Any, Any], layers: Layer | Sequence[Layer], **options: Any
+    ) -> Self:
+        """Make an agent for an environment's spaces. ``options`` go to `ExpertAgent`."""
+        checks.instance("env", env, gym.Env)
+        checks.options(options, ExpertAgent)
+        return cls(env.observation_space, env.action_space, layers, **options)
+
+    def _connect(self, observed: Any, acted: Any, selection: Any, action_weight: Any) -> None:
+        checks.instance("observation_space", observed, gym.Space)
+        checks.instance("action_space", acted, gym.Space)
+        self._spaces = (observed, acted)
+        self._selection = checks.choice("selection", selection, ("sample", "greedy"))
+        self._action_weight = checks.number("action_weight", action_weight, 1e-6, 1e6)
+        self._senses = Senses(observed)
+        self._actuators = actuators_for(acted, greedy=selection == "greedy")
+
+    def _start_episode(self) -> None:
+        self._seen: Singles | None = None
+        self._acted = np.zeros(self._actuators.size)
+        self._reward = 0.0
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        """For inspection."""
+        return self._hierarchy
+
+    @property
+    def learning(self) -> bool:
+        """Set it to False to freeze the agent. It then explores only when it is frustrated."""
+        return self._learning
+
+    @learning.setter
+    def learning(self, value: bool) -> None:
+        self._learning = checks.flag("learning", value)
+
+    def act(self, observation: Any, *, mask: Any = None) -> Any:
+        """Take in the observation with the last action and its reward, and return the next action.
+
+        ``mask`` has Gymnasium's form for a discrete action space.
+        """
+        allowed = self._actuators.allowed(mask)
+        self._observe(self._senses.encode(observation))
+        action, self._acted = self._actuators.choose(self._intentions(), allowed, self._random)
+        return action
+
+    def learn(self, reward: float | Sequence[float]) -> None:
+        """Note what the last action earned, or the parts of that. A negative reward punishes."""
+        parts: Any = reward if type(reward) is not float and checks.is_list(reward) else [reward]
+        total = self._reward + sum(checks.number("the reward", part) for part in parts)
+        self._reward = checks.number("the reward", total)
+
+    def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
+        """Learn where the last action led, and keep later sequences apart from this episode's.
+
+        Without an ``observation``, it takes the one before to have stayed.
+        """
+        if self._seen is not None:
+            self._observe(self._seen if observation is None else self._senses.encode(observation))
+        self._hierarchy.end_stream(learn=self._learning)
+        self._start_episode()
+
+    def demonstrate(
+        self, observations: Any, actions: Any, rewards: ArrayLike | None = None
+    ) -> None:
+        """Watch a teacher for one episode, and from then on prefer the steps that the teacher took.
+
+        Args:
+            observations: One before each action, and optionally one after the last.
+            rewards: One for each action, if the teacher earned any.
+        """
+        if not (checks.is_list(observations) and checks.is_list(actions)):
+            raise TypeError("give the observations and the actions as lists or arrays, by step")
+        steps = len(actions)
+        if len(observations) - steps not in (0, 1) or not steps:
+            raise ValueError(
+                f"there are {len(observations):,} observations and {steps:,} actions; give at least "
+                "one action, an observation before each, and optionally one after the last"
+            )
+        earned = np.zeros(steps) if rewards is None else arrays.real("rewards", rewards)
+        if earned.shape != (steps,):
+            raise ValueError(
+                f"rewards has shape {earned.shape}; give one for each of {steps:,} actions"
+            )
+        if self._seen is not None:
+            raise ValueError("the agent is within an episode of its own; call end_episode() first")
+        if not self._learning:
+            raise ValueError("the agent is frozen; set learning = True to let it watch")
+        seen = list(map(self._senses.encode, observations))
+        acted = [self._acted, *map(self._actuators.encode, actions)]
+        stream = np.array(list(map(self._joined, [*seen, seen[-1]], acted)))
+        self._hierarchy._core.run(stream, np.append(0.0, earned), True, True, 1, False)
+        self.end_episode()
+
+    def _joined(self, seen: Singles, acted: Floats) -> Singles:
+        return np.concatenate((seen.ravel(), self._action_weight * acted), dtype=np.float32)
+
+    def _observe(self, seen: Singles) -> None:
+        joined = self._joined(seen, self._acted)
+        self._hierarchy._core.step(joined, self._reward, self._learning)
+        # From our own array, as an environment may write its next observation into the given one.
+        self._seen, self._reward = joined[: seen.size], 0.0
+
+    def _intentions(self) -> Floats:
+        rows = self._hierarchy._core.intentions().reshape(-1, 2 + self._actuators.size)
+        rows[:, 2:] /= self._action_weight
+        return rows
+
+    def plan(self, *, action: Any = None, mask: Any = None) -> Plan:
+        """Say what each Expert aims for, as of the latest `act`, and how likely each action was."""
+        found = self._actuators.probabilities(self._intentions(), self._actuators.allowed(mask))
+        likeliest = max(found, key=found.__getitem__, default=None)
+        asked = likeliest if action is None else self._actuators.key(action)
+        levels = reversed(range(len(self._hierarchy.layers)))
+        experts = (expert for level in levels for expert in self._hierarchy.experts(level))
+        return Plan(
+            intentions=tuple(map(Intention._of, experts)),
+            probabilities=found,
+            action=asked,
+            probability=found.get(asked, 0.0),
+        )
+
+    def explain(self, observation: Any, *, action: Any = None, mask: Any = None) -> Plan:
+        """Return the `plan` that it would have if this were its next observation."""
+        twin = self.copy()
+        twin._observe(self._senses.encode(observation))
+        return twin.plan(action=action, mask=mask)
+
+    def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Hashable, float]:
+        """Return the exact distribution that `act` would now draw from.
+
+        Whether an Expert explores is drawn before that, and is already settled in the result.
+        """
+        return dict(self.explain(observation, mask=mask).probabilities)
+
+    def copy(self, *, seed: int | None = None) -> Self:
+        """Return an independent copy. Without a new ``seed`` it would make the same choices."""
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self), _hierarchy=self._hierarchy.copy(seed=seed))
+        twin._random = copy.copy(self._random) if seed is None else _core.Random(seed)
+        return twin
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the agent to a file, atomically. `meps.load` resumes it bit for bit."""
+        state = {
+            "observation_space": couplings.stored_space(self._spaces[0]),
+            "action_space": couplings.stored_space(self._spaces[1]),
+            "selection": self._selection,
+            "action_weight": self._action_weight,
+            "learning": self._learning,
+            "hierarchy": self._hierarchy._stored(),
+            "seen": self._seen,
+            "acted": self._acted,
+            "reward": self._reward,
+            "random": np.array(self._random.state(), np.uint64),
+        }
+        container.write(path, "experts", state)
+
+    @classmethod
+    def _restored(cls, state: dict[str, Any]) -> Self:
+        def finite(name: str, dtype: type[np.generic], size: int) -> Any:
+            values = container.typed(name, state[name], dtype)
+            if len(values) != size or not np.isfinite(values).all():
+                raise ValueError(f"{name} must hold {size:,} finite numbers")
+            return values
+
+        self = cls.__new__(cls)
+        spaces = (couplings.restored_space(state[n]) for n in ("observation_space", "action_space"))
+        self._connect(*spaces, state["selection"], state["action_weight"])
+        self._hierarchy = hierarchy = Hierarchy._restored(state["hierarchy"])
+        if (hierarchy.shape, hierarchy._actuators) != (self._senses.shape, self._actuators.size):
+            raise ValueError("the hierarchy does not fit the spaces")
+        self.learning = state["learning"]
+        size = int(np.prod(hierarchy.shape))
+        self._seen = None if state["seen"] is None else finite("seen", np.float32, size)
+        self._acted = finite("acted", np.float64, self._actuators.size)
+        self._reward = checks.number("reward", state["reward"])
+        self._random = _core.Random.restored(finite("random", np.uint64, 4).tolist())
+        return self
+
+    def __repr__(self) -> str:
+        return repr(self._hierarchy).replace("Hierarchy of", "ExpertAgent with")

@@ -1,0 +1,172 @@
+"""A window on one Expert."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from meps import checks
+from meps.experts import arrays
+from meps.experts.arrays import Floats, Shape, Singles
+from meps.experts.decoding import Decoder
+
+
+class LearnedSequence(NamedTuple):
+    """A row of a Temporal Pooler's table."""
+
+    clusters: tuple[int | None, ...]
+    """The lookbehind and then the lookahead. None lies before a stream's start, or past its end."""
+    probability: float
+    reward: float
+    """The mean over its lookahead, less the punishment."""
+
+
+class Provider(NamedTuple):
+    """The context that settled an Expert's latest belief."""
+
+    layer: int
+    expert: Shape
+    """Its index in that layer."""
+    signal: str
+    """"state" for its winner and prediction, or "output"."""
+    age: int
+    """How many events ago it was heard."""
+
+
+class Expert:
+    """Shows one Expert as it is at the time of asking. `Hierarchy.expert` makes it."""
+
+    def __init__(self, decoder: Decoder, level: int, number: int) -> None:
+        self._decoder, self._core, self._wiring = decoder, decoder.core, decoder.wiring
+        self._declared, self._number = self._wiring.layers[level], number
+        self._place = (level, *divmod(number, len(self._declared._members)))
+
+    @property
+    def layer(self) -> int:
+        return self._place[0]
+
+    @property
+    def index(self) -> Shape:
+        """Within its layer."""
+        return _index(self._number, self._wiring.shape(self.layer))
+
+    @property
+    def clusters(self) -> int:
+        return self._declared._members[self._place[2]]
+
+    @property
+    def centres(self) -> Singles:
+        """By cluster, in the shape of its input. Above the bottom, that is outputs from below."""
+        return self._decoder.centres(*self._place)
+
+    @property
+    def pictures(self) -> Singles:
+        """The centres as parts of an observation, decoded through all layers below."""
+        whole = self._decoder.down(self.layer, self.clusters, [(self._place[1], self.centres)])
+        seen = np.argwhere(~np.isnan(whole[0]))
+        return whole[:, *map(slice, seen.min(axis=0), seen.max(axis=0) + 1)].copy()
+
+    def reconstruct(self, shares: ArrayLike) -> Singles:
+        """Return the input that a distribution over the clusters stands for: the sum of q v."""
+        weights = arrays.real("shares", shares)
+        if weights.shape[-1:] != (self.clusters,):
+            raise ValueError(f"shares has shape {weights.shape}; give {self.clusters} numbers")
+        return np.tensordot(arrays.singles(weights), self.centres, 1)
+
+    @property
+    def winner(self) -> int | None:
+        """The cluster that it is in, or None before a stream's first step."""
+        return cluster_or_none(self._present()["winner"])
+
+    @property
+    def prediction(self) -> Floats:
+        """The probability of each cluster at the next event."""
+        return np.asarray(self._present()["prediction"])
+
+    @property
+    def output(self) -> Floats:
+        """What its parents observe: a distribution over its past, present and coming clusters."""
+        return np.asarray(self._present()["output"])
+
+    @property
+    def provider(self) -> Provider | None:
+        """The context with the greatest KL divergence at the latest event, if any told anything."""
+        present = self._present()
+        if present["slot"] < 0:
+            return None
+        slot = self._wiring.slots[self.layer][present["slot"]]
+        group = len(self._wiring.layers[slot.layer]._members)
+        number = int(slot.fields[self._place[1]]) * group + slot.member
+        return Provider(
+            slot.layer,
+            _index(number, self._wiring.shape(slot.layer)),
+            "output" if slot.hears_output else "state",
+            self._declared.lookbehind - 1 - present["position"],
+        )
+
+    def transitions(self) -> Floats:
+        """Return the transition graph: entry (i, j) is the share of all events that go i -> j."""
+        sequences, counts, _ = self._table()
+        present = self._declared.lookbehind - 1
+        graph = np.zeros((self.clusters, self.clusters))
+        np.add.at(graph, (sequences[:, present], sequences[:, present + 1]), counts)
+        return graph / (counts.sum() or 1)
+
+    def sequences(self, top: int | None = 10) -> list[LearnedSequence]:
+        """Return the commonest sequences, or all of them if ``top`` is None."""
+        sequences, counts, rewards = self._table()
+        return _ranked(sequences, counts / counts.sum(), rewards, top)
+
+    def belief(self, top: int | None = 10) -> list[LearnedSequence]:
+        """Return the sequences that it likeliest is in, given its latest events and context."""
+        present, (known, _, rewards) = self._present(), self._table()
+        reward_of = dict(zip(map(tuple, known.tolist()), rewards, strict=True))
+        believed = present["sequences"].reshape(-1, known.shape[1])
+        # Another Expert may since have pushed the row out of a shared table.
+        earned = [reward_of.get(tuple(each), 0.0) for each in believed.tolist()]
+        return _ranked(believed, present["probabilities"], earned, top)
+
+    def influence(self, start: int, aim: int) -> Floats:
+        """Return the probability of each next cluster, when it aims from one for another."""
+        ends = [
+            checks.whole(*each, 0, self.clusters - 1) for each in [("start", start), ("aim", aim)]
+        ]
+        return np.array(self._core.landings(self._place, *ends))
+
+    def _present(self) -> dict[str, Any]:
+        return self._core.present(self._place)
+
+    def _table(self) -> tuple[arrays.Clusters, Floats, Floats]:
+        sequences, counts, rewards = self._core.table(self._place)
+        length = self._declared.lookbehind + self._declared.lookahead
+        return sequences.reshape(-1, length), counts, rewards
+
+    def __repr__(self) -> str:
+        return f"<{title(self.layer, self.index)}, with {self.clusters:,} clusters>"
+
+
+def title(layer: int, index: Shape) -> str:
+    return f"Expert {', '.join(map(str, index))} of layer {layer}" if index else f"Layer {layer}"
+
+
+def cluster_or_none(number: int) -> int | None:
+    return None if number < 0 else int(number)
+
+
+def _index(number: int, shape: Shape) -> Shape:
+    return tuple(map(int, np.unravel_index(number, shape))) if shape else ()
+
+
+def _ranked(
+    sequences: arrays.Clusters, shares: Floats, rewards: Floats | Sequence[float], top: int | None
+) -> list[LearnedSequence]:
+    order = np.argsort(-shares, kind="stable")[
+        : None if top is None else checks.whole("top", top, 1)
+    ]
+    return [
+        LearnedSequence(
+            tuple(map(cluster_or_none, sequences[i])), float(shares[i]), float(rewards[i])
+        )
+        for i in order
+    ]

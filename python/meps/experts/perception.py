@@ -1,0 +1,81 @@
+"""Experts as the eyes of a mePS agent."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import MultiDiscrete
+from numpy.typing import NDArray
+
+from meps import checks
+from meps.experts.arrays import Singles
+from meps.experts.hierarchy import Hierarchy
+from meps.experts.senses import Senses
+
+
+class Perception(gym.ObservationWrapper[NDArray[np.int64], Any, Any]):
+    """Replaces each observation by the winning clusters of one layer of a hierarchy.
+
+    The clip "obs2=7" of `meps.Agent.for_env` then means that the layer's third Expert is in
+    cluster 7. Every episode is a stream of its own.
+
+    Args:
+        hierarchy: For the shape of the environment's observations. It is used, not copied.
+        layer: By default the top one.
+        learn: Let the hierarchy go on learning, which shifts the meaning of the clips.
+    """
+
+    def __init__(
+        self, env: gym.Env[Any, Any], hierarchy: Hierarchy, *, layer: int = -1, learn: bool = False
+    ) -> None:
+        checks.instance("env", env, gym.Env)
+        checks.instance("hierarchy", hierarchy, Hierarchy)
+        hierarchy._require_passive()
+        super().__init__(env)
+        self._senses = Senses(env.observation_space)
+        if self._senses.shape != hierarchy.shape:
+            raise ValueError(
+                f"the environment's observations have shape {self._senses.shape}, but the "
+                f"hierarchy takes {hierarchy.shape}"
+            )
+        self._hierarchy, self._level = hierarchy, hierarchy._level(layer)
+        self._learn = checks.flag("learn", learn)
+        self.observation_space = MultiDiscrete([e.clusters for e in hierarchy.experts(layer)])
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        return self._hierarchy
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[NDArray[np.int64], dict[str, Any]]:
+        self._hierarchy.end_stream(learn=self._learn)
+        return super().reset(seed=seed, options=options)
+
+    def observation(self, observation: Any) -> NDArray[np.int64]:
+        self._hierarchy.step(self._senses.encode(observation), learn=self._learn)
+        return self._hierarchy._core.winners(self._level).astype(np.int64)
+
+    def picture(self, clips: Any) -> Singles:
+        """Return what some percept clips, such as a rule's tail, look like in an observation.
+
+        The parts that they say nothing about are NaN.
+        """
+        names = [clips] if isinstance(clips, str) else list(clips)
+        experts = list(self._hierarchy.experts(self._level))
+        group = len(self._hierarchy.layers[self._level]._members)
+        prefixes = {f"obs{number}": number for number in range(len(experts))} | (
+            {"obs": 0} if len(experts) == 1 else {}
+        )
+        by_field: dict[int, list[Singles]] = {}
+        for name in names:
+            prefix, _, value = str(name).partition("=")
+            number = prefixes.get(prefix)
+            if number is None or not value.isdecimal() or int(value) >= experts[number].clusters:
+                raise ValueError(
+                    f"{checks.brief(name)} is no percept clip of this wrapper, whose first is 'obs0=0'"
+                )
+            by_field.setdefault(number // group, []).append(experts[number].centres[int(value)])
+        join = np.sum if self._hierarchy.layers[self._level].competition else np.mean
+        patches = ((field, join(parts, axis=0)[None]) for field, parts in by_field.items())
+        return np.asarray(self._hierarchy._decoder.down(self._level, 1, patches)[0])

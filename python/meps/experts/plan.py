@@ -1,0 +1,104 @@
+"""What each Expert of an agent means to do."""
+
+import dataclasses
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from meps.experts.arrays import Shape
+from meps.experts.expert import Expert, cluster_or_none, title
+from meps.explain.layout import Block, Shown, percent
+
+_SHOWN_EXPERTS = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intention:
+    """One Expert's part of a plan."""
+
+    layer: int
+    index: Shape
+    winner: int | None
+    goal: Mapping[int, float]
+    """What it expects to earn through each next cluster, less punishment. The highest is first."""
+    exploring: bool
+    """The goal is a random cluster."""
+    route: tuple[int, ...]
+    """The clusters ahead on the sequence that adds most to its highest goal, if it wants any."""
+    value: float
+    """Of that sequence, discounted."""
+
+    @classmethod
+    def _of(cls, expert: Expert) -> "Intention":
+        present, declared = expert._present(), expert._declared
+        goal, exploring = present["goal"], present["aim"] >= 0
+        wanted = [k for k in np.argsort(-goal, kind="stable").tolist() if goal[k] != 0]
+        route, value = tuple(wanted if exploring else ()), 0.0
+        if goal.max() > 0 and not exploring:
+            ahead = present["sequences"].reshape(len(present["values"]), -1)[
+                :, declared.lookbehind :
+            ]
+            added = present["probabilities"] * present["values"]
+            best = np.where(ahead[:, 0] == wanted[0], added, -np.inf).argmax()
+            route = tuple(k for k in ahead[best].tolist() if k >= 0)
+            value = float(present["values"][best])
+        return cls(
+            layer=expert.layer,
+            index=expert.index,
+            winner=cluster_or_none(present["winner"]),
+            goal={k: float(goal[k]) for k in wanted},
+            exploring=exploring,
+            route=route,
+            value=value,
+        )
+
+    def _described(self) -> str:
+        if self.winner is None:
+            return "has seen nothing yet"
+        way = " -> ".join(map(str, (self.winner, *self.route)))
+        if self.route:
+            return f"explores {way}" if self.exploring else f"plans {way}, worth {self.value:.3g}"
+        if self.goal:
+            return f"is in {self.winner}, and avoids {[*self.goal][-1]}"
+        return f"is in {self.winner}, and sees no reward"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Plan(Shown):
+    """What an `ExpertAgent` means to do, from its top layer down. It prints as a few lines."""
+
+    intentions: tuple[Intention, ...]
+    probabilities: Mapping[Hashable, float]
+    """By action. A continuous one is certain, or else uniform, which leaves this empty."""
+    action: Hashable
+    """The one that was asked about, or else the likeliest."""
+    probability: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return it as JSON can hold it."""
+        return {
+            "action": self.action,
+            "probability": self.probability,
+            "actions": [{"action": a, "probability": p} for a, p in self.probabilities.items()],
+            "intentions": [
+                dataclasses.asdict(each) | {"goal": list(each.goal.items())}
+                for each in self.intentions
+            ],
+        }
+
+    def _blocks(self) -> Iterator[Block]:
+        lines = [f"{title(i.layer, i.index)} {i._described()}" for i in self.intentions]
+        if (more := len(lines) - _SHOWN_EXPERTS) > 0:
+            lines[_SHOWN_EXPERTS:] = [f"and {more:,} more Experts"]
+        yield Block("Plan, by cluster", rows=[((), [line]) for line in lines])
+        likeliest = sorted(self.probabilities.items(), key=lambda item: -item[1])[:5]
+        rows = [((percent(p),), [_named(action)]) for action, p in likeliest]
+        yield Block("Actions" if rows else "It acts uniformly at random.", rows=rows)
+
+
+def _named(action: Any) -> str:
+    if isinstance(action, tuple):
+        return f"({', '.join(map(_named, action))})"
+    return f"{action:.3g}" if isinstance(action, float) else str(action)

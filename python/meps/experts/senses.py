@@ -1,0 +1,61 @@
+"""Gymnasium observations as the arrays that Experts see."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces as gym_spaces
+
+from meps import checks
+from meps.experts import arrays
+from meps.experts.arrays import Singles
+
+
+class Senses:
+    """A Box or MultiBinary keeps its shape. Other spaces are flattened, and discrete parts one-hot."""
+
+    def __init__(self, space: gym_spaces.Space[Any]) -> None:
+        self._space = space
+        self._is_array = isinstance(space, gym_spaces.Box | gym_spaces.MultiBinary)
+        if not _is_supported(space):
+            raise TypeError(
+                f"the observation space is {checks.brief(space)}; use Box, Discrete, MultiDiscrete, "
+                "MultiBinary, Tuple or Dict, through a Gymnasium wrapper if need be"
+            )
+        self.shape = (space.shape or ()) if self._is_array else (gym_spaces.flatdim(space),)
+
+    def encode(self, observation: Any) -> Singles:
+        if self._is_array:
+            return arrays.observation(observation, self.shape)
+        return np.concatenate(_parts(self._space, observation), dtype=np.float32)
+
+
+def _is_supported(space: gym_spaces.Space[Any]) -> bool:
+    if type(space) is gym_spaces.Dict:
+        return all(map(_is_supported, space.values()))
+    if type(space) is gym_spaces.Tuple:
+        return all(map(_is_supported, space))
+    plain = (gym_spaces.Box, gym_spaces.Discrete, gym_spaces.MultiDiscrete, gym_spaces.MultiBinary)
+    return type(space) in plain
+
+
+def _parts(space: Any, value: Any) -> list[Singles]:
+    """Gymnasium's own flatten would take a value out of range for another, or drop a part."""
+    if isinstance(space, gym_spaces.Box | gym_spaces.MultiBinary):
+        return [arrays.observation(value, space.shape).ravel()]
+    if isinstance(space, gym_spaces.Dict):
+        if isinstance(value, dict) and value.keys() == space.keys():
+            return [part for key, each in space.items() for part in _parts(each, value[key])]
+    elif isinstance(space, gym_spaces.Tuple):
+        if checks.is_list(value) and len(value) == len(space):
+            return [part for each in zip(space, value, strict=True) for part in _parts(*each)]
+    elif (given := np.asarray(value)).dtype.kind in "biu" and given.shape == space.shape:
+        sizes = np.ravel(space.n if isinstance(space, gym_spaces.Discrete) else space.nvec).tolist()
+        positions = (given.ravel().astype(np.int64) - np.ravel(space.start)).tolist()
+        if all(0 <= at < size for at, size in zip(positions, sizes, strict=True)):
+            return [
+                np.eye(1, size, at, np.float32)[0]
+                for at, size in zip(positions, sizes, strict=True)
+            ]
+    raise ValueError(
+        f"the observation has {checks.brief(value)}, which is not in {checks.brief(space)}"
+    )

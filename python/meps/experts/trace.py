@@ -1,0 +1,64 @@
+"""What the Experts did at each step of a stream."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meps import checks
+from meps.experts.arrays import Clusters, Shape, Singles
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Trace:
+    """All but `outputs` have an array for each layer, from the bottom up. Its first axis is the
+    step, and the others are those of the layer's Experts: none for a single one.
+    """
+
+    winners: tuple[Clusters, ...]
+    """The nearest centre."""
+    events: tuple[NDArray[np.bool_], ...]
+    """Whether the winner changed."""
+    expected: tuple[Clusters, ...]
+    """The likeliest next cluster as of the step before, or -1 if no sequence was known."""
+    probabilities: tuple[Singles, ...]
+    """What that prediction gave the winner. It says something at events only."""
+    errors: tuple[Singles, ...]
+    """The squared distance from the input to the winner."""
+    outputs: Singles | None
+    """The top layer's, with ``outputs=True``: by step, field and cluster."""
+
+    @classmethod
+    def _split(
+        cls, columns: tuple[NDArray[Any], ...], steps: int, shapes: list[Shape], top: Shape | None
+    ) -> "Trace":
+        ends = np.cumsum([math.prod(shape) for shape in shapes])
+
+        def by_layer(flat: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+            parts = np.split(flat.reshape(steps, ends[-1]), ends[:-1], axis=1)
+            return tuple(part.reshape(steps, *s) for part, s in zip(parts, shapes, strict=True))
+
+        winners, events, expected, probabilities, errors, outputs = columns
+        return cls(
+            winners=by_layer(winners),
+            events=by_layer(events.view(np.bool_)),
+            expected=by_layer(expected),
+            probabilities=by_layer(probabilities),
+            errors=by_layer(errors),
+            outputs=None if top is None else outputs.reshape(steps, *top),
+        )
+
+    def accuracy(self, layer: int = 0) -> float:
+        """Return the share of a layer's events that were expected, or NaN if it had none."""
+        layer = checks.whole("layer", layer, -len(self.events), len(self.events) - 1)
+        hits = (self.expected[layer] == self.winners[layer])[self.events[layer]]
+        return float(hits.mean()) if hits.size else math.nan
+
+    def __len__(self) -> int:
+        return len(self.winners[0])
+
+    def __repr__(self) -> str:
+        events = ", ".join(f"{int(each.sum()):,}" for each in self.events)
+        return f"<Trace of {len(self):,} steps, with events by layer: {events}>"
