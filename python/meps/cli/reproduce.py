@@ -22,8 +22,9 @@ def reproduce(
         list[str] | None,
         typer.Argument(
             metavar="[NAME...]",
-            help="invasion, deceptive, maintenance, gridworld, plain-invasion or "
-            "quantum-invasion. Default: all.",
+            help="invasion, deceptive, maintenance, gridworld, plain-invasion, quantum-invasion, "
+            "experts-video, experts-speech, experts-pong, experts-gridworld, experts-track or "
+            "experts-meps. Default: all.",
         ),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Write DIR/NAME/.")] = Path("results"),
@@ -44,7 +45,7 @@ def reproduce(
         typer.Option("--history", help="Also save each variant's first agent, with its history."),
     ] = False,
 ) -> None:
-    """Train the paper's agents, and write curves.csv, figure.png and summary.json for each."""
+    """Train the papers' agents, and write curves.csv, figure.png and summary.json for each."""
     # Matplotlib is slow to load, and --help does without it.
     from meps.experiments import files
 

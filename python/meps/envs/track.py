@@ -58,7 +58,7 @@ class RaceTrack(PlainEnv):
     def teacher(self) -> NDArray[np.float32]:
         """Return the steering of a driver who knows the road, for demonstrations."""
         turn = self._bends[self._steps % _LAP] - 0.06 * self._offset - 0.45 * self._heading
-        return np.clip([turn / _STEERING], -1, 1).astype(np.float32)
+        return np.array([min(max(turn / _STEERING, -1), 1)], np.float32)
 
     def _view(self) -> NDArray[np.float32]:
         at = self._steps % _LAP

@@ -3,9 +3,9 @@
 import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from importlib import metadata
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 from meps import _core, checks
 from meps.agent import classical_part
 from meps.training import train
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _ENTRY_POINTS = "meps.experiments"
 
@@ -59,6 +62,8 @@ class Outcome:
     num_parameters: int | None = None
     first_agent: Callable[[], Any] | None = None
     """Returns the ensemble's first agent as training left it, with any history, to be saved."""
+    drawings: Mapping[str, Callable[[], "Axes"]] = field(default_factory=dict)
+    """By name: pictures of the first agent, each on a new pyplot figure."""
 
 
 def first_member(agent: Any, env: gym.Env[Any, Any], seed: int, **length: Any) -> Callable[[], Any]:

@@ -1,13 +1,14 @@
-"""Writes an experiment's curves.csv, summary.json and figure.png."""
+"""Writes an experiment's curves.csv, summary.json, figure.png and drawings."""
 
 import csv
 import itertools
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import metadata
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -26,6 +27,18 @@ def write(folder: Path, experiment: Experiment, outcomes: Mapping[str, Outcome],
     }
     (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
     _figure(experiment, outcomes).savefig(folder / "figure.png", dpi=130)
+    for variant, outcome in outcomes.items():
+        for name, draw in outcome.drawings.items():
+            _write_drawing(folder / f"{variant}-{name}.png", draw)
+
+
+def _write_drawing(path: Path, draw: Callable[[], Axes]) -> None:
+    # Imported late, as the curves need no pyplot.
+    from matplotlib import pyplot
+
+    figure = draw().figure.figure
+    figure.savefig(path, dpi=110)
+    pyplot.close(figure)
 
 
 def _spread(values: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -52,6 +65,7 @@ def _summary(outcome: Outcome) -> dict[str, object]:
     figures = {
         each.name: {
             "mean": each.mean,
+            "median": float(np.median(each.values)),
             "standard_error": each.error,
             "reference": each.reference,
             "reference_error": None if each.reference is None else each.reference_error,
@@ -86,5 +100,6 @@ def _figure(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Figure:
     counted = f"mean and standard deviation of {agents:,} agents" if agents > 1 else "one agent"
     column[0].set_title(f"{experiment.title}: {counted}", fontsize=10.5)
     legend = column[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside lower center", ncols=min(len(outcomes), 4), frameon=False)
+    columns = min(len(outcomes), 4 if max(map(len, outcomes)) < 20 else 3)
+    figure.legend(*legend, loc="outside lower center", ncols=columns, frameon=False)
     return figure

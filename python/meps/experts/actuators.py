@@ -34,6 +34,10 @@ class Actuators(abc.ABC):
     def encode(self, action: Any) -> Floats: ...
 
     @abc.abstractmethod
+    def nearest(self, numbers: Floats) -> Hashable:
+        """Return the key of the action that some numbers stand for."""
+
+    @abc.abstractmethod
     def allowed(self, mask: Any) -> Any:
         """Check a mask, and return it as the other methods take it."""
 
@@ -81,6 +85,10 @@ class Discrete(Actuators):
 
     def key(self, action: Any) -> Hashable:
         return self._flat.key(self._row(self._positions(self._flat.encode_key(action))))
+
+    def nearest(self, numbers: Floats) -> Hashable:
+        parts = np.split(numbers, self._offsets[1:])
+        return self._flat.key(self._row([int(part.argmax()) for part in parts]))
 
     def allowed(self, mask: Any) -> list[list[int]] | None:
         return None if mask is None else self._flat.masked(mask)
@@ -147,7 +155,7 @@ class Continuous(Actuators):
         super().__init__(greedy=greedy)
         self._space, self.size = space, space.low.size
         self._low, self._high = (end.astype(float).ravel() for end in (space.low, space.high))
-        if not (space.is_bounded() and self.size and space.dtype.kind == "f"):  # type: ignore[union-attr]
+        if not (space.is_bounded() and self.size and space.dtype.kind == "f"):
             raise ValueError(
                 f"the action space is {space}; give a Box of floats with finite bounds"
             )
@@ -160,10 +168,14 @@ class Continuous(Actuators):
                 f"the action is {checks.brief(action)}; give finite numbers of shape "
                 f"{self._space.shape}"
             )
-        return np.clip((values.ravel() - self._low) / np.where(self._span, self._span, 1), 0, 1)
+        numbers: Floats = (values.ravel() - self._low) / np.where(self._span, self._span, 1)
+        return numbers.clip(0, 1)
 
     def key(self, action: Any) -> Hashable:
         return tuple(np.asarray(action, self._space.dtype).ravel().tolist())
+
+    def nearest(self, numbers: Floats) -> Hashable:
+        return self.key(self._decode(numbers.clip(0, 1)))
 
     def allowed(self, mask: Any) -> None:
         if mask is not None:
@@ -177,7 +189,7 @@ class Continuous(Actuators):
 
     def probabilities(self, intentions: Floats, allowed: Any) -> dict[Hashable, float]:
         numbers = self._wanted(intentions)
-        return {} if numbers is None else {self.key(self._decode(numbers)): 1.0}
+        return {} if numbers is None else {self.nearest(numbers): 1.0}
 
     def _wanted(self, intentions: Floats) -> Floats | None:
         """Return the mean action of the goal, or None if nothing is better than anything else."""
@@ -189,7 +201,8 @@ class Continuous(Actuators):
         weights = goal == goal.max() if self._greedy else np.maximum(goal, 0)
         if goal.max() <= 0:
             return None
-        return np.clip(weights @ intentions[:, 2:] / weights.sum(), 0, 1)
+        mean: Floats = weights @ intentions[:, 2:] / weights.sum()
+        return mean.clip(0, 1)
 
     def _decode(self, numbers: Floats) -> Any:
         values = np.minimum(self._low + numbers * self._span, self._high)

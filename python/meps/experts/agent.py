@@ -13,6 +13,7 @@ from meps import _core, checks
 from meps.experts import arrays
 from meps.experts.actuators import actuators_for
 from meps.experts.arrays import Floats, Singles
+from meps.experts.expert import Expert
 from meps.experts.hierarchy import Hierarchy
 from meps.experts.layer import Layer
 from meps.experts.plan import Intention, Plan
@@ -135,8 +136,8 @@ class ExpertAgent:
         steps = len(actions)
         if len(observations) - steps not in (0, 1) or not steps:
             raise ValueError(
-                f"there are {len(observations):,} observations and {steps:,} actions; give at least "
-                "one action, an observation before each, and optionally one after the last"
+                f"there are {len(observations):,} observations and {steps:,} actions; give at "
+                "least one action, an observation before each, and optionally one after the last"
             )
         earned = np.zeros(steps) if rewards is None else arrays.real("rewards", rewards)
         if earned.shape != (steps,):
@@ -167,6 +168,14 @@ class ExpertAgent:
         rows[:, 2:] /= self._action_weight
         return rows
 
+    def cluster_actions(self, index: int | Sequence[int] | None = None) -> list[Hashable]:
+        """Return, for each cluster of a bottom Expert, the action that leads into it."""
+        return self._actions_in(self._hierarchy.expert(0, index))
+
+    def _actions_in(self, expert: Expert) -> list[Hashable]:
+        numbers = self._hierarchy._core.centres(expert._place)[:, -self._actuators.size :]
+        return list(map(self._actuators.nearest, numbers.astype(float) / self._action_weight))
+
     def plan(self, *, action: Any = None, mask: Any = None) -> Plan:
         """Say what each Expert aims for, as of the latest `act`, and how likely each action was."""
         found = self._actuators.probabilities(self._intentions(), self._actuators.allowed(mask))
@@ -175,7 +184,7 @@ class ExpertAgent:
         levels = reversed(range(len(self._hierarchy.layers)))
         experts = (expert for level in levels for expert in self._hierarchy.experts(level))
         return Plan(
-            intentions=tuple(map(Intention._of, experts)),
+            intentions=tuple(Intention._of(expert, self._actions_in) for expert in experts),
             probabilities=found,
             action=asked,
             probability=found.get(asked, 0.0),
@@ -226,8 +235,10 @@ class ExpertAgent:
             return values
 
         self = cls.__new__(cls)
-        spaces = (couplings.restored_space(state[n]) for n in ("observation_space", "action_space"))
-        self._connect(*spaces, state["selection"], state["action_weight"])
+        observed, acted = (
+            couplings.restored_space(state[f"{n}_space"]) for n in ("observation", "action")
+        )
+        self._connect(observed, acted, state["selection"], state["action_weight"])
         self._hierarchy = hierarchy = Hierarchy._restored(state["hierarchy"])
         if (hierarchy.shape, hierarchy._actuators) != (self._senses.shape, self._actuators.size):
             raise ValueError("the hierarchy does not fit the spaces")

@@ -1,5 +1,7 @@
 """Experts as the eyes of a mePS agent."""
 
+import functools
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium as gym
@@ -7,8 +9,10 @@ import numpy as np
 from gymnasium.spaces import MultiDiscrete
 from numpy.typing import NDArray
 
-from meps import checks
+from meps import checks, spaces
+from meps.clips import names_in
 from meps.experts.arrays import Singles
+from meps.experts.expert import Expert
 from meps.experts.hierarchy import Hierarchy
 from meps.experts.senses import Senses
 
@@ -56,26 +60,26 @@ class Perception(gym.ObservationWrapper[NDArray[np.int64], Any, Any]):
         self._hierarchy.step(self._senses.encode(observation), learn=self._learn)
         return self._hierarchy._core.winners(self._level).astype(np.int64)
 
-    def picture(self, clips: Any) -> Singles:
+    @functools.cached_property
+    def _clips(self) -> dict[str, tuple[int, int]]:
+        """The number of the Expert, and the cluster, of each percept clip."""
+        factors = spaces.flatten(self.observation_space, "obs").factors
+        return {
+            f"{factor.name}={cluster}": (number, cluster)
+            for number, factor in enumerate(factors)
+            for cluster in range(factor.size)
+        }
+
+    def picture(self, clips: str | Iterable[str]) -> Singles:
         """Return what some percept clips, such as a rule's tail, look like in an observation.
 
         The parts that they say nothing about are NaN.
         """
-        names = [clips] if isinstance(clips, str) else list(clips)
-        experts = list(self._hierarchy.experts(self._level))
-        group = len(self._hierarchy.layers[self._level]._members)
-        prefixes = {f"obs{number}": number for number in range(len(experts))} | (
-            {"obs": 0} if len(experts) == 1 else {}
-        )
         by_field: dict[int, list[Singles]] = {}
-        for name in names:
-            prefix, _, value = str(name).partition("=")
-            number = prefixes.get(prefix)
-            if number is None or not value.isdecimal() or int(value) >= experts[number].clusters:
-                raise ValueError(
-                    f"{checks.brief(name)} is no percept clip of this wrapper, whose first is 'obs0=0'"
-                )
-            by_field.setdefault(number // group, []).append(experts[number].centres[int(value)])
+        for name in sorted(names_in("clips", clips)):
+            number, cluster = self._clips[checks.choice("the clip", name, self._clips)]
+            expert = Expert(self._hierarchy._decoder, self._level, number)
+            by_field.setdefault(expert._place[1], []).append(expert.centres[cluster])
         join = np.sum if self._hierarchy.layers[self._level].competition else np.mean
         patches = ((field, join(parts, axis=0)[None]) for field, parts in by_field.items())
         return np.asarray(self._hierarchy._decoder.down(self._level, 1, patches)[0])

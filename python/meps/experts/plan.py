@@ -1,7 +1,7 @@
 """What each Expert of an agent means to do."""
 
 import dataclasses
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,11 +27,13 @@ class Intention:
     """The goal is a random cluster."""
     route: tuple[int, ...]
     """The clusters ahead on the sequence that adds most to its highest goal, if it wants any."""
+    actions: tuple[Hashable, ...]
+    """In the bottom layer, the action in each of those clusters."""
     value: float
     """Of that sequence, discounted."""
 
     @classmethod
-    def _of(cls, expert: Expert) -> "Intention":
+    def _of(cls, expert: Expert, actions_in: Callable[[Expert], list[Hashable]]) -> "Intention":
         present, declared = expert._present(), expert._declared
         goal, exploring = present["goal"], present["aim"] >= 0
         wanted = [k for k in np.argsort(-goal, kind="stable").tolist() if goal[k] != 0]
@@ -44,6 +46,7 @@ class Intention:
             best = np.where(ahead[:, 0] == wanted[0], added, -np.inf).argmax()
             route = tuple(k for k in ahead[best].tolist() if k >= 0)
             value = float(present["values"][best])
+        actions = actions_in(expert) if route and expert.layer == 0 else []
         return cls(
             layer=expert.layer,
             index=expert.index,
@@ -51,13 +54,21 @@ class Intention:
             goal={k: float(goal[k]) for k in wanted},
             exploring=exploring,
             route=route,
+            actions=tuple(actions[k] for k in route if actions),
             value=value,
         )
 
     def _described(self) -> str:
+        return f"{title(self.layer, self.index)} {self._doing()}"
+
+    def _doing(self) -> str:
         if self.winner is None:
             return "has seen nothing yet"
         way = " -> ".join(map(str, (self.winner, *self.route)))
+        if self.actions:
+            way += (
+                f" by action{'s' * (len(self.actions) > 1)} {', '.join(map(named, self.actions))}"
+            )
         if self.route:
             return f"explores {way}" if self.exploring else f"plans {way}, worth {self.value:.3g}"
         if self.goal:
@@ -89,16 +100,18 @@ class Plan(Shown):
         }
 
     def _blocks(self) -> Iterator[Block]:
-        lines = [f"{title(i.layer, i.index)} {i._described()}" for i in self.intentions]
+        lines = [each._described() for each in self.intentions]
         if (more := len(lines) - _SHOWN_EXPERTS) > 0:
             lines[_SHOWN_EXPERTS:] = [f"and {more:,} more Experts"]
         yield Block("Plan, by cluster", rows=[((), [line]) for line in lines])
         likeliest = sorted(self.probabilities.items(), key=lambda item: -item[1])[:5]
-        rows = [((percent(p),), [_named(action)]) for action, p in likeliest]
+        rows = [((percent(p),), [named(action)]) for action, p in likeliest]
         yield Block("Actions" if rows else "It acts uniformly at random.", rows=rows)
 
 
-def _named(action: Any) -> str:
+def named(action: Any) -> str:
+    if isinstance(action, tuple) and len(action) == 1:
+        return named(action[0])
     if isinstance(action, tuple):
-        return f"({', '.join(map(_named, action))})"
+        return f"({', '.join(map(named, action))})"
     return f"{action:.3g}" if isinstance(action, float) else str(action)

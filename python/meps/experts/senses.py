@@ -11,15 +11,15 @@ from meps.experts.arrays import Singles
 
 
 class Senses:
-    """A Box or MultiBinary keeps its shape. Other spaces are flattened, and discrete parts one-hot."""
+    """A Box or MultiBinary keeps its shape. Others are flattened, with discrete parts one-hot."""
 
     def __init__(self, space: gym_spaces.Space[Any]) -> None:
         self._space = space
         self._is_array = isinstance(space, gym_spaces.Box | gym_spaces.MultiBinary)
         if not _is_supported(space):
             raise TypeError(
-                f"the observation space is {checks.brief(space)}; use Box, Discrete, MultiDiscrete, "
-                "MultiBinary, Tuple or Dict, through a Gymnasium wrapper if need be"
+                f"the observation space is {checks.brief(space)}; use Box, Discrete, "
+                "MultiDiscrete, MultiBinary, Tuple or Dict, through a Gymnasium wrapper if need be"
             )
         self.shape = (space.shape or ()) if self._is_array else (gym_spaces.flatdim(space),)
 
@@ -38,6 +38,12 @@ def _is_supported(space: gym_spaces.Space[Any]) -> bool:
     return type(space) in plain
 
 
+def _one_hot(position: int, size: Any) -> Singles:
+    numbers = np.zeros(size, np.float32)
+    numbers[position] = 1
+    return numbers
+
+
 def _parts(space: Any, value: Any) -> list[Singles]:
     """Gymnasium's own flatten would take a value out of range for another, or drop a part."""
     if isinstance(space, gym_spaces.Box | gym_spaces.MultiBinary):
@@ -48,14 +54,14 @@ def _parts(space: Any, value: Any) -> list[Singles]:
     elif isinstance(space, gym_spaces.Tuple):
         if checks.is_list(value) and len(value) == len(space):
             return [part for each in zip(space, value, strict=True) for part in _parts(*each)]
+    elif isinstance(space, gym_spaces.Discrete) and isinstance(value, int | np.integer):
+        if 0 <= (at := int(value) - int(space.start)) < space.n:
+            return [_one_hot(at, space.n)]
     elif (given := np.asarray(value)).dtype.kind in "biu" and given.shape == space.shape:
         sizes = np.ravel(space.n if isinstance(space, gym_spaces.Discrete) else space.nvec).tolist()
         positions = (given.ravel().astype(np.int64) - np.ravel(space.start)).tolist()
         if all(0 <= at < size for at, size in zip(positions, sizes, strict=True)):
-            return [
-                np.eye(1, size, at, np.float32)[0]
-                for at, size in zip(positions, sizes, strict=True)
-            ]
+            return list(map(_one_hot, positions, sizes))
     raise ValueError(
         f"the observation has {checks.brief(value)}, which is not in {checks.brief(space)}"
     )

@@ -58,7 +58,7 @@ class Pong(NamedTuple):
 
 
 def pong(steps: int, *, seed: int | None = None) -> Pong:
-    """Return a ball that bounces diagonally, and a paddle that wanders until the ball comes near."""
+    """Return a ball that bounces diagonally, and a paddle that wanders until the ball is near."""
     steps = checks.whole("steps", steps, 0, 10**7)
     random = np.random.default_rng(checks.seed_or_entropy(seed))
     rows, columns, width = 6, 8, 3

@@ -1,0 +1,50 @@
+"""Ensembles whose members do more than `train`: they watch, are examined, and are drawn."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from meps import _core, checks
+from meps.experiments.experiment import Comparison, Outcome
+
+MAX_SIZE = 10**6
+
+
+class Life(NamedTuple):
+    """What one member measured, and what it became."""
+
+    curves: Mapping[str, ArrayLike]
+    figures: Mapping[str, float]
+    agent: Any
+    drawings: Mapping[str, Callable[[], Axes]] = {}
+
+
+def ensemble(
+    live: Callable[[int, int], Life], x: Sequence[int], *, size: int, seed: int, threads: int | None
+) -> Outcome:
+    """Call ``live`` with each member's seeds, for its agent and for its environment."""
+    size = checks.whole("agents", size, 1, MAX_SIZE)
+    jobs = (joblib.delayed(_member)(live, seed, index) for index in range(size))
+    lives = joblib.Parallel(min(threads or joblib.cpu_count(), size))(jobs)
+    first = lives[0]
+    return Outcome(
+        x=np.array(x),
+        curves={
+            name: np.array([each.curves[name] for each in lives], float) for name in first.curves
+        },
+        comparisons=[
+            Comparison(name, np.array([each.figures[name] for each in lives], float))
+            for name in first.figures
+        ],
+        first_agent=lambda: first.agent,
+        drawings=first.drawings,
+    )
+
+
+def _member(live: Callable[[int, int], Life], seed: int, index: int) -> Life:
+    life = live(*_core.member_seeds(seed, index))
+    return life if index == 0 else Life(life.curves, life.figures, None)

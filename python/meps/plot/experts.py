@@ -1,0 +1,241 @@
+"""What Experts have learned, and what they mean to do."""
+
+import itertools
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from meps import checks
+from meps.agent import Agent, classical_part
+from meps.diagram.arrangement import labels
+from meps.experts import Expert, ExpertAgent, Hierarchy, Intention, Perception
+from meps.experts.arrays import Floats
+from meps.experts.expert import title
+from meps.experts.plan import named
+from meps.explain.layout import percent
+from meps.plot.canvas import widest
+from meps.plot.tiles import ACCENT, Sheet, Tiles
+
+_MOST_TILES, _MOST_ROWS = 400, 40
+_LABEL = 0.4
+"""The room for a line of text."""
+_PITCH = 1.5
+"""From one tile of a sequence to the next."""
+_RARE = 0.05
+"""Of the transitions from one cluster."""
+
+Source = Expert | Hierarchy | ExpertAgent
+
+
+def centres(source: Source, *, top: int = 100, ax: Axes | None = None) -> Axes:
+    """Draw an Expert's clusters as the observations that they stand for. The winner is framed.
+
+    Args:
+        source: An Expert, or a hierarchy or agent for its first.
+        top: Of more clusters than this, the commonest are shown.
+    """
+    expert = _expert(source)
+    shown = sorted(_commonest(expert.transitions(), top))
+    tiles = Tiles(expert.pictures[shown])
+    across, down = tiles.width + 0.15, tiles.height + _LABEL
+    columns = min(math.ceil(math.sqrt(1.6 * len(shown) * down / across)), len(shown))
+    size = (columns * across, math.ceil(len(shown) / columns) * down)
+    sheet = Sheet(ax, (0, 0), size, f"{_name(expert)}: {_share(len(shown), expert)}")
+    for number, cluster in enumerate(shown):
+        row, column = divmod(number, columns)
+        x, y = (column + 0.5) * across, row * down + 0.05 + tiles.height / 2
+        tiles.draw(sheet.ax, number, (x, y), is_marked=cluster == expert.winner)
+        sheet.write((x, y + (tiles.height + _LABEL) / 2 - 0.03), str(cluster))
+    return sheet.ax
+
+
+def transitions(source: Source, *, top: int = 60, ax: Axes | None = None) -> Axes:
+    """Draw the transition graph on a ring, which follows the likeliest transitions clockwise.
+
+    An arrow is thicker for a likelier next cluster, and left out below 5%.
+
+    Args:
+        top: Of more clusters than this, the commonest are shown.
+    """
+    expert = _expert(source)
+    graph = expert.transitions()
+    visits = graph.sum(axis=0) + graph.sum(axis=1)
+    ring = _tour(graph, [k for k in _commonest(graph, top) if visits[k] > 0])
+    if not ring:
+        raise ValueError("the Expert has learned no sequence yet; run it on a stream that changes")
+    tiles = Tiles(expert.pictures[ring])
+    radius = max(1.9 * len(ring) / (2 * math.pi), 1.5)
+    heading = f"{_name(expert)}: transitions between {_share(len(ring), expert)}"
+    reach = radius + 1.7
+    sheet = Sheet(ax, (-reach, -reach), (reach, reach), heading, room=2)
+    angles = 2 * np.pi * np.arange(len(ring)) / len(ring)
+    ways = np.column_stack([np.sin(angles), -np.cos(angles)])
+    frames = []
+    for number, (cluster, way) in enumerate(zip(ring, ways, strict=True)):
+        frames.append(
+            tiles.draw(sheet.ax, number, radius * way, is_marked=cluster == expert.winner)
+        )
+        sheet.write(
+            way * (radius + 0.3 + radius / 60 + abs(way) @ [tiles.width, tiles.height] / 2),
+            str(cluster),
+        )
+    shares = graph[np.ix_(ring, ring)] / np.maximum(graph[ring].sum(axis=1, keepdims=True), 1e-300)
+    np.fill_diagonal(shares, 0)
+    for start, end in np.argwhere(shares >= _RARE):
+        is_next = end == (start + 1) % len(ring) and len(ring) > 2
+        sheet.arrow(
+            radius * ways[start],
+            radius * ways[end],
+            patchA=frames[start],
+            patchB=frames[end],
+            connectionstyle=f"arc3,rad={0 if is_next else 0.15}",
+            color=ACCENT,
+            lw=0.4 + 1.4 * shares[start, end],
+            alpha=0.35 + 0.65 * shares[start, end],
+        )
+    return sheet.ax
+
+
+def sequences(
+    source: Source, *, top: int = 8, believed: bool = False, ax: Axes | None = None
+) -> Axes:
+    """Draw an Expert's commonest sequences, each with its probability. The present is framed.
+
+    Args:
+        believed: Draw those that it likeliest is in now.
+    """
+    expert, top = _expert(source), checks.whole("top", top, 1, _MOST_ROWS)
+    found = expert.belief(top) if checks.flag("believed", believed) else expert.sequences(top)
+    if not found:
+        raise ValueError("the Expert has no such sequence yet; run it on a stream that changes")
+    tiles, length = Tiles(expert.pictures), len(found[0].clusters)
+    down = tiles.height + _LABEL + 0.1
+    heading = f"{_name(expert)}: {'believed' if believed else 'commonest'} sequences"
+    sheet = Sheet(ax, (-1.9, 0), (_PITCH * length - 0.8, len(found) * down), heading)
+    for row, each in enumerate(found):
+        y = row * down + 0.1 + tiles.height / 2
+        sheet.write((-0.8, y), percent(each.probability), "right")
+        _chain(sheet, tiles, y, each.clusters, expert._declared.lookbehind - 1, _PITCH)
+    return sheet.ax
+
+
+def plan(agent: ExpertAgent, *, top: int = 6, ax: Axes | None = None) -> Axes:
+    """Draw where each Expert is and where it means to go, as of the agent's latest `act`.
+
+    The bottom layer's arrows name their actions.
+
+    Args:
+        top: The most Experts to show of each layer.
+    """
+    checks.instance("agent", agent, ExpertAgent)
+    top, every = checks.whole("top", top, 1, _MOST_ROWS), agent.plan().intentions
+    if every[0].winner is None:
+        raise ValueError("the agent is between episodes and has no plan; let it act() first")
+    levels = dict.fromkeys(each.layer for each in every)
+    shown = [each for level in levels for each in [i for i in every if i.layer == level][:top]]
+    rows = [Tiles(agent.hierarchy.expert(each.layer, each.index).pictures) for each in shown]
+    headings = [_heading(each) for each in shown]
+    actions = [[textwrap.shorten(named(a), 40, placeholder=" …") for a in i.actions] for i in shown]
+    pitch = max(_PITCH, _units(itertools.chain(*actions)) + 0.3)
+    edges = np.cumsum([0, *(tiles.height + 3 * _LABEL for tiles in rows)])
+    width = max(pitch * max(len(each.route) for each in shown) + 0.6, _units(headings))
+    sheet = Sheet(ax, (-0.6, 0), (width, edges[-1]), "Plan")
+    for row, (each, tiles) in enumerate(zip(shown, rows, strict=True)):
+        sheet.write((-0.5, edges[row] + _LABEL / 2), headings[row], "left")
+        top_of_tiles = edges[row] + 1.7 * _LABEL
+        _chain(sheet, tiles, top_of_tiles + tiles.height / 2, (each.winner, *each.route), 0, pitch)
+        for step, action in enumerate(actions[row]):
+            sheet.write((pitch * (step + 0.5), top_of_tiles - 0.15), action, color=ACCENT)
+    return sheet.ax
+
+
+def _heading(intention: Intention) -> str:
+    if not intention.route:
+        return intention._described()
+    doing = "explores" if intention.exploring else f"has a plan worth {intention.value:.3g}"
+    return f"{title(intention.layer, intention.index)} {doing}"
+
+
+def _units(texts: Iterable[str]) -> float:
+    """Return the widest text's width. A tile's longer side is one unit, and at least 36 points."""
+    return widest(texts) / 36
+
+
+def pictured_rules(
+    agent: Agent, perception: Perception, *, top: int = 12, ax: Axes | None = None
+) -> Axes:
+    """Draw the strongest rules from percept clips, each tail as the picture that it stands for.
+
+    Args:
+        perception: The wrapper through which the agent was trained.
+    """
+    walker = classical_part(agent) or agent
+    checks.instance("agent", walker, Agent)
+    checks.instance("perception", perception, Perception)
+    top = checks.whole("top", top, 1, _MOST_TILES)
+    percepts = perception._clips
+    rules = [rule for rule in walker.rules(top=None) if rule.tail <= percepts.keys()][:top]
+    if not rules:
+        raise ValueError(
+            "the agent has no rule for this wrapper's clips; train it through it first"
+        )
+    tiles = Tiles(np.array([perception.picture(rule.tail) for rule in rules]))
+    label_of = labels(clip for rule in rules for clip in rule.head)
+    texts = [f"{' + '.join(label_of[c] for c in sorted(r.head))}\nh = {r.h:.4g}" for r in rules]
+    across = tiles.width + 0.5 + _units("\n".join(texts).splitlines())
+    down = max(tiles.height, 0.5) + 0.2
+    columns = max(min(round(math.sqrt(2 * len(rules) * down / across)), len(rules)), 1)
+    size = (columns * across, math.ceil(len(rules) / columns) * down)
+    sheet = Sheet(ax, (-0.05, 0), size, "Rules, highest h first")
+    for number, text in enumerate(texts):
+        row, column = divmod(number, columns)
+        right, y = column * across + tiles.width, (row + 0.5) * down
+        tiles.draw(sheet.ax, number, (right - tiles.width / 2, y))
+        sheet.arrow((right, y), (right + 0.35, y))
+        sheet.write((right + 0.4, y), text, "left")
+    return sheet.ax
+
+
+def _expert(source: Source) -> Expert:
+    checks.instance("source", source, Expert, Hierarchy, ExpertAgent)
+    model = source.hierarchy if isinstance(source, ExpertAgent) else source
+    return model.expert() if isinstance(model, Hierarchy) else model
+
+
+def _name(expert: Expert) -> str:
+    return title(expert.layer, expert.index)
+
+
+def _share(shown: int, expert: Expert) -> str:
+    return f"{shown:,}{f' of {expert.clusters:,}' if shown < expert.clusters else ''} clusters"
+
+
+def _commonest(graph: Floats, top: int) -> list[int]:
+    order = np.argsort(-graph.sum(axis=0) - graph.sum(axis=1), kind="stable")
+    return list(map(int, order[: checks.whole("top", top, 1, _MOST_TILES)]))
+
+
+def _tour(graph: Floats, clusters: list[int]) -> list[int]:
+    """Go from the first cluster always to the likeliest that is left."""
+    tour, left = clusters[:1], clusters[1:]
+    while left:
+        tour.append(left.pop(int(graph[tour[-1], left].argmax())))
+    return tour
+
+
+def _chain(
+    sheet: Sheet, tiles: Tiles, y: float, clusters: Sequence[int | None], present: int, pitch: float
+) -> None:
+    for position, cluster in enumerate(clusters):
+        x = pitch * position
+        if cluster is None:
+            sheet.write((x, y), "start" if position < present else "end", color="0.5")
+        else:
+            tiles.draw(sheet.ax, cluster, (x, y), is_marked=position == present)
+            sheet.write((x, y + (tiles.height + _LABEL) / 2), str(cluster))
+        if position > 0:
+            gap = tiles.width / 2 + 0.04
+            sheet.arrow((x - pitch + gap, y), (x - gap, y))

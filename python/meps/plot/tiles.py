@@ -1,0 +1,90 @@
+"""Small pictures of observations, laid out on one pair of axes."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, rcParams
+from matplotlib.axes import Axes
+from matplotlib.patches import FancyArrowPatch, Rectangle
+from numpy.typing import NDArray
+
+from meps.diagram.arrangement import PALETTE
+from meps.plot.canvas import AS_TYPED, FONT, axes_or_new
+
+Point = tuple[float, float]
+ACCENT = PALETTE[0]
+_UNKNOWN = "#dce9f2"
+_INCHES = 0.7
+"""Of one unit, which is a tile's longer side, in a figure that is not too large."""
+
+
+class Tiles:
+    """Pictures of one shape, on one scale from black to white. NaN is pale blue.
+
+    Three channels are colours. Other arrays are drawn as their first axis by all the rest.
+    """
+
+    def __init__(self, pictures: NDArray[np.float32]) -> None:
+        if not (pictures.ndim == 4 and pictures.shape[3] == 3):
+            pictures = pictures.reshape(
+                len(pictures), pictures.shape[1] if pictures.ndim > 2 else 1, -1
+            )
+        known = pictures[~np.isnan(pictures)]
+        low, high = float(known.min(initial=0)), float(known.max(initial=0))
+        if known.size and high <= 0:
+            high = float(known.max())
+        self._pictures = (pictures - low) / (high - low or 1)
+        # A long vector would otherwise be a hairline.
+        ratio = float(np.clip(pictures.shape[1] / pictures.shape[2], 1 / 3, 3))
+        self.width, self.height = min(1, 1 / ratio), min(1, ratio)
+
+    def draw(self, ax: Axes, number: int, at: Point, *, is_marked: bool = False) -> Rectangle:
+        """Return its frame."""
+        left, top = at[0] - self.width / 2, at[1] - self.height / 2
+        picture = self._pictures[number]
+        ax.imshow(
+            np.nan_to_num(picture, nan=0.85) if picture.ndim == 3 else picture,
+            cmap=colormaps["gray"].with_extremes(bad=_UNKNOWN),
+            vmin=0,
+            vmax=1,
+            extent=(left, left + self.width, top + self.height, top),
+            zorder=2,
+        )
+        style: dict[str, Any] = {"ec": ACCENT, "lw": 2.5} if is_marked else {"ec": "0.6", "lw": 0.5}
+        frame = Rectangle((left, top), self.width, self.height, fill=False, zorder=3, **style)
+        ax.add_patch(frame)
+        return frame
+
+
+class Sheet:
+    """Axes whose y runs down. Text keeps its size beside the tiles, however large the axes are.
+
+    Text shrinks once a unit is below half an inch, or later where there is more ``room``.
+    """
+
+    def __init__(
+        self, ax: Axes | None, corner: Point, far_corner: Point, title: str, *, room: float = 1
+    ) -> None:
+        (left, top), (right, bottom) = corner, far_corner
+        width, height = right - left, bottom - top
+        inches = min(_INCHES, 12 / width, 12 / height)
+        self.ax = axes_or_new(ax, max(inches * width + 0.2, 4), inches * height + 0.5)
+        if ax is not None:
+            inches = min(ax.bbox.width / width, ax.bbox.height / height) / ax.figure.dpi
+        self._font = FONT * min(1, room * inches / 0.5)
+        self.ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+        self.ax.set_axis_off()
+        self.ax.set_title(title, fontsize=FONT + 1, **AS_TYPED)
+
+    def write(self, at: Point, text: str, align: str = "center", **style: Any) -> None:
+        self.ax.text(
+            at[0], at[1], text, size=self._font, ha=align, va="center", **AS_TYPED, **style
+        )
+
+    def arrow(self, start: Point, end: Point, **style: Any) -> None:
+        usual = {"color": rcParams["text.color"], "lw": 0.8, "shrinkA": 1, "shrinkB": 1}
+        self.ax.add_patch(
+            FancyArrowPatch(
+                start, end, arrowstyle="-|>", mutation_scale=self._font, **usual | style
+            )
+        )
