@@ -1,6 +1,9 @@
 // The latest inputs of a Spatial Pooler, each with its nearest centre.
 #pragma once
 
+#include <optional>
+#include <unordered_map>
+
 #include "meps/experts/search.hpp"
 #include "meps/experts/team.hpp"
 
@@ -9,20 +12,29 @@ namespace meps::experts {
 /// Forgets all that a row of bounds says.
 void reset_bounds(Points& bounds, std::size_t row);
 
-/// A ring of points. Each keeps bounds on its distances, so that a reassignment measures only what
-/// the centres' moves have put in doubt. The bounds never change a result, and are not saved.
+/// A ring of inputs. Equal ones share a numbered point, as symbols and outputs repeat all the time.
+///
+/// Each point keeps bounds on its distances, so that a reassignment measures only what the centres'
+/// moves have put in doubt. The bounds never change a result, and are not saved.
 class Buffer {
   public:
     Buffer(std::size_t width, std::size_t clusters, std::size_t capacity)
         : capacity_(capacity), points_(width), bounds_(clusters) {}
 
-    std::size_t size() const { return points_.size(); }
+    std::size_t inputs() const { return ring_.size(); }
+    std::size_t points() const { return points_.size(); }
     const float* point(std::size_t i) const { return points_[i]; }
-    /// True after `reassign`.
+    /// How many inputs equal the point. At 0 it is vacant.
+    std::uint32_t copies(std::size_t i) const { return standings_[i].copies; }
+    /// The nearest centre after `reassign`, and until then a guess that goes with the bounds.
     Cluster cluster(std::size_t i) const { return standings_[i].match.cluster; }
+    const float* bounds(std::size_t i) const { return bounds_[i]; }
 
-    /// Replaces the oldest point once the ring is full. `bounds` are as `nearest` left them.
-    void store(const float* point, Match match, const float* bounds);
+    std::size_t hash(const float* input) const;
+    std::optional<std::uint32_t> find(const float* input, std::size_t hash) const;
+
+    /// Replaces the oldest input once the ring is full. `bounds` are as `nearest` left them.
+    void store(const float* input, std::size_t hash, Match match, const float* bounds);
     void reassign(const Points& centres, Team& team);
     /// The squared distance to its centre. Call it after `reassign`.
     double error(std::size_t i, const Points& centres);
@@ -36,52 +48,29 @@ class Buffer {
 
     struct Standing {
         Match match{0, unknown};
+        std::size_t hash = 0;
+        std::uint32_t copies = 0;
         /// An upper bound on the distance to its centre.
         float reach = 0;
         bool in_doubt = true;
+
+        void settle(Match found) {
+            match = found;
+            reach = at_most(found.error);
+            in_doubt = false;
+        }
     };
+
+    std::uint32_t add(const float* input, std::size_t hash);
+    void release(std::uint32_t i);
 
     std::size_t capacity_, next_ = 0;
+    std::vector<std::uint32_t> ring_;
     Points points_, bounds_;
     std::vector<Standing> standings_;
-};
-
-/// Draws points without replacement, with weights that give each cluster the same total.
-class Batch {
-  public:
-    /// `cluster_of(i)` is below `clusters` for each i below `points`, and `size` is at most
-    /// `points`.
-    template <class ClusterOf>
-    void draw(std::size_t points, std::size_t clusters, const ClusterOf& cluster_of,
-              std::size_t size, Random& random) {
-        groups_.assign(clusters, {});
-        for (std::size_t i = 0; i < points; ++i) ++groups_[cluster_of(i)].size;
-        std::uint32_t start = 0;
-        for (Group& group : groups_) start = (group.start = start) + group.size;
-        members_.resize(points);
-        for (std::uint32_t i = 0; i < points; ++i) {
-            Group& group = groups_[cluster_of(i)];
-            members_[group.start + group.drawn++] = i;
-        }
-        if (size < points) choose(size, random);
-    }
-
-    /// How many of a cluster's points were drawn.
-    std::size_t drawn(std::size_t cluster) const { return groups_[cluster].drawn; }
-    /// Its points, the drawn ones first.
-    const std::uint32_t* members(std::size_t cluster) const {
-        return members_.data() + groups_[cluster].start;
-    }
-
-  private:
-    struct Group {
-        std::uint32_t start = 0, size = 0, drawn = 0;
-    };
-
-    void choose(std::size_t size, Random& random);
-
-    std::vector<Group> groups_;
-    std::vector<std::uint32_t> members_, open_;
+    std::unordered_multimap<std::size_t, std::uint32_t> by_hash_;
+    /// A heap that gives the lowest first, so that a restored buffer numbers its points alike.
+    std::vector<std::uint32_t> vacant_;
 };
 
 }  // namespace meps::experts

@@ -69,18 +69,43 @@ struct Search {
         return std::sqrt(static_cast<float>(std::min(squared, 1e38))) * 0.9999f - 1e-17f;
     }
 
+    /// Has a bit for each bound of a line that does not rule its centre out.
+    [[gnu::always_inline]] static unsigned within(const float* line, float reach) {
+        using Bits = decltype(Singles<2>::Vector{} > 0);
+        Bits beyond{};
+#pragma GCC unroll 4
+        for (int quarter = 0; quarter < 4; ++quarter)
+            beyond |= (reinterpret_cast<const Singles<2>::Vector*>(line)[quarter] > reach) &
+                      (Bits{1, 2, 4, 8} << 4 * quarter);
+        std::uint64_t halves[2];
+        std::memcpy(halves, &beyond, sizeof halves);
+        const std::uint64_t both = halves[0] | halves[1];
+        return ~static_cast<unsigned>(both | both >> 32) & 0xffff;
+    }
+
     template <std::size_t lanes>
     [[gnu::always_inline]] static Match run(const Points* centres, const float* point,
                                             Cluster guess, float* bounds) {
         const std::size_t stride = centres->stride();
         const auto clusters = static_cast<Cluster>(centres->size());
+        constexpr auto line = static_cast<Cluster>(Points::line);
         Match best{guess, Distance::run<lanes>(point, (*centres)[guess], stride)};
         float reach = at_most(best.error);
-        for (Cluster next = 0; next < clusters;) {
+        unsigned open = 0;
+        for (Cluster next_line = 0; open || next_line < clusters;) {
             Cluster queue[together];
             std::size_t queued = 0;
-            for (; next < clusters && queued < together; ++next)
-                if (!(bounds[next] > reach) && next != guess) queue[queued++] = next;
+            while (queued < together && (open || next_line < clusters)) {
+                if (!open) {
+                    open = within(bounds + next_line, reach);
+                    next_line += line;
+                    continue;
+                }
+                const Cluster next = next_line - line + __builtin_ctz(open);
+                open &= open - 1;
+                queue[queued] = next;
+                queued += !(bounds[next] > reach) & (next != guess) & (next < clusters);
+            }
 
             const float* rows[together];
             double squared[together];
@@ -125,27 +150,50 @@ struct CentresMoved {
 };
 
 struct Pull {
+    /// More rows at once than this would overtax the prefetcher.
+    static constexpr std::size_t together = 8;
+
     template <std::size_t lanes>
-    [[gnu::always_inline]] static float run(float* centre, const float* const* points,
+    [[gnu::always_inline]] static float run(float* centre, const Weighted* points,
                                             std::size_t count, float share, float* scratch,
                                             std::size_t stride) {
         using Vector = typename Singles<lanes>::Vector;
-        const std::size_t vectors = stride / Singles<lanes>::width;
-        auto *own = reinterpret_cast<Vector*>(centre), *sum = reinterpret_cast<Vector*>(scratch);
-        for (std::size_t i = 0; i < vectors; ++i) sum[i] = Vector{};
-        // Differences, not the points: a centre that lies on its points then stays exactly.
-        for (std::size_t each = 0; each < count; ++each) {
-            const auto* point = reinterpret_cast<const Vector*>(points[each]);
-            for (std::size_t i = 0; i < vectors; ++i) sum[i] += point[i] - own[i];
+        constexpr std::size_t width = Singles<lanes>::width;
+        double squared = 0;
+        decltype(Vector{} != Vector{}) changed{};
+        for (std::size_t first = 0; first < count; first += together) {
+            const std::size_t last = std::min(first + together, count);
+            for (std::size_t start = 0; start < stride; start += block) {
+                Vector squares{};
+                for (std::size_t at = start; at < std::min(start + block, stride); at += width) {
+                    Vector &own = *reinterpret_cast<Vector*>(centre + at),
+                           &carried = *reinterpret_cast<Vector*>(scratch + at);
+                    Vector sum = first > 0 ? carried : Vector{};
+                    // Differences, not the points: a centre that lies on them then stays exactly.
+                    for (const Weighted* each = points + first; each != points + last; ++each)
+                        sum += each->weight *
+                               (*reinterpret_cast<const Vector*>(each->point + at) - own);
+                    if (last < count) {
+                        carried = sum;
+                        continue;
+                    }
+                    Vector moved = own + share * sum;
+                    // Values that decay towards 0 would end as subnormal squares, which are slow.
+                    moved = (moved < 0 ? -moved : moved) < 1e-16f ? Vector{} : moved;
+                    changed |= reinterpret_cast<decltype(changed)>(moved - own);
+                    squares += (moved - own) * (moved - own);
+                    own = moved;
+                }
+                Singles<2>::Vector quarters[lanes / 2], sum{};
+                std::memcpy(quarters, &squares, sizeof quarters);
+                for (const auto& quarter : quarters) sum += quarter;
+                squared += (sum[0] + sum[2]) + (sum[1] + sum[3]);
+            }
         }
-        for (std::size_t i = 0; i < vectors; ++i) {
-            const Vector moved = own[i] + share * sum[i];
-            sum[i] = own[i];
-            // Values that decay towards 0 would end as subnormal squares, which are slow.
-            own[i] = (moved < 1e-16f) & (moved > -1e-16f) ? Vector{} : moved;
-        }
-        if (std::memcmp(centre, scratch, stride * sizeof(float)) == 0) return 0;
-        return at_most(Distance::run<lanes>(centre, scratch, stride));
+        if (squared > 0) return at_most(squared);
+        for (std::size_t lane = 0; lane < width; ++lane)
+            if (changed[lane]) return at_most(0);
+        return 0;
     }
 };
 
@@ -177,9 +225,11 @@ void loosen(float* bounds, float step, std::size_t stride) {
     for (std::size_t k = 0; k < stride; ++k) bounds[k] = bounds[k] * shrink - step;
 }
 
-float pull(float* centre, const float* const* points, std::size_t count, double rate,
-           float* scratch, std::size_t stride) {
-    const auto share = static_cast<float>(rate / static_cast<double>(count));
+float pull(float* centre, const Weighted* points, std::size_t count, double rate, float* scratch,
+           std::size_t stride) {
+    double total = 0;
+    for (std::size_t i = 0; i < count; ++i) total += points[i].weight;
+    const auto share = static_cast<float>(rate / total);
     return run_vectorised<Pull>(centre, points, count, share, scratch, stride);
 }
 

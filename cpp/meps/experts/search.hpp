@@ -33,10 +33,15 @@ float loosen(float* bounds, const float* moves, std::size_t stride);
 /// Keeps bounds true after their point has moved by at most `step`.
 void loosen(float* bounds, float step, std::size_t stride);
 
+struct Weighted {
+    const float* point;
+    float weight;
+};
+
 /// Moves `centre` by the fraction `rate` towards the mean of the points. Returns how far at most,
 /// or 0 if it stayed. `scratch` is one more row.
-float pull(float* centre, const float* const* points, std::size_t count, double rate,
-           float* scratch, std::size_t stride);
+float pull(float* centre, const Weighted* points, std::size_t count, double rate, float* scratch,
+           std::size_t stride);
 
 /// Whether all values lie between the two, and none is NaN.
 bool all_between(const float* values, std::size_t count, float low, float high);

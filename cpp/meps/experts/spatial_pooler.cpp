@@ -8,6 +8,8 @@ constexpr double initial_spread = 0.01;
 constexpr double worth_a_jump = 1e-4;
 /// Drifting centres get new targets after this many inputs beyond `boost_after`.
 constexpr std::uint64_t patience = 2000;
+/// A wider input is hashed only when it is stored.
+constexpr std::size_t worth_a_hash = 512;
 
 double gaussian(Random& random) {
     const double radius = std::sqrt(-2 * std::log(1 - random.uniform()));
@@ -27,6 +29,7 @@ SpatialPooler::SpatialPooler(const Settings& settings, std::size_t width, std::s
       inputs_(width, views),
       bounds_(settings.clusters, views),
       matches_(views),
+      hashes_(views),
       moves_(settings.clusters, 1),
       scratch_(width, 1) {
     for (std::size_t k = 0; k < settings.clusters; ++k) {
@@ -52,41 +55,47 @@ void SpatialPooler::forget(std::size_t view) {
 
 bool SpatialPooler::look(std::size_t view, const float* input) {
     Match& match = matches_[view];
-    if (match.cluster != none) {
-        const double step = squared_distance(input, inputs_[view], inputs_.stride());
-        if (step == 0) return false;
+    const double step = squared_distance(input, inputs_[view], inputs_.stride());
+    if (step == 0 && match.cluster != none) return false;
+    std::copy_n(input, inputs_.stride(), inputs_[view]);
+
+    // A point that is in the buffer has better bounds, but looking for it must seem worth it.
+    std::optional<std::uint32_t> known;
+    hashes_[view].reset();
+    if (4 * buffer_.points() < 3 * buffer_.inputs() && inputs_.width() <= worth_a_hash)
+        known = buffer_.find(input, *(hashes_[view] = buffer_.hash(input)));
+    if (known) {
+        std::copy_n(buffer_.bounds(*known), bounds_.stride(), bounds_[view]);
+    } else {
         loosen(bounds_[view], at_most(step), bounds_.stride());
     }
-    std::copy_n(input, inputs_.stride(), inputs_[view]);
-    match = nearest(centres_, input, std::max(match.cluster, 0), bounds_[view]);
+    const Cluster guess = known ? buffer_.cluster(*known) : std::max(match.cluster, 0);
+    match = nearest(centres_, input, guess, bounds_[view]);
     return true;
 }
 
 void SpatialPooler::store(std::size_t view) {
-    buffer_.store(inputs_[view], matches_[view], bounds_[view]);
+    const std::size_t hash = hashes_[view] ? *hashes_[view] : buffer_.hash(inputs_[view]);
+    buffer_.store(inputs_[view], hash, matches_[view], bounds_[view]);
     ++since_learning_;
 }
 
 void SpatialPooler::learn(Team& team) {
     if (since_learning_ < settings_.period) return;
     const std::uint64_t inputs = std::exchange(since_learning_, 0);
-    if (buffer_.size() < settings_.batch) return;
+    if (buffer_.inputs() < settings_.batch) return;
 
     const std::size_t clusters = centres_.size();
     buffer_.reassign(centres_, team);
-    batch_.draw(
-        buffer_.size(), clusters, [&](std::size_t i) { return buffer_.cluster(i); },
-        settings_.batch, random_);
+    batch_.draw(buffer_, clusters, settings_.batch, random_);
     for (std::size_t k = 0; k < clusters; ++k) idle_[k] = batch_.drawn(k) ? 0 : idle_[k] + inputs;
     // Before the centres move, as the errors are those of this assignment.
     if (needs_deal(inputs)) deal();
 
     std::fill_n(moves_[0], clusters, 0.0f);
     for (std::size_t k = 0; k < clusters; ++k) {
-        drawn_.resize(batch_.drawn(k));
-        for (std::size_t i = 0; i < drawn_.size(); ++i)
-            drawn_[i] = buffer_.point(batch_.members(k)[i]);
-        if (!drawn_.empty()) move(k, drawn_.data(), drawn_.size(), settings_.learning_rate);
+        const std::vector<Weighted>& drawn = batch_.points(k, buffer_);
+        if (!drawn.empty()) move(k, drawn.data(), drawn.size());
     }
     boost();
     if (*std::max_element(moves_[0], moves_[0] + clusters) == 0) return;
@@ -109,10 +118,11 @@ bool SpatialPooler::needs_deal(std::uint64_t inputs) {
 void SpatialPooler::deal() {
     since_deal_ = 0;
     spreads_.assign(centres_.size(), {});
-    for (std::size_t i = 0; i < buffer_.size(); ++i) {
+    for (std::size_t i = 0; i < buffer_.points(); ++i) {
+        if (buffer_.copies(i) == 0) continue;
         Spread& spread = spreads_[buffer_.cluster(i)];
         const double error = buffer_.error(i, centres_);
-        spread.error += error;
+        spread.error += buffer_.copies(i) * error;
         if (error > spread.farthest_error) spread = {spread.error, error, i};
     }
     ranking_.clear();
@@ -129,8 +139,8 @@ void SpatialPooler::boost() {
     for (std::size_t k = 0; k < centres_.size(); ++k) {
         if (targets_[k] == none) continue;
         if (settings_.boosting == Boosting::drift) {
-            const float* target = centres_[targets_[k]];
-            move(k, &target, 1, settings_.learning_rate);
+            const Weighted target{centres_[targets_[k]], 1};
+            move(k, &target, 1);
             continue;
         }
         // A jump's target lasts for one round, so the next round deals again.
@@ -143,10 +153,9 @@ void SpatialPooler::boost() {
     }
 }
 
-void SpatialPooler::move(std::size_t cluster, const float* const* points, std::size_t count,
-                         double rate) {
-    moves_[0][cluster] =
-        pull(centres_[cluster], points, count, rate, scratch_[0], centres_.stride());
+void SpatialPooler::move(std::size_t cluster, const Weighted* points, std::size_t count) {
+    moves_[0][cluster] = pull(centres_[cluster], points, count, settings_.learning_rate,
+                              scratch_[0], centres_.stride());
 }
 
 void SpatialPooler::exchange(Archive& archive) {

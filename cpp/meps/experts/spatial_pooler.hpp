@@ -1,7 +1,7 @@
 // The Spatial Pooler: k-means on a stream, with boosting (Appendix A-A1).
 #pragma once
 
-#include "meps/experts/buffer.hpp"
+#include "meps/experts/batch.hpp"
 
 namespace meps::experts {
 
@@ -43,7 +43,7 @@ class SpatialPooler {
     void deal();
     bool needs_deal(std::uint64_t inputs);
     void boost();
-    void move(std::size_t cluster, const float* const* points, std::size_t count, double rate);
+    void move(std::size_t cluster, const Weighted* points, std::size_t count);
 
     Settings settings_;
     Points centres_;
@@ -56,10 +56,10 @@ class SpatialPooler {
     /// By view. A stream changes little from input to input, so one's bounds serve the next.
     Points inputs_, bounds_;
     std::vector<Match> matches_;
+    std::vector<std::optional<std::size_t>> hashes_;
 
     Batch batch_;
     Points moves_, scratch_;
-    std::vector<const float*> drawn_;
     std::vector<Spread> spreads_;
     std::vector<Cluster> ranking_;
 };

@@ -8,14 +8,17 @@ namespace {
 /// Divergences closer than this are equal, so that rounding never chooses a provider.
 constexpr double divergence_tie = 1e-9;
 
-void normalise(std::vector<double>& weights) {
-    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+void normalise(std::vector<double>& weights, double total) {
     const double scale = 1 / total;
     if (total > 0) {
         for (double& weight : weights) weight *= scale;
     } else {
         std::fill(weights.begin(), weights.end(), 1 / static_cast<double>(weights.size()));
     }
+}
+
+void normalise(std::vector<double>& weights) {
+    normalise(weights, std::accumulate(weights.begin(), weights.end(), 0.0));
 }
 
 }  // namespace
@@ -83,7 +86,8 @@ void TemporalPooler::heed_context(const SequenceTable& table, const Offsets& pro
             const std::size_t offset = providers[slot], width = providers[slot + 1] - offset;
             const double* signal = &events_[settings_.lookahead + position].context[offset];
             if (signal[0] == 0) continue;
-            const double total = std::accumulate(signal, signal + width, 0.0);
+            // Unlike accumulate, it need not wait for each addition.
+            const double total = std::reduce(signal, signal + width);
 
             // With Q proportional to B L, KL(B || Q) = ln E[L] - E[ln L].
             likelihoods_.resize(prior.size());
@@ -113,23 +117,28 @@ void TemporalPooler::publish() {
     const auto peak = static_cast<double>(std::max(next, settings_.lookahead + 1));
     std::fill(prediction_.begin(), prediction_.end(), 0.0);
     std::fill(output_.begin(), output_.end(), 0.0);
+    double total = 0;
+    const auto add = [&](Cluster cluster, double weight) {
+        if (cluster == none) return;
+        output_[cluster] += weight;
+        total += weight;
+    };
+    expected_ = none;
     for (std::size_t i = 0; i < belief_.probabilities.size(); ++i) {
         const Cluster* sequence = &belief_.sequences[i * length];
         const double probability = belief_.probabilities[i];
-        prediction_[sequence[next]] += probability;
+        const double share = prediction_[sequence[next]] += probability;
+        if (expected_ == none || share > prediction_[expected_] ||
+            (share == prediction_[expected_] && sequence[next] < expected_))
+            expected_ = sequence[next];
         for (std::size_t d = 0; d < length; ++d) {
             const double away = std::abs(static_cast<double>(d + 1) - static_cast<double>(next));
-            if (sequence[d] != none)
-                output_[sequence[d]] += probability * (peaked ? peak - away : 1);
+            add(sequence[d], probability * (peaked ? peak - away : 1));
         }
     }
-    if (!peaked && winner_ != none) output_[winner_] += 1;
-    normalise(output_);
-
-    expected_ = none;
-    if (belief_.probabilities.empty()) return normalise(prediction_);
-    const auto likeliest = std::max_element(prediction_.begin(), prediction_.end());
-    expected_ = static_cast<Cluster>(likeliest - prediction_.begin());
+    if (!peaked) add(winner_, 1);
+    normalise(output_, total);
+    if (expected_ == none) normalise(prediction_, 0);
 }
 
 void TemporalPooler::exchange(Archive& archive, std::size_t slots) {
