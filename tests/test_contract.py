@@ -11,6 +11,7 @@ import pytest
 import meps
 import meps_quantum as mq
 from frequencies import assert_drawn_from
+from meps.experts import ExpertAgent, Layer
 
 hamiltonian = partial(mq.HamiltonianAgent.for_env, io=[(2, 1)], glow_damping=0.5)
 photonic = partial(mq.PhotonicAgent.for_env, batch=7)
@@ -22,6 +23,7 @@ FAMILIES = {
     "lindblad": partial(hamiltonian, scheme="lindblad", coherence=2),
     "heralded": partial(photonic, loss=0.1, overlap=0.9),
     "parity": partial(photonic, readout="parity"),
+    "experts": partial(ExpertAgent.for_env, layers=[Layer(12, batch=5), Layer(4, batch=5)]),
 }
 PERCEPT = (0, 1, 1)
 pytestmark = pytest.mark.filterwarnings("ignore:a run clicks:meps_quantum.QuantisationWarning")
@@ -60,7 +62,10 @@ def test_it_acts_as_it_says_and_explains(make):
     agent.learn(0.5)
     exact = agent.action_probabilities(PERCEPT)
     assert sum(exact.values()) == pytest.approx(1)
-    assert_drawn_from([agent.act(PERCEPT) for _ in range(1000)], exact)
+    # Experts remember each step, so each draw needs them afresh.
+    is_stateful = isinstance(agent, ExpertAgent)
+    actors = (agent.copy(seed=seed) if is_stateful else agent for seed in range(1000))
+    assert_drawn_from([each.act(PERCEPT) for each in actors], exact)
     assert agent.explain(PERCEPT, action=1).to_dict()["probability"] == pytest.approx(exact[1])
 
 

@@ -1,10 +1,14 @@
 import re
 import runpy
+import sys
 from pathlib import Path
 
+import av
 import nbclient
 import nbformat
+import numpy as np
 import pytest
+import soundfile
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 OUTPUT = {
@@ -12,6 +16,8 @@ OUTPUT = {
     "maintenance.py": r"-> fixes=replace components \+ repaired=MoBo \+ repaired=SSD",
     "pictures.py": r"Wrote 4 pictures, a report and a hypergraph to results/pictures",
     "taxi.py": r"-\d+ at first, \d+ at last",
+    "speech.py": r"one Expert: median 0.[89].*\n.*\n  three layers: median (0.9[5-9]|1.0)",
+    "video.py": r"434 frames of shape \(48, 48, 3\).*\nNext-event accuracy: (0.9[5-9]|1.0)",
 }
 NOTEBOOKS = {
     "quantum_walks.ipynb": r"fermions +0.501368.*dt = 0.001 +distance \d.\de-0[6-9]",
@@ -20,11 +26,61 @@ NOTEBOOKS = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
-def test_example(name, capsys, monkeypatch, tmp_path):
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    runpy.run_path(EXAMPLES / name, run_name="__main__")
-    assert re.search(OUTPUT[name], capsys.readouterr().out)
+
+    def output_of(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_path(EXAMPLES / name, run_name="__main__")
+        return capsys.readouterr().out
+
+    return output_of
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
+def test_example(name, run):
+    if name == "speech.py" and not Path("/usr/share/asterisk/sounds/en/digits").exists():
+        pytest.skip("needs Debian's asterisk-core-sounds-en-wav")
+    assert re.search(OUTPUT[name], run(name))
+
+
+def test_a_melody_has_the_same_spectra_however_it_is_saved(tmp_path):
+    spectra, found = runpy.run_path(EXAMPLES / "speech.py")["spectra"], []
+    for name, rate, channels, subtype in [
+        ("phone.wav", 8000, 1, "PCM_16"),
+        ("größer 1.WAV", 48_000, 2, "PCM_24"),
+        ("float.wav", 16_000, 1, "FLOAT"),
+        ("packed.flac", 32_000, 2, "PCM_16"),
+    ]:
+        time = np.arange(rate) / rate
+        sound = 0.3 * np.sin(2 * np.pi * time * np.where(time < 0.32, 500, 1250))
+        soundfile.write(tmp_path / name, np.tile(sound, (channels, 1)).T, rate, subtype)
+        found.append(spectra(tmp_path / name))
+        assert found[-1].argmax(axis=1).tolist() == [16] * 10 + [40] * 21
+        assert found[-1] == pytest.approx(found[0], abs=0.1)
+
+
+def test_a_video_of_one_s_own_is_replayed(run):
+    frames = np.eye(5).repeat(20, axis=1)[:, None, :, None] * np.ones((5, 50, 100, 3))
+    runpy.run_path(EXAMPLES / "video.py")["write"]("my bar.mkv", frames, rate=5)
+    assert "5 frames of shape (10, 20, 3) make 5 events" in run(
+        "video.py", "my bar.mkv", "--side=20"
+    )
+    with av.open("results/video/replay.mp4") as replay:
+        played = [each.to_ndarray(format="gray") for each in replay.decode(video=0)]
+    assert [each.mean(axis=0).argmax() // 4 for each in played[:7]] == [0, 1, 2, 3, 4, 0, 1]
+
+
+@pytest.mark.parametrize("name", ["speech.py", "video.py"])
+@pytest.mark.parametrize("file", ["missing", "text.mp4", "silent.wav"])
+def test_a_file_that_is_no_use_is_refused(name, file, run, capsys):
+    Path("text.mp4").write_text("no sound and no picture")
+    soundfile.write("silent.wav", np.zeros(8000), 8000)
+    with pytest.raises(SystemExit, match="2"):
+        run(name, file)
+    reason = "too little sound|no moving picture" if file == "silent.wav" else f"read '{file}': ."
+    assert re.search(reason, capsys.readouterr().err)
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.ipynb")))

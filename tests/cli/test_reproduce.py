@@ -33,6 +33,9 @@ def test_with_no_arguments_it_reproduces_everything(tmp_path):
         ("gridworld", "softmax", ["steps"], range(1, 101), 1000),
         ("quantum-invasion", "restart", ["accuracy"], range(200, 3001, 200), 4),
         ("quantum-invasion", "photonic-distinguishable", ["accuracy"], range(200, 16_001, 200), 4),
+        ("experts-gridworld", "one-expert", ["reward"], range(1000, 40_001, 1000), 6),
+        ("experts-gridworld", "two-experts", ["reward"], range(1000, 40_001, 1000), 6),
+        ("experts-meps", "2-body", ["accuracy"], range(200, 8001, 200), 6),
     ]:
         folder = tmp_path / "results" / name
         rows = [row for row in curves(folder) if row["variant"] == variant]

@@ -139,7 +139,8 @@ def places(tree):
 def spoilt(random, value):
     if isinstance(value, np.ndarray) and value.size and value.ndim and random.random() < 0.8:
         value = value.copy()
-        odd = [np.nan, np.inf, -1e300, -1] if value.dtype.kind == "f" else [0, 1, 7]
+        huge = -1e30 if value.dtype == np.float32 else -1e300
+        odd = [np.nan, np.inf, huge, -1] if value.dtype.kind == "f" else [0, 1, 7]
         odd += [np.iinfo(value.dtype).max] if value.dtype.kind in "iu" else []
         value.flat[random.randrange(value.size)] = random.choice(odd)
         return random.choice([value, value, value, value[1:], value.astype(bool), value[None]])
@@ -161,9 +162,13 @@ def test_sealed_nonsense_is_refused_or_harmless(path, tmp_path):
         except FormatError:
             refused += 1
             continue
+        if kind == "hierarchy":
+            agent.run(np.random.default_rng(0).random((30, *agent.shape)))
+            assert np.isfinite(agent.predict()).all()
+            continue
         agent.learn(1.0)
         if kind != "meps":
-            shown = agent.coupling._spaces[0].start
+            shown = getattr(agent, "coupling", agent)._spaces[0].start
             assert sum(agent.action_probabilities(shown).values()) == pytest.approx(1)
             continue
         if agent.history:

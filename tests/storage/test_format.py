@@ -15,6 +15,8 @@ FIXTURES = Path(__file__).with_name("version-1")
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text(encoding="utf-8"))
 QUANTUM = json.loads((FIXTURES / "expected-quantum.json").read_text(encoding="utf-8"))
 
+EXPERTS = json.loads((FIXTURES / "expected-experts.json").read_text(encoding="utf-8"))
+
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_fixture_carries_on_as_its_agent_did(name):
@@ -48,6 +50,21 @@ def test_a_quantum_fixture_carries_on_as_its_agent_did(name):
         agent.learn(action - 0.75)
     found = [agent.action_probabilities((0, 1, 1))[1], agent.shots]
     assert found == pytest.approx([expected["probability"], expected["shots"]])
+
+
+def test_a_hierarchy_s_fixture_carries_on_as_it_did():
+    model, expected = meps.load(FIXTURES / "hierarchy.meps"), EXPERTS["hierarchy.meps"]
+    trace = model.run(expected["stream"])
+    assert [each.tolist() for each in trace.winners] == expected["winners"]
+    assert model.predict() == pytest.approx(np.array(expected["prediction"]), abs=1e-6)
+
+
+def test_an_expert_agent_s_fixture_carries_on_as_it_did():
+    agent, expected = meps.load(FIXTURES / "experts.meps"), EXPERTS["experts.meps"]
+    for shown, action in zip(expected["observations"], expected["actions"], strict=True):
+        assert agent.act(shown) == action
+        agent.learn(action - 1.0)
+    assert str(agent.explain(2)) == expected["plan"]
 
 
 def in_documented_order(groups):

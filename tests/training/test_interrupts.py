@@ -7,7 +7,7 @@ import sys
 import pytest
 
 SCRIPT = """
-import signal, gymnasium as gym, joblib, meps, meps_quantum as mq
+import signal, gymnasium as gym, joblib, meps, meps_quantum as mq, numpy as np
 signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -20,6 +20,8 @@ crowd = meps.Memory(
 wanderer = meps.Agent(crowd, walk_limit=10**7)
 wide = meps.Memory([meps.SomeOf("x", range(30)), ["exit"]], io=[(1, 1)], walk="free")
 mesh = mq.Mesh.random(40)
+eyes = meps.experts.Hierarchy(100, meps.experts.Layer(5000, field=50, period=1))
+noise = np.random.default_rng(0).random((100_000, 100), np.float32)
 signal.setitimer(signal.ITIMER_REAL, 0.2)
 try:
     {call}
@@ -35,6 +37,7 @@ except KeyboardInterrupt:
         "meps.train(agent, env, steps=10**8)",
         "meps.train_ensemble(agent, env, size=4, steps=10**9, window=10**9, threads=2)",
         "wanderer.act(crowd.clips[:60])",
+        "eyes.run(noise, threads=2)",
         "mq.permanent([[1j] * 36] * 36)",
         "mq.PhotonWalk(mesh, [1, 0] * 20).sample(10_000)",
         "mq.PhotonWalk(mesh, [1] * 24 + [0] * 16, herald={0: 1}).herald_probability()",

@@ -10,10 +10,9 @@ import typer
 
 from meps.agent import Agent
 from meps.cases.spaces import CaseSpace
-from meps.cli.options import AgentFile, AsJson, load_with_h_values, print_json
+from meps.cli.options import AgentFile, AsJson, load_with_clips, load_with_h_values, print_json
 from meps.clips import OneOf
 from meps.explain.chains import MAX_CHAINS
-from meps.storage import load
 
 
 def explain(
@@ -37,7 +36,7 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Say what an agent would do in one case, by which chains of thought, and what mattered."""
-    agent = load(file)
+    agent = load_with_clips(file)
     asked = None if not action else action[0] if len(action) == 1 else set(action)
     explanation = agent.explain(percept_of(agent, percept or []), action=asked, top=top)
     if as_json:

@@ -5,7 +5,7 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -42,12 +42,28 @@ def tell(message: str) -> None:
     print(f"meps: {printable(' '.join(line.splitlines()))}", file=sys.stderr)
 
 
+def load_with_clips(file: Path) -> Agent:
+    """Return a saved agent of a family whose percepts are clips."""
+    agent = load(file)
+    if not hasattr(agent, "coupling"):
+        raise ValueError(
+            f"{str(file)!r} holds {_described(agent)}, which has no clips; ask it in Python, after "
+            "meps.load"
+        )
+    return cast(Agent, agent)
+
+
 def load_with_h_values(file: Path) -> tuple[Any, Agent]:
     """Return a saved agent, and the part of it that holds the h-values."""
     agent = load(file)
     if (classical := classical_part(agent)) is None:
-        raise ValueError(f"{str(file)!r} holds a {type(agent).__name__}, which has no h-values")
+        raise ValueError(f"{str(file)!r} holds {_described(agent)}, which has no h-values")
     return agent, classical
+
+
+def _described(agent: object) -> str:
+    name = type(agent).__name__
+    return f"{'an' if name[0] in 'AEIOU' else 'a'} {name}"
 
 
 def free_name(stem: str, suffix: str) -> Path:

@@ -9,9 +9,8 @@ from typing import Annotated
 import typer
 
 from meps import tables
-from meps.cli.options import AgentFile, Decimal, Encoding, Separator, SheetName
+from meps.cli.options import AgentFile, Decimal, Encoding, Separator, SheetName, load_with_clips
 from meps.explain.layout import printable
-from meps.storage import load
 
 # A bare sign or a signed number does nothing in a spreadsheet.
 _FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*([eE][-+]?\d+)?%?$)")
@@ -26,7 +25,7 @@ def predict(
     sheet: SheetName = None,
 ) -> None:
     """Print a table as CSV, with each row's likeliest class and its probability."""
-    agent = load(file)
+    agent = load_with_clips(file)
     frame = tables.predict(
         agent, table, separator=separator, decimal=decimal, encoding=encoding, sheet=sheet
     )

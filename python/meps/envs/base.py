@@ -1,4 +1,4 @@
-"""What the tasks that are written in Python share."""
+"""What the built-in tasks share."""
 
 import abc
 from typing import Any
@@ -6,13 +6,17 @@ from typing import Any
 import gymnasium as gym
 
 
-class PlainEnv(gym.Env[Any, Any], abc.ABC):
+class BuiltInEnv(gym.Env[Any, Any]):
     def __init__(
         self, observation_space: gym.Space[Any], action_space: gym.Space[Any], render_mode: None
     ) -> None:
         if render_mode is not None:
             raise ValueError(f"render_mode is {render_mode!r}, but this task has none; give None")
         self.observation_space, self.action_space = observation_space, action_space
+
+
+class PlainEnv(BuiltInEnv, abc.ABC):
+    """A task that is written in Python."""
 
     @abc.abstractmethod
     def _start(self) -> Any:

@@ -7,9 +7,10 @@ from typing import Any
 import gymnasium as gym
 
 from meps import _core, checks, spaces
+from meps.envs.base import BuiltInEnv
 
 
-class NativeEnv(gym.Env[Any, Any]):
+class NativeEnv(BuiltInEnv):
     """Steps the same C++ task, with the same random stream, as the native training loop.
 
     A class that sets `_runs_natively` in its own body promises that it adds nothing to `reset` and
@@ -24,9 +25,7 @@ class NativeEnv(gym.Env[Any, Any]):
         *arguments: object,
         render_mode: None,
     ) -> None:
-        if render_mode is not None:
-            raise ValueError(f"render_mode is {render_mode!r}, but this task has none; give None")
-        self.observation_space, self.action_space = observation_space, action_space
+        super().__init__(observation_space, action_space, render_mode)
         self._observations = spaces.flatten(observation_space, "obs")
         self._actions = spaces.flatten(action_space, "action")
         self._make_task = functools.partial(task, *arguments)

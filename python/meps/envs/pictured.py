@@ -7,7 +7,7 @@ from gymnasium.spaces import Box, Discrete
 from numpy.typing import NDArray
 
 from meps import checks
-from meps.envs.plain import PlainEnv
+from meps.envs.base import PlainEnv
 
 _FONT = """
 .###. ..#.. .###. ####. #..#. ##### ..##. ##### .###. .####

@@ -5,7 +5,7 @@ from typing import Any
 from gymnasium.spaces import Discrete
 
 from meps import checks
-from meps.envs.plain import PlainEnv
+from meps.envs.base import PlainEnv
 
 _MAP = ("........", "R.#..#..")
 _MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))
@@ -17,7 +17,7 @@ class TeleportGrid(PlainEnv):
     """Two rows of eight cells. Stepping onto the reward pays 100, and teleports to a random cell.
 
     The observation is the number of one of the 13 free cells, and the actions are up, down, left
-    and right. It never ends. A random policy earns 0.83 a step, and the best one 20.
+    and right. It never ends. A random policy earns 0.79 a step, and the best one 20.
     """
 
     def __init__(self, *, render_mode: None = None) -> None:

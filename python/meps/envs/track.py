@@ -8,7 +8,7 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from meps import checks
-from meps.envs.plain import PlainEnv
+from meps.envs.base import PlainEnv
 
 _LAP = 500
 _HALF_WIDTH = 3.0

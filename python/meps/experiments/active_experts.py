@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from meps import plot
 from meps.envs import RaceTrack, TeleportGrid
