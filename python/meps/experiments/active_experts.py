@@ -23,11 +23,13 @@ _TRIALS = 10
 
 
 def _planning(agent: ExpertAgent, env: gym.Env[Any, Any], steps: int) -> dict[str, Any]:
-    """Return a drawing of a frozen copy's plan, so many steps into an episode."""
+    """Return a drawing of a frozen copy's first full plan, from so many steps into an episode."""
     twin, (observation, _) = agent.copy(), env.reset()
     twin.learning = False
-    for _step in range(steps):
+    for step in range(1, 100):
         observation = env.step(twin.act(observation))[0]
+        if step >= steps and all(i.route and not i.exploring for i in twin.plan().intentions):
+            break
     return {"plan": partial(plot.plan, twin)}
 
 
