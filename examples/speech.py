@@ -5,6 +5,7 @@ asterisk-core-sounds-en-wav.
 """
 
 import argparse
+import io
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +21,12 @@ LOOPS = 70
 
 
 def spectra(path):
-    with path.open("rb") as file:
-        sound, rate = soundfile.read(file, always_2d=True)
-    size = round(SECONDS * rate)
-    frames = sound.mean(axis=1)[: len(sound) // size * size].reshape(-1, size)
-    magnitudes = abs(np.fft.rfft(frames * np.hanning(size), norm="forward"))[:, :BINS]
+    # With no name, the content decides the format.
+    sound, rate = soundfile.read(io.BytesIO(path.read_bytes()), always_2d=True)
+    size = max(round(SECONDS * rate), 1)
+    frames = sound[: len(sound) // size * size].T.reshape(sound.shape[1], -1, size)
+    # Magnitudes are averaged, since the channels themselves may cancel.
+    magnitudes = abs(np.fft.rfft(frames * np.hanning(size), norm="forward")).mean(axis=0)[:, :BINS]
     return np.log1p(1000 * np.pad(magnitudes, [(0, 0), (0, BINS - magnitudes.shape[1])]))
 
 
@@ -57,9 +59,13 @@ def main():
             parser.error(f"cannot read {str(path)!r}: {error.strerror}")
         except soundfile.LibsndfileError as error:
             parser.error(f"cannot read {str(path)!r}: {error.error_string}")
+        if not np.isfinite(parts[-1]).all():
+            parser.error(f"{str(path)!r} holds samples that are no finite numbers")
     stream = np.concatenate(parts)
-    if len(stream) < 20 or not np.ptp(stream, axis=0).any():
-        parser.error("there is too little sound; give at least a second that is not silent")
+    if len(stream) < 20:
+        parser.error(f"only {len(stream) * SECONDS:.2f} s could be decoded; give at least a second")
+    if not np.ptp(stream, axis=0).any():
+        parser.error("the sound never changes, so there is nothing to learn")
 
     print(f"Next-event accuracy on {len(stream):,} spectra after {LOOPS} loops, by five seeds:")
     for name, layers in learners(len(stream)).items():

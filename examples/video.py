@@ -5,6 +5,7 @@ Needs `pip install av`. Without a file, it first writes a generated one.
 
 import argparse
 import itertools
+import sys
 from pathlib import Path
 
 import av
@@ -19,19 +20,19 @@ STEPS, CLUSTERS = 4000, 60
 
 def read(path, side, limit):
     """Return the first frames upright, from 0 to 1, with the longer side scaled to `side`."""
+    frames = []
     with path.open("rb") as file, av.open(file) as container:
-        if not container.streams.video:
-            return np.empty(0)
-        stream = container.streams.video[0]
-        scale = side / max(stream.width, stream.height)
-        # Encoders want even sizes.
-        width, height = (2 * max(round(n * scale / 2), 1) for n in (stream.width, stream.height))
-        frames = [
-            np.rot90(
-                each.to_ndarray(width=width, height=height, format="rgb24"), each.rotation // 90
-            )
-            for each in itertools.islice(container.decode(stream), limit)
-        ]
+        decoded = container.decode(video=0) if container.streams.video else ()
+        try:
+            for each in itertools.islice(decoded, limit):
+                if not frames:
+                    sizes = np.array([each.width, each.height])
+                    # Encoders want even sizes.
+                    width, height = 2 * np.maximum(np.rint(sizes * side / sizes.max() / 2), 1)
+                pixels = each.to_ndarray(width=int(width), height=int(height), format="rgb24")
+                frames.append(np.rot90(pixels, each.rotation // 90))
+        except av.InvalidDataError:
+            print(f"{str(path)!r} is damaged after {len(frames):,} frames", file=sys.stderr)
     return np.array(frames, np.float32) / 255
 
 

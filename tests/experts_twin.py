@@ -50,9 +50,9 @@ class SpatialPooler:
         dealt = dict(zip(boosted, itertools.cycle(ranking)))
         if self.layer.boosting == "jump":
             for k, target in dealt.items():
-                if errors[owners == target].sum() > 1e-4:
-                    self.centres[k] = points[np.where(owners == target, errors, -1).argmax()]
-                    self.idle[k] = 0
+                farthest = points[np.where(owners == target, errors, -1).argmax()]
+                if errors[owners == target].sum() > 1e-4 * min(abs(farthest).sum() or 1, 1) ** 2:
+                    self.centres[k], self.idle[k] = farthest, 0
         elif self.layer.boosting == "drift":
             self.since_deal = self.since_deal + inputs if boosted else 0
             if boosted != list(self.targets) or self.since_deal >= self.layer.boost_after + 2000:
@@ -256,13 +256,13 @@ class Hierarchy:
         self.layers, self.acts, self.groups, self.grids = model.layers, acts, [], []
         shape = model.shape
         for level, layer in enumerate(self.layers):
-            sizes = layer.field or ()
+            sizes = np.atleast_1d(layer.field or ()).tolist()
             strides = np.broadcast_to(layer.stride or sizes, len(sizes))
             starts = [
                 range(0, n - r + 1, t) for n, r, t in zip(shape, sizes, strides, strict=False)
             ]
             self.grids.append(tuple(map(len, starts)))
-            views, groups = model.experts(level), []
+            views, groups = iter(model.experts(level)), []
             for corner in np.ndindex(self.grids[-1]):
                 axes = zip(starts, corner, sizes, strict=True)
                 window = tuple(slice(each[at], each[at] + size) for each, at, size in axes)
@@ -334,6 +334,10 @@ class Hierarchy:
                 if not np.array_equal(point, group[0].seen):
                     group[0].seen = point
                     woken += self.look(layer, group, point)
+                elif layer.events == "steps":
+                    for own in group:
+                        own.temporal.add_event(own.temporal.winner, self.context(own))
+                    woken += group
             for pooler in {own.spatial for own in self.experts(level)}:
                 pooler.learn()
             for own in woken:
@@ -358,7 +362,7 @@ class Hierarchy:
         for own, share in zip(group, shares, strict=True):
             winner = int(own.spatial.errors(share).argmin())
             own.spatial.store(share)
-            if winner != own.temporal.winner:
+            if winner != own.temporal.winner or layer.events == "steps":
                 own.temporal.add_event(winner, self.context(own))
                 yield own
 

@@ -50,12 +50,18 @@ def test_a_melody_has_the_same_spectra_however_it_is_saved(tmp_path):
     for name, rate, channels, subtype in [
         ("phone.wav", 8000, 1, "PCM_16"),
         ("größer 1.WAV", 48_000, 2, "PCM_24"),
-        ("float.wav", 16_000, 1, "FLOAT"),
+        ("misnamed.raw", 16_000, 1, "FLOAT"),
         ("packed.flac", 32_000, 2, "PCM_16"),
     ]:
         time = np.arange(rate) / rate
         sound = 0.3 * np.sin(2 * np.pi * time * np.where(time < 0.32, 500, 1250))
-        soundfile.write(tmp_path / name, np.tile(sound, (channels, 1)).T, rate, subtype)
+        soundfile.write(
+            tmp_path / name,
+            np.tile(sound, (channels, 1)).T,
+            rate,
+            subtype,
+            format="FLAC" if "flac" in name else "WAV",
+        )
         found.append(spectra(tmp_path / name))
         assert found[-1].argmax(axis=1).tolist() == [16] * 10 + [40] * 21
         assert found[-1] == pytest.approx(found[0], abs=0.1)
@@ -72,6 +78,18 @@ def test_a_video_of_one_s_own_is_replayed(run):
     assert [each.mean(axis=0).argmax() // 4 for each in played[:7]] == [0, 1, 2, 3, 4, 0, 1]
 
 
+def test_a_video_that_was_cut_off_is_read_up_to_there(capsys, tmp_path):
+    example, path = runpy.run_path(EXAMPLES / "video.py"), tmp_path / "cut.mp4"
+    with av.open(path, "w", options={"movflags": "faststart"}) as container:
+        stream = container.add_stream("h264", 30, width=32, height=32)
+        for frame in np.random.default_rng(0).integers(256, size=(60, 32, 32, 3), dtype=np.uint8):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
+        container.mux(stream.encode())
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert 10 < len(example["read"](path, 8, 1000)) < 40
+    assert "is damaged after" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("name", ["speech.py", "video.py"])
 @pytest.mark.parametrize("file", ["missing", "text.mp4", "silent.wav"])
 def test_a_file_that_is_no_use_is_refused(name, file, run, capsys):
@@ -79,7 +97,7 @@ def test_a_file_that_is_no_use_is_refused(name, file, run, capsys):
     soundfile.write("silent.wav", np.zeros(8000), 8000)
     with pytest.raises(SystemExit, match="2"):
         run(name, file)
-    reason = "too little sound|no moving picture" if file == "silent.wav" else f"read '{file}': ."
+    reason = "never changes|no moving picture" if file == "silent.wav" else f"read '{file}': ."
     assert re.search(reason, capsys.readouterr().err)
 
 

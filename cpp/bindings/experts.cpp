@@ -173,22 +173,24 @@ void bind_wiring(py::module_& module) {
                          std::size_t period, double learning_rate, int boosting,
                          std::uint64_t boost_after, std::uint64_t freeze_after,
                          std::size_t lookbehind, std::size_t lookahead, std::size_t sequences,
-                         double count_limit, double context_prior, int projection, double discount,
-                         double reward_weight, double exploration, std::uint64_t frustration) {
-                 return experts::Settings{clusters,      buffer,
-                                          batch,         period,
-                                          learning_rate, Boosting{boosting},
-                                          boost_after,   freeze_after,
-                                          lookbehind,    lookahead,
-                                          sequences,     count_limit,
-                                          context_prior, Projection{projection},
-                                          discount,      reward_weight,
-                                          exploration,   frustration};
+                         double count_limit, double context_prior, int projection, int events,
+                         double discount, double reward_weight, double exploration,
+                         std::uint64_t frustration) {
+                 return experts::Settings{clusters,       buffer,
+                                          batch,          period,
+                                          learning_rate,  Boosting{boosting},
+                                          boost_after,    freeze_after,
+                                          lookbehind,     lookahead,
+                                          sequences,      count_limit,
+                                          context_prior,  Projection{projection},
+                                          Events{events}, discount,
+                                          reward_weight,  exploration,
+                                          frustration};
              }),
              py::kw_only(), "clusters"_a, "buffer"_a, "batch"_a, "period"_a, "learning_rate"_a,
              "boosting"_a, "boost_after"_a, "freeze_after"_a, "lookbehind"_a, "lookahead"_a,
-             "sequences"_a, "count_limit"_a, "context_prior"_a, "projection"_a, "discount"_a,
-             "reward_weight"_a, "exploration"_a, "frustration"_a);
+             "sequences"_a, "count_limit"_a, "context_prior"_a, "projection"_a, "events"_a,
+             "discount"_a, "reward_weight"_a, "exploration"_a, "frustration"_a);
 
     py::class_<Wiring>(module, "Wiring")
         .def(py::init([](std::vector<experts::Settings> members, int competition, int sharing,
@@ -245,6 +247,8 @@ void bind_experts(py::module_& module) {
         .def("restore", &restore)
         .def("intentions", &intentions)
         .def("centres", about(&centres))
+        .def("buffered",
+             about([](const Flock& flock, std::size_t field) { return flock.buffered(field); }))
         .def("table", about(&table))
         .def("present", about(&present_state))
         .def("landings",

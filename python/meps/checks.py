@@ -6,6 +6,7 @@ import itertools
 import numbers
 import reprlib
 import secrets
+import sys
 from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any
 
@@ -116,5 +117,11 @@ def seed_or_entropy(seed: object) -> int:
 
 def instance(name: str, value: object, *kinds: type) -> None:
     if not isinstance(value, kinds):
-        wanted = " or ".join(f"{kind.__module__.split('.')[0]}.{kind.__name__}" for kind in kinds)
-        raise TypeError(f"{name} is {brief(value)}; give a {wanted}")
+        raise TypeError(f"{name} is {brief(value)}; give a {' or '.join(map(_public_name, kinds))}")
+
+
+def _public_name(kind: type) -> str:
+    """Name a class by the outermost package that has it."""
+    packages = itertools.accumulate(kind.__module__.split("."), "{}.{}".format)
+    home = next((p for p in packages if kind.__name__ in vars(sys.modules[p])), kind.__module__)
+    return f"{home}.{kind.__name__}"

@@ -71,9 +71,9 @@ def test_the_first_of_equal_centres_wins():
         {"clusters": 9},
         {"clusters": 9, "boosting": "drift"},
         {"clusters": 9, "boosting": None},
-        {"clusters": 5, "field": 3, "stride": 1, "share": "centres"},
+        {"clusters": 5, "field": (3,), "stride": 1, "share": "centres"},
         {"clusters": (3, 6), "competition": "dim"},
-        {"clusters": (2, 3, 4), "competition": "rao_ballard", "field": 2},
+        {"clusters": (2, 3, 4), "competition": "rao_ballard", "field": (2,)},
     ],
     ids=lambda options: "-".join(map(str, options.values())),
 )
@@ -99,9 +99,13 @@ STACKS = {
     "overlapping": [
         Layer(4, field=(2, 3), stride=(1, 2), lookbehind=1, context=[0, 1, 2]),
         Layer(5, field=(2, 2), stride=1, share="centres"),
-        Layer(3, field=1),
+        Layer(3, field=(1,)),
     ],
-    "convolutional": [Layer(5, field=2, stride=1, share="all", context=[0, 1]), Layer(4, field=1)],
+    "convolutional": [
+        Layer(5, field=(2,), stride=1, share="all", context=[0, 1]),
+        Layer(4, field=1),
+    ],
+    "clocked": [Layer(6, events="steps"), Layer(4, lookbehind=3)],
     "group": [Layer((3, 5), competition="dim", context=[0, 1], lookbehind=1), Layer((4, 3))],
 }
 
@@ -120,7 +124,7 @@ def test_sequences_and_context(name, seed):
         twin.step(frame)
         for ours, theirs in pairs(model, twin):
             assert ours.winner == theirs.temporal.winner
-            assert ours.provider == twin.heeded(theirs)
+            assert (ours.provider and dataclasses.astuple(ours.provider)) == twin.heeded(theirs)
             assert ours.prediction == pytest.approx(theirs.temporal.prediction)
             assert ours.output == pytest.approx(theirs.temporal.output)
             heeded += ours.provider is not None

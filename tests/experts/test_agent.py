@@ -81,6 +81,33 @@ def test_it_follows_a_teacher_in_the_teacher_s_proportions():
     assert agent.action_probabilities(3) == pytest.approx({0: 0.25, 1: 0.75}, abs=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_with_an_event_at_every_step_it_learns_to_stay(seed):
+    layer = Layer(6, events="steps", exploration=0.1)
+    agent, arms = ExpertAgent(spaces.Discrete(1), spaces.Discrete(2), layer, seed=seed), []
+    for _ in range(2000):
+        arms.append(agent.act(0))
+        agent.learn(float(arms[-1] == 0))
+    assert np.mean(arms[-500:]) < 0.2
+
+
+def test_with_an_event_at_every_step_it_repeats_as_the_teacher_does():
+    layer = Layer(6, **BRIEF, events="steps")
+    agent = ExpertAgent(spaces.Discrete(1), spaces.Discrete(2), layer, seed=0)
+    taught = np.random.default_rng(0).random(5000) < 0.1
+    agent.demonstrate([0] * 5000, taught.astype(int))
+    agent.learning = False
+    assert np.mean([agent.act(0) for _ in range(3000)]) == pytest.approx(0.1, abs=0.04)
+
+
+def test_the_plan_keeps_the_latest_mask(tmp_path):
+    agent = walker(Corridor(0.0, 0.0), 0)
+    agent.act(3, mask=[0, 1])
+    agent.save(tmp_path / "a.meps")
+    assert meps.load(tmp_path / "a.meps").plan().probabilities == {1: 1}
+    assert agent.action_probabilities(3) == {0: 0.5, 1: 0.5}
+
+
 def test_a_refused_demonstration_changes_nothing():
     agent = walker(Corridor(0.0, 0.0), 0)
     for given, message in [
@@ -106,6 +133,8 @@ def test_continuous_actions_are_read_from_the_centres(seed):
         action = agent.copy().act(sign)
         assert action in steering
         assert action == pytest.approx(taught[sign], abs=0.05)
+    with pytest.raises(ValueError, match="is not in Box"):
+        agent.plan(action=[0, 50])
 
 
 SPACES = [
@@ -145,7 +174,7 @@ def test_unsupported_spaces(observed, acted, message):
 
 
 def test_an_agent_s_hierarchy_takes_no_stream():
-    with pytest.raises(ValueError, match="use the agent's act"):
+    with pytest.raises(ValueError, match="the agent's act"):
         walker(Corridor(0.0, 0.0), 0).hierarchy.run(np.eye(7))
 
 

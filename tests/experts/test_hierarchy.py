@@ -19,8 +19,8 @@ STACKS = {
         Layer(6, field=(2, 2), stride=1, share="centres", provides_output=True, **SMALL),
         Layer(4, **SMALL),
     ],
-    "shared": [Layer(7, field=(2, 2), share="all", **SMALL), Layer(4, field=2, **SMALL)],
-    "groups": [Layer((3, 6), field=4, competition="dim", **SMALL), Layer((2, 3), **SMALL)],
+    "shared": [Layer(7, field=(2, 2), share="all", **SMALL), Layer(4, field=(2,), **SMALL)],
+    "groups": [Layer((3, 6), field=(4,), competition="dim", **SMALL), Layer((2, 3), **SMALL)],
 }
 LOOP = streams.circling_blob(size=8, frames=25)
 STREAM = np.vstack([LOOP + 0.1 * np.random.default_rng(0).random((25, 8, 8)), *[LOOP] * 7])
@@ -124,8 +124,38 @@ def test_a_repeated_winner_is_no_event():
     assert trace.expected[0].tolist() == [0, 1, 1, 2]
     assert trace.probabilities[0][trace.events[0]].tolist() == [1, 1, 0]
     assert trace.accuracy() == pytest.approx(2 / 3)
-    assert_allclose(trace.outputs[2], [0, 2 / 3, 1 / 3])
+    assert_allclose(trace.outputs[0][2], [0, 2 / 3, 1 / 3])
     assert_allclose(model.expert().transitions() * 14, [[0, 5, 0], [0, 0, 5], [4, 0, 0]])
+
+
+def test_with_an_event_at_every_step_it_replays_double_letters():
+    word = [0, 1, 2, 2, 3]
+    for events, replayed in [("changes", [0, 1, 2, 3, 0]), ("steps", word)]:
+        assert cycle(word * 4, events=events)[0].replay(5).winners.tolist() == replayed
+
+
+def test_each_layer_s_outputs_are_kept(model):
+    trace = model.run(STREAM, outputs=True)
+    for level, outputs in enumerate(trace.outputs):
+        assert_allclose(
+            outputs[-1].ravel(), np.hstack([e.output for e in model.experts(level)]), atol=1e-6
+        )
+        assert model.reconstruct(trace.winners[level][:0], level).shape == (0, 8, 8)
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e-3, 1, 1e6])
+def test_symbols_of_any_size_get_a_cluster_each(scale):
+    model, symbols = Hierarchy(10, Layer(20), seed=0), scale * np.eye(10)
+    model.run(np.tile(symbols, (1000, 1)))
+    assert_allclose(model.reconstruct(model.run(symbols).winners[0]), symbols, atol=0.01 * scale)
+
+
+def test_centres_that_never_moved_are_pointed_out():
+    model = Hierarchy(4, Layer(8), seed=0)
+    model.run(np.tile(np.eye(4), (25, 1)))
+    for ask in (model.predict, lambda: model.replay(1), lambda: model.run([[0] * 4], learn=False)):
+        with pytest.warns(UserWarning, match="after 200 new inputs, and have had 100"):
+            ask()
 
 
 def test_prediction_is_the_mean_and_replay_the_likeliest():
@@ -226,10 +256,11 @@ def test_bad_calls(call, message):
 @pytest.mark.parametrize(
     ("shape", "layers", "message"),
     [
-        ((8, 8), [{"field": 3}], "size 3 and stride 3 do not tile axis 0"),
+        ((8, 8), [{"field": 4}], r"give \(4, 4\) for squares"),
+        ((8, 8), [{"field": [3]}], "size 3 and stride 3 do not tile axis 0"),
         ((8, 9), [{"field": (4, 4), "stride": 2}], "do not tile axis 1"),
-        ((8, 8), [{"field": 2, "stride": 3}], "do not tile"),
-        ((8, 8), [{"field": (2, 2)}, {"field": 3}], "the fields of layer 0 have shape"),
+        ((8, 8), [{"field": [2], "stride": 3}], "do not tile"),
+        ((8, 8), [{"field": (2, 2)}, {"field": [3]}], "the fields of layer 0 have shape"),
         ((8, 8), [{}, {"field": 2}], "for each axis"),
         (8, [{}, {"context": 0}], "has context"),
         (8, [{"competition": "dim"}], "needs a group"),
@@ -238,6 +269,9 @@ def test_bad_calls(call, message):
         (8, [{"batch": 3000}], "batch"),
         (8, [{"clusters": 2, "centres": np.ones((2, 7))}], r"give \(2, 8\)"),
         (1, [{"clusters": 2, "centres": [[0], [np.nan]]}], "centre 1 holds NaN"),
+        (8, [{"freeze_after": 100}], "first move after a batch of 200"),
+        (8, [{"boosting": False}], "None, 'drift', 'jump'"),
+        (np.ones((5, 8)), [{}], "array of data"),
         (8, [], "give a Layer"),
         ((1000, 1000), [{"field": (1, 1)}], "1,000,000 Experts"),
         (10**8, [{}], "would grow to"),

@@ -1,7 +1,8 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from matplotlib.patches import FancyArrowPatch
+from matplotlib.patches import FancyArrowPatch, StepPatch
 
 import meps
 from meps.experts import ExpertAgent, Hierarchy, Layer, Perception
@@ -22,7 +23,8 @@ def drawn(function, *arguments, **options):
     assert function(*arguments, **options, ax=ax) is ax
     ax.figure.draw_without_rendering()
     return (
-        [np.squeeze(image.get_array()) for image in ax.images],
+        [image.get_array() for image in ax.images]
+        + [patch.get_data() for patch in ax.patches if isinstance(patch, StepPatch)],
         [text.get_text() for text in ax.texts],
         sum(isinstance(patch, FancyArrowPatch) for patch in ax.patches),
     )
@@ -30,9 +32,19 @@ def drawn(function, *arguments, **options):
 
 def test_centres(model):
     pictures, texts, _ = drawn(meps.plot.centres, model)
-    assert (np.array(pictures) == EYE).all()
+    heights = np.array([bars.baseline - bars.values for bars in pictures])
+    assert heights / heights.max() == pytest.approx(EYE, abs=1e-6)
     assert texts == ["0", "1", "2", "3"]
     assert drawn(meps.plot.centres, model.expert(), top=2)[1] == ["0", "1"]
+
+
+def test_symbols_are_drawn_by_name(model):
+    texts = drawn(meps.plot.sequences, model, top=1, labels=["$a$", " ", "c", "d"])[1]
+    assert texts == ["37.5%", "$a$", "0", "␣", "1"]
+    with pytest.raises(ValueError, match="3 labels; give one for each of 4"):
+        meps.plot.centres(model, labels="abc")
+    with pytest.raises(TypeError, match=r"give a meps\.experts\.Expert"):
+        meps.plot.centres(EYE)
 
 
 def test_transitions_leave_out_what_never_won(model):
@@ -62,13 +74,16 @@ def test_the_plan():
     agent.learning = False
     agent.act(1)
     (intention,) = agent.plan().intentions
-    pictures, texts, arrows = drawn(meps.plot.plan, agent)
-    assert (len(pictures), arrows) == (2, 1)
-    assert texts[1:] == [str(intention.winner), str(*intention.route), "1"]
+    _, (_, seen, winner, _, aim, action), arrows = drawn(meps.plot.plan, agent)
+    assert (seen, int(winner), int(aim), action) == ("1", intention.winner, *intention.route, "1")
+    assert arrows == 1
+    assert f"{aim}, by 1" in drawn(meps.plot.centres, agent)[1]
 
 
 def test_pictured_rules():
-    env = Perception(meps.envs.PicturedInvasionGame(), Hierarchy((9, 21), Layer(3, field=(9, 7))))
+    eyes = Hierarchy((9, 21), Layer(3, field=(9, 7), batch=10), seed=0)
+    env = Perception(gym.make("meps/PicturedInvasionGame-v0"), eyes, learn=True)
+    assert gym.make(env.spec).observation_space == env.observation_space
     agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
     meps.train(agent, env, steps=50, seed=0)
     pictures, texts, _ = drawn(meps.plot.pictured_rules, agent, env, top=2)

@@ -25,7 +25,7 @@ std::optional<double*> Flock::notice(std::size_t field, bool input_is_new, const
     const Cluster winner = match(field).cluster;
     own.temporal.earn(tick.reward);
     own.input_is_new = input_is_new;
-    own.has_event = winner != own.temporal.recent();
+    own.has_event = winner != own.temporal.recent() || settings_.events == Events::steps;
     own.foreseen = own.temporal.expected();
     own.foreseen_probability = static_cast<float>(own.temporal.prediction()[winner]);
     if (own.planner && tick.demonstrated) own.planner->drop_aim();

@@ -58,6 +58,7 @@ class Flock {
     const Match& match(std::size_t field) const {
         return poolers_[pooler_of(field)].match(view_of(field));
     }
+    std::size_t buffered(std::size_t field) const { return poolers_[pooler_of(field)].buffered(); }
     const SequenceTable& table(std::size_t field) const { return tables_[table_of(field)]; }
     const Influence& influence(std::size_t field) const { return influences_[table_of(field)]; }
     /// Gives all fields the same centres.

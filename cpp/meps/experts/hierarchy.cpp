@@ -5,6 +5,9 @@
 namespace meps::experts {
 namespace {
 
+/// Padding and bookkeeping, in numbers, of a buffered point and of a table's row.
+constexpr double point_overhead = 50, row_overhead = 20;
+
 void check_fields(const Wiring& wiring, std::size_t input_size) {
     if (wiring.members.empty() || wiring.origins.empty() || wiring.runs.empty() ||
         wiring.run_length == 0)
@@ -64,7 +67,7 @@ double check_wirings(std::size_t input_size, std::size_t actuators,
     for (const Wiring& wiring : wirings)
         for (const Settings& member : wiring.members) member.check();
 
-    double experts = 0, centres = 0, numbers = 0;
+    double experts = 0, stored = 0, numbers = 0;
     for (std::size_t level = 0; level < wirings.size(); ++level) {
         const Wiring& wiring = wirings[level];
         check_fields(wiring, level == 0 ? input_size : output_size(wirings[level - 1]));
@@ -75,19 +78,22 @@ double check_wirings(std::size_t input_size, std::size_t actuators,
         const double poolers = wiring.sharing == Sharing::nothing ? fields : 1;
         const double tables = wiring.sharing == Sharing::all ? 1 : fields;
         for (const Settings& member : wiring.members) {
-            const double point = width + member.clusters, row = member.length() * (context + 3);
+            const double point = width + member.clusters + point_overhead;
+            const double row = member.length() * (context + 3) + row_overhead;
             experts += fields;
-            centres += poolers * member.clusters * width;
-            numbers += poolers * member.buffer * point + tables * member.sequences * row +
-                       fields * (4 * point + row);
+            stored +=
+                (poolers * member.clusters + fields) * width + fields * member.length() * context;
+            numbers +=
+                poolers * (member.buffer * point + member.clusters * (width + Points::line)) +
+                tables * member.sequences * row + fields * (4 * point + row);
         }
     }
     if (experts > max_experts)
         refuse("the hierarchy has ", experts, " Experts, and the limit is ", max_experts);
-    if (centres + numbers > max_numbers)
-        refuse("the hierarchy would grow to ", centres + numbers, " numbers, and the limit is ",
-               max_numbers, "; give it a smaller buffer or fewer sequences, or share them");
-    return centres;
+    if (numbers > max_numbers)
+        refuse("the hierarchy would grow to ", numbers, " numbers, and the limit is ", max_numbers,
+               "; give it a smaller buffer or fewer sequences, or share them");
+    return stored;
 }
 
 Hierarchy::Hierarchy(std::size_t input_size, std::size_t actuators,
@@ -140,10 +146,9 @@ void Hierarchy::traced(const float* observation, const Tick& tick, Team& team, T
         trace.expected.push_back(expert.foreseen);
         trace.probabilities.push_back(expert.foreseen_probability);
     });
-    if (trace.keeps_outputs) {
-        const std::vector<float>& output = layers_.back().output();
-        trace.outputs.insert(trace.outputs.end(), output.begin(), output.end());
-    }
+    if (!trace.keeps_outputs) return;
+    for (const Layer& layer : layers_)
+        trace.outputs.insert(trace.outputs.end(), layer.output().begin(), layer.output().end());
 }
 
 void Hierarchy::run(const float* stream, std::size_t steps, const double* rewards, Tick tick,
@@ -153,7 +158,8 @@ void Hierarchy::run(const float* stream, std::size_t steps, const double* reward
         require_finite("a reward", rewards ? rewards[t] : tick.reward);
 
     using Clock = std::chrono::steady_clock;
-    Team team(threads);
+    // Every loop waits for every thread, so one without a core would hold up the rest.
+    Team team(std::min<std::size_t>(threads, std::max(std::thread::hardware_concurrency(), 2u)));
     auto checked = Clock::now();
     for (std::size_t t = 0; t < steps; ++t) {
         if (rewards) tick.reward = rewards[t];

@@ -13,13 +13,13 @@ struct Trace {
     /// What that prediction gave the winner, and the squared distance to the winner.
     std::vector<float> probabilities, errors;
     std::vector<std::uint8_t> events;
-    /// The top layer's, if they are wanted.
+    /// By step and layer, if they are wanted.
     std::vector<float> outputs;
     bool keeps_outputs = false;
 };
 
-/// Refuses wirings that do not fit together, or are past the limits. Returns how many numbers the
-/// centres have.
+/// Refuses wirings that do not fit together, or are past the limits. Returns how many numbers a
+/// saved state has at least.
 double check_wirings(std::size_t input_size, std::size_t actuators,
                      const std::vector<Wiring>& wirings);
 

@@ -22,6 +22,8 @@ inline constexpr float max_value = 1e15f;
 enum class Boosting { off, drift, jump };
 /// How the output weighs a sequence's positions.
 enum class Projection { peaked, flat };
+/// Which steps the Temporal Pooler takes in.
+enum class Events { changes, steps };
 enum class Sharing { nothing, centres, all };
 /// How the Experts of a predictive group divide their input.
 enum class Competition { off, rao_ballard, dim };
@@ -37,6 +39,7 @@ struct Settings {
     std::size_t lookbehind = 2, lookahead = 2, sequences = 2000;
     double count_limit = 5000, context_prior = 0.5;
     Projection projection = Projection::peaked;
+    Events events = Events::changes;
 
     double discount = 0.9, reward_weight = 0.1, exploration = 0.01;
     std::uint64_t frustration = 10;

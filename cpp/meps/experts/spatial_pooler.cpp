@@ -4,7 +4,7 @@ namespace meps::experts {
 namespace {
 
 constexpr double initial_spread = 0.01;
-/// A cluster with a smaller summed error has nothing to split.
+/// A cluster of inputs of size 1 with a smaller summed error has nothing to split.
 constexpr double worth_a_jump = 1e-4;
 /// Drifting centres get new targets after this many inputs beyond `boost_after`.
 constexpr std::uint64_t patience = 2000;
@@ -22,7 +22,7 @@ SpatialPooler::SpatialPooler(const Settings& settings, std::size_t width, std::s
                              bool non_negative, Random random)
     : settings_(settings),
       centres_(width, settings.clusters),
-      buffer_(width, settings.clusters, settings.buffer),
+      buffer_(std::make_shared<Buffer>(width, settings.clusters, settings.buffer)),
       random_(random),
       idle_(settings.clusters, settings.boost_after),
       targets_(settings.clusters, none),
@@ -62,44 +62,44 @@ bool SpatialPooler::look(std::size_t view, const float* input) {
     // A point that is in the buffer has better bounds, but looking for it must seem worth it.
     std::optional<std::uint32_t> known;
     hashes_[view].reset();
-    if (4 * buffer_.points() < 3 * buffer_.inputs() && inputs_.width() <= worth_a_hash)
-        known = buffer_.find(input, *(hashes_[view] = buffer_.hash(input)));
+    if (4 * buffer_->points() < 3 * buffer_->inputs() && inputs_.width() <= worth_a_hash)
+        known = buffer_->find(input, *(hashes_[view] = buffer_->hash(input)));
     if (known) {
-        std::copy_n(buffer_.bounds(*known), bounds_.stride(), bounds_[view]);
+        std::copy_n(buffer_->bounds(*known), bounds_.stride(), bounds_[view]);
     } else {
         loosen(bounds_[view], at_most(step), bounds_.stride());
     }
-    const Cluster guess = known ? buffer_.cluster(*known) : std::max(match.cluster, 0);
+    const Cluster guess = known ? buffer_->cluster(*known) : std::max(match.cluster, 0);
     match = nearest(centres_, input, guess, bounds_[view]);
     return true;
 }
 
 void SpatialPooler::store(std::size_t view) {
-    const std::size_t hash = hashes_[view] ? *hashes_[view] : buffer_.hash(inputs_[view]);
-    buffer_.store(inputs_[view], hash, matches_[view], bounds_[view]);
+    const std::size_t hash = hashes_[view] ? *hashes_[view] : buffer_->hash(inputs_[view]);
+    own_buffer().store(inputs_[view], hash, matches_[view], bounds_[view]);
     ++since_learning_;
 }
 
 void SpatialPooler::learn(Team& team) {
     if (since_learning_ < settings_.period) return;
     const std::uint64_t inputs = std::exchange(since_learning_, 0);
-    if (buffer_.inputs() < settings_.batch) return;
+    if (buffer_->inputs() < settings_.batch) return;
 
     const std::size_t clusters = centres_.size();
-    buffer_.reassign(centres_, team);
-    batch_.draw(buffer_, clusters, settings_.batch, random_);
+    own_buffer().reassign(centres_, team);
+    batch_.draw(*buffer_, clusters, settings_.batch, random_);
     for (std::size_t k = 0; k < clusters; ++k) idle_[k] = batch_.drawn(k) ? 0 : idle_[k] + inputs;
     // Before the centres move, as the errors are those of this assignment.
     if (needs_deal(inputs)) deal();
 
     std::fill_n(moves_[0], clusters, 0.0f);
     for (std::size_t k = 0; k < clusters; ++k) {
-        const std::vector<Weighted>& drawn = batch_.points(k, buffer_);
+        const std::vector<Weighted>& drawn = batch_.points(k, *buffer_);
         if (!drawn.empty()) move(k, drawn.data(), drawn.size());
     }
     boost();
     if (*std::max_element(moves_[0], moves_[0] + clusters) == 0) return;
-    buffer_.follow(moves_[0]);
+    own_buffer().follow(moves_[0]);
     for (std::size_t view = 0; view < matches_.size(); ++view)
         loosen(bounds_[view], moves_[0], bounds_.stride());
 }
@@ -118,11 +118,12 @@ bool SpatialPooler::needs_deal(std::uint64_t inputs) {
 void SpatialPooler::deal() {
     since_deal_ = 0;
     spreads_.assign(centres_.size(), {});
-    for (std::size_t i = 0; i < buffer_.points(); ++i) {
-        if (buffer_.copies(i) == 0) continue;
-        Spread& spread = spreads_[buffer_.cluster(i)];
-        const double error = buffer_.error(i, centres_);
-        spread.error += buffer_.copies(i) * error;
+    Buffer& buffer = own_buffer();
+    for (std::size_t i = 0; i < buffer.points(); ++i) {
+        if (buffer.copies(i) == 0) continue;
+        Spread& spread = spreads_[buffer.cluster(i)];
+        const double error = buffer.error(i, centres_);
+        spread.error += buffer.copies(i) * error;
         if (error > spread.farthest_error) spread = {spread.error, error, i};
     }
     ranking_.clear();
@@ -145,12 +146,27 @@ void SpatialPooler::boost() {
         }
         // A jump's target lasts for one round, so the next round deals again.
         const Spread& spread = spreads_[std::exchange(targets_[k], none)];
-        if (spread.error <= worth_a_jump) continue;
-        const float* point = buffer_.point(spread.farthest);
+        if (!is_worth_a_jump(spread)) continue;
+        const float* point = buffer_->point(spread.farthest);
         moves_[0][k] = at_most(squared_distance(point, centres_[k], centres_.stride()));
         std::copy_n(point, centres_.stride(), centres_[k]);
         idle_[k] = 0;
     }
+}
+
+bool SpatialPooler::is_worth_a_jump(const Spread& spread) const {
+    if (spread.error == 0 || spread.error > worth_a_jump) return spread.error > 0;
+    // Small inputs have small errors.
+    const float* point = buffer_->point(spread.farthest);
+    double size = 0;
+    for (std::size_t i = 0; i < centres_.width(); ++i) size += std::abs(point[i]);
+    return size > 0 && spread.error > worth_a_jump * size * size;
+}
+
+Buffer& SpatialPooler::own_buffer() {
+    if (buffer_.use_count() > 1) buffer_ = std::make_shared<Buffer>(*buffer_);
+    // Taking a count orders this thread after any other that has just let go of the buffer.
+    return *std::shared_ptr<Buffer>(buffer_);
 }
 
 void SpatialPooler::move(std::size_t cluster, const Weighted* points, std::size_t count) {
@@ -163,7 +179,7 @@ void SpatialPooler::exchange(Archive& archive) {
     const auto last = static_cast<Cluster>(clusters - 1);
     constexpr std::uint64_t most = std::uint64_t{1} << 62;
     centres_.exchange(archive, "centres", clusters);
-    buffer_.exchange(archive);
+    own_buffer().exchange(archive);
     archive.random(random_);
     archive.vector("idle", idle_, clusters, {0, most});
     archive.vector("targets", targets_, clusters,

@@ -1,6 +1,8 @@
 // The Spatial Pooler: k-means on a stream, with boosting (Appendix A-A1).
 #pragma once
 
+#include <memory>
+
 #include "meps/experts/batch.hpp"
 
 namespace meps::experts {
@@ -13,6 +15,7 @@ class SpatialPooler {
                   Random random);
 
     const Points& centres() const { return centres_; }
+    std::size_t buffered() const { return buffer_->inputs(); }
     /// Reads clusters times width numbers. Call it before the first input.
     void set_centres(const float* values);
 
@@ -43,11 +46,14 @@ class SpatialPooler {
     void deal();
     bool needs_deal(std::uint64_t inputs);
     void boost();
+    bool is_worth_a_jump(const Spread& spread) const;
+    Buffer& own_buffer();
     void move(std::size_t cluster, const Weighted* points, std::size_t count);
 
     Settings settings_;
     Points centres_;
-    Buffer buffer_;
+    /// Copies share it until one of them learns, so that a frozen copy is cheap.
+    std::shared_ptr<Buffer> buffer_;
     Random random_;
     std::vector<std::uint64_t> idle_;
     std::vector<Cluster> targets_;

@@ -41,6 +41,10 @@ class Actuators(abc.ABC):
     def allowed(self, mask: Any) -> Any:
         """Check a mask, and return it as the other methods take it."""
 
+    def restored(self, allowed: Any) -> Any:
+        """Check a saved result of `allowed`."""
+        return self.allowed(allowed)
+
     @abc.abstractmethod
     def choose(self, intentions: Floats, allowed: Any, random: _core.Random) -> tuple[Any, Floats]:
         """Return an action, and its numbers."""
@@ -92,6 +96,17 @@ class Discrete(Actuators):
 
     def allowed(self, mask: Any) -> list[list[int]] | None:
         return None if mask is None else self._flat.masked(mask)
+
+    def restored(self, allowed: Any) -> Any:
+        if allowed is None:
+            return None
+        masked = [
+            sorted({checks.whole("a masked value", at, 0, factor.size - 1) for at in each})
+            for each, factor in zip(allowed, self._factors, strict=True)
+        ]
+        if any(len(each) == f.size for each, f in zip(masked, self._factors, strict=True)):
+            raise ValueError("its mask allows no action")
+        return masked
 
     def choose(self, intentions: Floats, allowed: Any, random: _core.Random) -> tuple[Any, Floats]:
         positions = []
@@ -155,7 +170,11 @@ class Continuous(Actuators):
         super().__init__(greedy=greedy)
         self._space, self.size = space, space.low.size
         self._low, self._high = (end.astype(float).ravel() for end in (space.low, space.high))
-        if not (space.is_bounded() and self.size and space.dtype.kind == "f"):
+        if not (
+            self.size
+            and space.dtype.kind == "f"
+            and abs(np.array([self._low, self._high])).max() < 1e300
+        ):
             raise ValueError(
                 f"the action space is {space}; give a Box of floats with finite bounds"
             )
@@ -169,13 +188,22 @@ class Continuous(Actuators):
                 f"{self._space.shape}"
             )
         numbers: Floats = (values.ravel() - self._low) / np.where(self._span, self._span, 1)
+        # Bounds in single precision miss a teacher's in double by a little.
+        if (abs(numbers - 0.5) > 0.501).any():
+            raise ValueError(f"the action {checks.brief(action)} is not in {self._space}; clip it")
         return numbers.clip(0, 1)
 
     def key(self, action: Any) -> Hashable:
+        if (values := arrays.real("the action", action)).size == self.size:
+            values = values.reshape(self._space.shape)
+        self.encode(values)
+        return self._key(values)
+
+    def _key(self, action: Any) -> Hashable:
         return tuple(np.asarray(action, self._space.dtype).ravel().tolist())
 
     def nearest(self, numbers: Floats) -> Hashable:
-        return self.key(self._decode(numbers.clip(0, 1)))
+        return self._key(self._decode(numbers.clip(0, 1)))
 
     def allowed(self, mask: Any) -> None:
         if mask is not None:

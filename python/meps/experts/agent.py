@@ -65,6 +65,8 @@ class ExpertAgent:
     ) -> Self:
         """Make an agent for an environment's spaces. ``options`` go to `ExpertAgent`."""
         checks.instance("env", env, gym.Env)
+        for name in sorted(options.keys() & Layer.__dataclass_fields__.keys()):
+            raise TypeError(f"{name!r} is an option of each layer; write Layer({name}=...)")
         checks.options(options, ExpertAgent)
         return cls(env.observation_space, env.action_space, layers, **options)
 
@@ -81,6 +83,7 @@ class ExpertAgent:
         self._seen: Singles | None = None
         self._acted = np.zeros(self._actuators.size)
         self._reward = 0.0
+        self._allowed: Any = None
 
     @property
     def hierarchy(self) -> Hierarchy:
@@ -95,6 +98,8 @@ class ExpertAgent:
     @learning.setter
     def learning(self, value: bool) -> None:
         self._learning = checks.flag("learning", value)
+        if not value:
+            self._hierarchy._warn_if_untaught(least=1)
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
         """Take in the observation with the last action and its reward, and return the next action.
@@ -103,6 +108,7 @@ class ExpertAgent:
         """
         allowed = self._actuators.allowed(mask)
         self._observe(self._senses.encode(observation))
+        self._allowed = allowed
         action, self._acted = self._actuators.choose(self._intentions(), allowed, self._random)
         return action
 
@@ -119,7 +125,7 @@ class ExpertAgent:
         """
         if self._seen is not None:
             self._observe(self._seen if observation is None else self._senses.encode(observation))
-        self._hierarchy.end_stream(learn=self._learning)
+        self._hierarchy._core.end(self._learning)
         self._start_episode()
 
     def demonstrate(
@@ -151,8 +157,11 @@ class ExpertAgent:
         seen = list(map(self._senses.encode, observations))
         acted = [self._acted, *map(self._actuators.encode, actions)]
         stream = np.array(list(map(self._joined, [*seen, seen[-1]], acted)))
-        self._hierarchy._core.run(stream, np.append(0.0, earned), True, True, 1, False)
-        self.end_episode()
+        try:
+            self._hierarchy._core.run(stream, np.append(0.0, earned), True, True, 1, False)
+        finally:
+            # Also after Ctrl-C, or the next episode would continue the teacher's.
+            self.end_episode()
 
     def _joined(self, seen: Singles, acted: Floats) -> Singles:
         return np.concatenate((seen.ravel(), self._action_weight * acted), dtype=np.float32)
@@ -176,9 +185,9 @@ class ExpertAgent:
         numbers = self._hierarchy._core.centres(expert._place)[:, -self._actuators.size :]
         return list(map(self._actuators.nearest, numbers.astype(float) / self._action_weight))
 
-    def plan(self, *, action: Any = None, mask: Any = None) -> Plan:
+    def plan(self, *, action: Any = None) -> Plan:
         """Say what each Expert aims for, as of the latest `act`, and how likely each action was."""
-        found = self._actuators.probabilities(self._intentions(), self._actuators.allowed(mask))
+        found = self._actuators.probabilities(self._intentions(), self._allowed)
         likeliest = max(found, key=found.__getitem__, default=None)
         asked = likeliest if action is None else self._actuators.key(action)
         levels = reversed(range(len(self._hierarchy.layers)))
@@ -193,8 +202,9 @@ class ExpertAgent:
     def explain(self, observation: Any, *, action: Any = None, mask: Any = None) -> Plan:
         """Return the `plan` that it would have if this were its next observation."""
         twin = self.copy()
+        twin._allowed = self._actuators.allowed(mask)
         twin._observe(self._senses.encode(observation))
-        return twin.plan(action=action, mask=mask)
+        return twin.plan(action=action)
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Hashable, float]:
         """Return the exact distribution that `act` would now draw from.
@@ -220,6 +230,7 @@ class ExpertAgent:
             "learning": self._learning,
             "hierarchy": self._hierarchy._stored(),
             "seen": self._seen,
+            "masked": self._allowed,
             "acted": self._acted,
             "reward": self._reward,
             "random": np.array(self._random.state(), np.uint64),
@@ -242,7 +253,8 @@ class ExpertAgent:
         self._hierarchy = hierarchy = Hierarchy._restored(state["hierarchy"])
         if (hierarchy.shape, hierarchy._actuators) != (self._senses.shape, self._actuators.size):
             raise ValueError("the hierarchy does not fit the spaces")
-        self.learning = state["learning"]
+        self._learning = checks.flag("learning", state["learning"])
+        self._allowed = self._actuators.restored(state["masked"])
         size = int(np.prod(hierarchy.shape))
         self._seen = None if state["seen"] is None else finite("seen", np.float32, size)
         self._acted = finite("acted", np.float64, self._actuators.size)
@@ -251,4 +263,4 @@ class ExpertAgent:
         return self
 
     def __repr__(self) -> str:
-        return repr(self._hierarchy).replace("Hierarchy of", "ExpertAgent with")
+        return repr(self._hierarchy).replace("Hierarchy", "ExpertAgent")

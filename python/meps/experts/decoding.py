@@ -48,6 +48,6 @@ class Decoder(NamedTuple):
         if level == 0:
             return total
         covered = np.flatnonzero(cover[..., 0]).tolist()
-        outputs = total.reshape(count, -1, tiling.input[-1])
+        outputs = total.reshape(count, self.wiring.tilings[level - 1].fields, tiling.input[-1])
         below = ((field, self.blend(level - 1, field, outputs[:, field])) for field in covered)
         return self.down(level - 1, count, below)

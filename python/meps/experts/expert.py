@@ -1,6 +1,7 @@
 """A window on one Expert."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,12 +23,13 @@ class LearnedSequence(NamedTuple):
     """The mean over its lookahead, less the punishment."""
 
 
-class Provider(NamedTuple):
+@dataclass(frozen=True)
+class Provider:
     """The context that settled an Expert's latest belief."""
 
     layer: int
-    expert: Shape
-    """Its index in that layer."""
+    index: Shape
+    """Within that layer."""
     signal: str
     """"state" for its winner and prediction, or "output"."""
     age: int
@@ -58,7 +60,10 @@ class Expert:
     @property
     def centres(self) -> Singles:
         """By cluster, in the shape of its input. Above the bottom, that is outputs from below."""
-        return self._decoder.centres(*self._place)
+        centres = self._decoder.centres(*self._place)
+        # A write to this copy would be lost.
+        centres.flags.writeable = False
+        return centres
 
     @property
     def pictures(self) -> Singles:
@@ -107,11 +112,15 @@ class Expert:
 
     def transitions(self) -> Floats:
         """Return the transition graph: entry (i, j) is the share of all events that go i -> j."""
-        sequences, counts, _ = self._table()
-        present = self._declared.lookbehind - 1
+        starts, ends, shares = self._moves()
         graph = np.zeros((self.clusters, self.clusters))
-        np.add.at(graph, (sequences[:, present], sequences[:, present + 1]), counts)
-        return graph / (counts.sum() or 1)
+        np.add.at(graph, (starts, ends), shares)
+        return graph
+
+    def _moves(self) -> tuple[arrays.Clusters, arrays.Clusters, Floats]:
+        """Each sequence's present and next cluster, and its share."""
+        (sequences, counts, _), ahead = self._table(), self._declared.lookbehind
+        return sequences[:, ahead - 1], sequences[:, ahead], counts / counts.sum()
 
     def sequences(self, top: int | None = 10) -> list[LearnedSequence]:
         """Return the commonest sequences, or all of them if ``top`` is None."""
@@ -143,7 +152,8 @@ class Expert:
         return sequences.reshape(-1, length), counts, rewards
 
     def __repr__(self) -> str:
-        return f"<{title(self.layer, self.index)}, with {self.clusters:,} clusters>"
+        name = title(self.layer, self.index) if self.index else f"Expert of layer {self.layer}"
+        return f"<{name}, with {self.clusters:,} clusters>"
 
 
 def title(layer: int, index: Shape) -> str:

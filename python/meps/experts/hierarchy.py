@@ -4,7 +4,8 @@ import copy
 import dataclasses
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -75,6 +76,10 @@ class Hierarchy:
         listed = tuple(layers) if checks.is_list(layers) else (layers,)
         if not listed or not all(isinstance(layer, Layer) for layer in listed):
             raise TypeError(f"layers is {checks.brief(layers)}; give a Layer, or a list of them")
+        if isinstance(shape, np.ndarray) and shape.ndim > 1:
+            raise TypeError(
+                "shape is an array of data; give one observation's shape, and the data to run()"
+            )
         self._shape = arrays.sizes("shape", shape)
         self._wiring = Wiring(self._shape, listed)
         self._shapes = [self._wiring.shape(level) for level in range(len(listed))]
@@ -122,15 +127,18 @@ class Hierarchy:
             stream: Of shape (steps, *shape). It is taken in single precision.
             learn: Whether centres and sequences change.
             threads: They share the Experts of a layer.
-            outputs: Keep the top layer's outputs in the trace.
+            outputs: Keep each layer's outputs in the trace.
         """
         self._require_passive()
         observations = arrays.stream(stream, self._shape)
         learn, outputs = checks.flag("learn", learn), checks.flag("outputs", outputs)
         threads = checks.whole("threads", threads, 1, _core.max_threads)
         columns = self._core.run(observations, None, learn, False, threads, outputs)
-        top = (*self._wiring.tilings[-1].grid, sum(self.layers[-1]._members))
-        return Trace._split(columns, len(observations), self._shapes, top if outputs else None)
+        if not learn:
+            self._warn_if_untaught()
+        layers = zip(self._wiring.tilings, self.layers, strict=True) if outputs else ()
+        handed = [(*tiling.grid, sum(layer._members)) for tiling, layer in layers]
+        return Trace._split(columns, len(observations), self._shapes, handed)
 
     def step(self, observation: ArrayLike, *, learn: bool = True) -> None:
         """Take in one observation, as `run` would."""
@@ -143,11 +151,27 @@ class Hierarchy:
 
         With ``learn``, the last events are counted as sequences that lead to the end.
         """
+        self._require_passive()
         self._core.end(checks.flag("learn", learn))
 
     def _require_passive(self) -> None:
         if self._actuators:
-            raise ValueError("this hierarchy observes its agent's actions; use the agent's act()")
+            raise ValueError("this hierarchy runs only through the agent's act() and demonstrate()")
+
+    def _warn_if_untaught(self, least: int = 0) -> None:
+        """Random centres tell a few inputs apart well enough to pass for a trained model."""
+        bottom, most = self.layers[0], 0
+        if bottom.centres is not None or bottom.learning_rate == 0:
+            return
+        for field in range(self._wiring.tilings[0].fields):
+            if (most := max(most, self._core.buffered((0, field, 0)))) >= bottom._batch:
+                return
+        if most >= least:
+            warnings.warn(
+                f"the centres are still random: they first move after {bottom._batch:,} new "
+                f"inputs, and have had {most:,}; repeat the data, or give a smaller batch",
+                stacklevel=3,
+            )
 
     def expert(self, layer: int = 0, index: int | Sequence[int] | None = None) -> Expert:
         """Return the Expert at an index into ``shapes[layer]``, or else the layer's first."""
@@ -155,20 +179,23 @@ class Hierarchy:
         shape = self._shapes[level]
         given = (0,) * len(shape) if index is None else arrays.sizes("index", index, 0)
         if len(given) != len(shape) or any(at >= n for at, n in zip(given, shape, strict=True)):
-            raise ValueError(f"index is {index}, but layer {level}'s Experts have shape {shape}")
+            raise ValueError(
+                f"index is {index}, but layer {level}'s Experts have shape {shape}; give a "
+                "position on each axis, or take one from experts()"
+            )
         return Expert(self._decoder, level, int(np.ravel_multi_index(given, shape)) if shape else 0)
 
-    def experts(self, layer: int = 0) -> Iterator[Expert]:
-        """Yield a layer's Experts, the last index running fastest."""
+    def experts(self, layer: int = 0) -> tuple[Expert, ...]:
+        """Return a layer's Experts, the last index running fastest."""
         level = self._level(layer)
-        return (Expert(self._decoder, level, i) for i in range(math.prod(self._shapes[level])))
+        return tuple(Expert(self._decoder, level, i) for i in range(math.prod(self._shapes[level])))
 
     def winners(self, layer: int = 0) -> Clusters:
         """Return the cluster that each of a layer's Experts is in, or -1 before the first step."""
         level = self._level(layer)
         return self._core.winners(level).reshape(self._shapes[level])
 
-    def reconstruct(self, winners: ArrayLike | None = None, *, layer: int = 0) -> Singles:
+    def reconstruct(self, winners: ArrayLike | None = None, layer: int = 0) -> Singles:
         """Return the observation that a layer's winners stand for.
 
         ``winners`` may have leading axes, as a trace's have. By default they are the present ones.
@@ -180,7 +207,10 @@ class Hierarchy:
         given = self.winners(level) if winners is None else arrays.real("winners", winners)
         leading = given.shape[: max(given.ndim - len(shape), 0)]
         if given.shape != (*leading, *shape) or given.dtype.kind not in "iu":
-            raise ValueError(f"winners is {checks.brief(winners)}; give integers of shape {shape}")
+            raise ValueError(
+                f"winners is {checks.brief(winners)}; give integers of shape {shape} for layer "
+                f"{level}, or name their layer"
+            )
         chosen = given.reshape(-1, self._wiring.tilings[level].fields, len(members))
         if ((chosen < 0) | (chosen >= members)).any():
             raise ValueError(f"winners holds a cluster that layer {level} does not have")
@@ -197,6 +227,7 @@ class Hierarchy:
     def predict(self) -> Singles:
         """Return the mean observation after the bottom Experts' next events."""
         self._require_started("predict")
+        self._warn_if_untaught()
         states = [expert._present() for expert in self.experts()]
         # An Expert that knows no sequence has never seen its input change.
         shares = [
@@ -215,6 +246,7 @@ class Hierarchy:
         self._require_passive()
         self._require_started("replay")
         steps = checks.whole("steps", steps, 0, MAX_REPLAY // math.prod(self._shape))
+        self._warn_if_untaught()
         twin = self.copy()
         played = Replay(
             np.empty((steps, *self._shape), np.float32),
@@ -295,5 +327,7 @@ class Hierarchy:
         return copy.deepcopy(self)
 
     def __repr__(self) -> str:
-        experts = " + ".join(f"{math.prod(shape):,}" for shape in self._shapes)
-        return f"<Hierarchy of {experts} Experts on observations of shape {self._shape}>"
+        experts = ", ".join(f"{math.prod(shape):,}" for shape in self._shapes)
+        return (
+            f"<Hierarchy on observations of shape {self._shape}, with Experts by layer: {experts}>"
+        )

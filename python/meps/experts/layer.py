@@ -16,6 +16,7 @@ _CHOICES: dict[str, tuple[str | None, ...]] = {
     "competition": (None, "rao_ballard", "dim"),
     "boosting": (None, "drift", "jump"),
     "projection": ("peaked", "flat"),
+    "events": ("changes", "steps"),
 }
 _COUNTS = {
     "lookbehind": (1, _core.max_look),
@@ -53,7 +54,7 @@ class Layer:
     """An Expert's view of the leading axes of the observation, or of the fields of the layer
     below. It sees the other axes whole. By default one Expert sees all."""
     stride: int | Sequence[int] | None = None
-    """From one field to the next. By default the field's size, so that none overlap."""
+    """From one field to the next, by axis or for all. By default the size, so that none overlap."""
     share: Literal["centres", "all"] | None = None
     """Whether the fields have one set of centres, or those and one table of sequences."""
     competition: Literal["rao_ballard", "dim"] | None = None
@@ -65,7 +66,8 @@ class Layer:
     """Those who listen to this layer also get its output, as a provider of its own."""
 
     centres: ArrayLike | None = None
-    """To start from, one for each cluster. By default small random values."""
+    """To start from, one for each cluster. By default small random values. At the bottom of an
+    agent they are flat, and end in the action's numbers times its ``action_weight``."""
     learning_rate: float = 0.1
     """How far a centre moves towards the mean of its points in a batch. At 0 the centres stay."""
     buffer: int = 2000
@@ -82,6 +84,9 @@ class Layer:
     freeze_after: int | None = None
     """Steps of learning, after which the centres stay and only the sequences learn."""
 
+    events: Literal["changes", "steps"] = "changes"
+    """An event is a change of the winner, as in the paper; or every step, so that a sequence can
+    stay in a cluster."""
     lookbehind: int = 2
     """The events of a sequence up to and including the present: T_b."""
     lookahead: int = 2
@@ -115,12 +120,15 @@ class Layer:
         }
         for name, low in [("field", 1), ("stride", 1), ("context", 0)]:
             if (value := getattr(self, name)) is not None:
-                checked[name] = arrays.sizes(name, value, low)
+                sizes = arrays.sizes(name, value, low)
+                checked[name] = sizes if checks.is_list(value) or name == "context" else sizes[0]
         for name, ends in [("batch", (1, checked["buffer"])), ("freeze_after", (0, 2**62))]:
             if (value := getattr(self, name)) is not None:
                 checked[name] = checks.whole(name, value, *ends)
         for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) is not None or None not in choices:
+            if isinstance(value := getattr(self, name), bool):
+                raise TypeError(f"{name} is {value}; give one of {', '.join(map(repr, choices))}")
+            if value is not None or None not in choices:
                 checks.choice(name, value, [each for each in choices if each])
         if self.centres is not None:
             checked["centres"] = arrays.singles(arrays.real("centres", self.centres)).copy()
@@ -134,6 +142,16 @@ class Layer:
             raise ValueError("centres can be given to single Experts only, not to a group")
         if self.stride is not None and self.field is None:
             raise ValueError("stride is the step between receptive fields; give field= too")
+        learns_alone = self.centres is None and self.share is None
+        if learns_alone and self.freeze_after is not None and self.freeze_after < self._batch:
+            raise ValueError(
+                f"freeze_after is {self.freeze_after}, but the centres first move after a batch of "
+                f"{self._batch} inputs; give a later freeze_after, or a smaller batch"
+            )
+
+    @property
+    def _batch(self) -> int:
+        return min(_BATCH, self.buffer) if self.batch is None else self.batch
 
     @property
     def _members(self) -> arrays.Shape:
@@ -146,10 +164,11 @@ class Layer:
     def _settings(self, clusters: int) -> _core.ExpertSettings:
         return _core.ExpertSettings(
             clusters=clusters,
-            batch=min(_BATCH, self.buffer) if self.batch is None else self.batch,
+            batch=self._batch,
             freeze_after=_core.never if self.freeze_after is None else self.freeze_after,
             boosting=self._code("boosting"),
             projection=self._code("projection"),
+            events=self._code("events"),
             **{name: getattr(self, name) for name in (*_COUNTS, *_NUMBERS)},
         )
 

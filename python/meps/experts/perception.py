@@ -15,9 +15,12 @@ from meps.experts.arrays import Singles
 from meps.experts.expert import Expert
 from meps.experts.hierarchy import Hierarchy
 from meps.experts.senses import Senses
+from meps.explain import Rule
 
 
-class Perception(gym.ObservationWrapper[NDArray[np.int64], Any, Any]):
+class Perception(
+    gym.ObservationWrapper[NDArray[np.int64], Any, Any], gym.utils.RecordConstructorArgs
+):
     """Replaces each observation by the winning clusters of one layer of a hierarchy.
 
     The clip "obs2=7" of `meps.Agent.for_env` then means that the layer's third Expert is in
@@ -35,7 +38,10 @@ class Perception(gym.ObservationWrapper[NDArray[np.int64], Any, Any]):
         checks.instance("env", env, gym.Env)
         checks.instance("hierarchy", hierarchy, Hierarchy)
         hierarchy._require_passive()
-        super().__init__(env)
+        gym.utils.RecordConstructorArgs.__init__(
+            self, hierarchy=hierarchy, layer=layer, learn=learn, _disable_deepcopy=True
+        )
+        gym.ObservationWrapper.__init__(self, env)
         self._senses = Senses(env.observation_space)
         if self._senses.shape != hierarchy.shape:
             raise ValueError(
@@ -44,6 +50,8 @@ class Perception(gym.ObservationWrapper[NDArray[np.int64], Any, Any]):
             )
         self._hierarchy, self._level = hierarchy, hierarchy._level(layer)
         self._learn = checks.flag("learn", learn)
+        if not learn:
+            hierarchy._warn_if_untaught()
         self.observation_space = MultiDiscrete([e.clusters for e in hierarchy.experts(layer)])
 
     @property
@@ -75,6 +83,8 @@ class Perception(gym.ObservationWrapper[NDArray[np.int64], Any, Any]):
 
         The parts that they say nothing about are NaN.
         """
+        if isinstance(clips, Rule):
+            raise TypeError("clips is a whole rule; give its tail")
         by_field: dict[int, list[Singles]] = {}
         for name in sorted(names_in("clips", clips)):
             number, cluster = self._clips[checks.choice("the clip", name, self._clips)]

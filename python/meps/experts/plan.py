@@ -72,7 +72,7 @@ class Intention:
         if self.route:
             return f"explores {way}" if self.exploring else f"plans {way}, worth {self.value:.3g}"
         if self.goal:
-            return f"is in {self.winner}, and avoids {[*self.goal][-1]}"
+            return f"is in {self.winner}, and fears {[*self.goal][-1]} most"
         return f"is in {self.winner}, and sees no reward"
 
 
@@ -106,7 +106,9 @@ class Plan(Shown):
         yield Block("Plan, by cluster", rows=[((), [line]) for line in lines])
         likeliest = sorted(self.probabilities.items(), key=lambda item: -item[1])[:5]
         rows = [((percent(p),), [named(action)]) for action, p in likeliest]
-        yield Block("Actions" if rows else "It acts uniformly at random.", rows=rows)
+        total = len(self.probabilities)
+        heading = "Actions" + (f" ({len(rows)} of {total:,})" if total > len(rows) else "")
+        yield Block(heading if rows else "It acts uniformly at random.", rows=rows)
 
 
 def named(action: Any) -> str:

@@ -13,30 +13,35 @@ from meps.experts.arrays import Clusters, Shape, Singles
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Trace:
-    """All but `outputs` have an array for each layer, from the bottom up. Its first axis is the
-    step, and the others are those of the layer's Experts: none for a single one.
+    """Each field has an array for each layer, from the bottom up. Its first axis is the step, and
+    the others are those of the layer's Experts: none for a single one.
     """
 
     winners: tuple[Clusters, ...]
     """The nearest centre."""
     events: tuple[NDArray[np.bool_], ...]
-    """Whether the winner changed."""
+    """Whether the step was an event."""
     expected: tuple[Clusters, ...]
     """The likeliest next cluster as of the step before, or -1 if no sequence was known."""
     probabilities: tuple[Singles, ...]
     """What that prediction gave the winner. It says something at events only."""
     errors: tuple[Singles, ...]
     """The squared distance from the input to the winner."""
-    outputs: Singles | None
-    """The top layer's, with ``outputs=True``: by step, field and cluster."""
+    outputs: tuple[Singles, ...] | None
+    """With ``outputs=True``: by step, field and cluster. A group's clusters stand side by side."""
 
     @classmethod
     def _split(
-        cls, columns: tuple[NDArray[Any], ...], steps: int, shapes: list[Shape], top: Shape | None
+        cls,
+        columns: tuple[NDArray[Any], ...],
+        steps: int,
+        experts: list[Shape],
+        handed: list[Shape],
     ) -> "Trace":
-        ends = np.cumsum([math.prod(shape) for shape in shapes])
+        """``handed`` has the shapes of the outputs, if they were kept."""
 
-        def by_layer(flat: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+        def by_layer(flat: NDArray[Any], shapes: list[Shape] = experts) -> tuple[NDArray[Any], ...]:
+            ends = np.cumsum([math.prod(shape) for shape in shapes])
             parts = np.split(flat.reshape(steps, ends[-1]), ends[:-1], axis=1)
             return tuple(part.reshape(steps, *s) for part, s in zip(parts, shapes, strict=True))
 
@@ -47,7 +52,7 @@ class Trace:
             expected=by_layer(expected),
             probabilities=by_layer(probabilities),
             errors=by_layer(errors),
-            outputs=None if top is None else outputs.reshape(steps, *top),
+            outputs=by_layer(outputs, handed) if handed else None,
         )
 
     def accuracy(self, layer: int = 0) -> float:

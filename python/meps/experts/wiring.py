@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core
-from meps.experts.arrays import Shape
+from meps.experts.arrays import Shape, sizes
 from meps.experts.layer import Layer
 
 MAX_SLOTS = 256
@@ -30,7 +30,7 @@ class Tiling:
     @classmethod
     def of(cls, layer: Layer, level: int, input_shape: Shape) -> "Tiling":
         field, stride = (
-            each if isinstance(each, tuple) else () for each in (layer.field, layer.stride)
+            () if each is None else sizes("field", each) for each in (layer.field, layer.stride)
         )
         stride = (
             field if layer.stride is None else stride * len(field) if len(stride) == 1 else stride
@@ -38,6 +38,11 @@ class Tiling:
         # Above the bottom, the last axis is one field's outputs, which are never split.
         axes = input_shape[:-1] if level else input_shape
         below = f"the fields of layer {level - 1} have" if level else "the observation has"
+        if isinstance(size := layer.field, int) and len(axes) > 1:
+            raise ValueError(
+                f"layer {level} has field {size}, but {below} shape {axes}; give ({size}, {size}) "
+                f"for squares, or ({size},) to divide the first axis alone"
+            )
         if len(field) > len(axes) or len(stride) != len(field):
             raise ValueError(
                 f"layer {level} has field {field} and stride {stride}, but {below} shape {axes}; "

@@ -6,16 +6,17 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from matplotlib.axes import Axes
 
 from meps import checks
 from meps.agent import Agent, classical_part
-from meps.diagram.arrangement import labels
+from meps.diagram.arrangement import labels as short_labels
 from meps.experts import Expert, ExpertAgent, Hierarchy, Intention, Perception
 from meps.experts.arrays import Floats
 from meps.experts.expert import title
 from meps.experts.plan import named
-from meps.explain.layout import percent
+from meps.explain.layout import percent, printable
 from meps.plot.canvas import widest
 from meps.plot.tiles import ACCENT, Sheet, Tiles
 
@@ -28,31 +29,42 @@ _RARE = 0.05
 """Of the transitions from one cluster."""
 
 Source = Expert | Hierarchy | ExpertAgent
+Labels = Sequence[object] | None
 
 
-def centres(source: Source, *, top: int = 100, ax: Axes | None = None) -> Axes:
+def centres(
+    source: Source, *, top: int = 100, labels: Labels = None, ax: Axes | None = None
+) -> Axes:
     """Draw an Expert's clusters as the observations that they stand for. The winner is framed.
 
     Args:
         source: An Expert, or a hierarchy or agent for its first.
         top: Of more clusters than this, the commonest are shown.
+        labels: For one-hot observations, the name of each symbol, to show in place of pictures.
+            An agent's Discrete observations have their numbers.
     """
     expert = _expert(source)
-    shown = sorted(_commonest(expert.transitions(), top))
-    tiles = Tiles(expert.pictures[shown])
-    across, down = tiles.width + 0.15, tiles.height + _LABEL
+    shown = sorted(_commonest(_visits(expert), top))
+    tiles = Tiles(expert.pictures[shown], _labels(source, expert, labels))
+    captions = list(map(str, shown))
+    if isinstance(source, ExpertAgent):
+        actions = source.cluster_actions()
+        captions = [f"{k}, by {_brief(actions[k])}" for k in shown]
+    across, down = max(tiles.width, _units(captions)) + 0.15, tiles.height + _LABEL
     columns = min(math.ceil(math.sqrt(1.6 * len(shown) * down / across)), len(shown))
     size = (columns * across, math.ceil(len(shown) / columns) * down)
     sheet = Sheet(ax, (0, 0), size, f"{_name(expert)}: {_share(len(shown), expert)}")
     for number, cluster in enumerate(shown):
         row, column = divmod(number, columns)
         x, y = (column + 0.5) * across, row * down + 0.05 + tiles.height / 2
-        tiles.draw(sheet.ax, number, (x, y), is_marked=cluster == expert.winner)
-        sheet.write((x, y + (tiles.height + _LABEL) / 2 - 0.03), str(cluster))
+        tiles.draw(sheet, number, (x, y), is_marked=cluster == expert.winner)
+        sheet.write((x, y + (tiles.height + _LABEL) / 2 - 0.03), captions[number])
     return sheet.ax
 
 
-def transitions(source: Source, *, top: int = 60, ax: Axes | None = None) -> Axes:
+def transitions(
+    source: Source, *, top: int = 60, labels: Labels = None, ax: Axes | None = None
+) -> Axes:
     """Draw the transition graph on a ring, which follows the likeliest transitions clockwise.
 
     An arrow is thicker for a likelier next cluster, and left out below 5%.
@@ -61,12 +73,14 @@ def transitions(source: Source, *, top: int = 60, ax: Axes | None = None) -> Axe
         top: Of more clusters than this, the commonest are shown.
     """
     expert = _expert(source)
-    graph = expert.transitions()
-    visits = graph.sum(axis=0) + graph.sum(axis=1)
-    ring = _tour(graph, [k for k in _commonest(graph, top) if visits[k] > 0])
-    if not ring:
+    visits = _visits(expert)
+    shown = [k for k in _commonest(visits, top) if visits[k] > 0]
+    if not shown:
         raise ValueError("the Expert has learned no sequence yet; run it on a stream that changes")
-    tiles = Tiles(expert.pictures[ring])
+    graph = _next_shares(expert, shown)
+    order = _tour(graph)
+    ring, shares = [shown[i] for i in order], graph[np.ix_(order, order)]
+    tiles = Tiles(expert.pictures[ring], _labels(source, expert, labels))
     radius = max(1.9 * len(ring) / (2 * math.pi), 1.5)
     heading = f"{_name(expert)}: transitions between {_share(len(ring), expert)}"
     reach = radius + 1.7
@@ -75,14 +89,11 @@ def transitions(source: Source, *, top: int = 60, ax: Axes | None = None) -> Axe
     ways = np.column_stack([np.sin(angles), -np.cos(angles)])
     frames = []
     for number, (cluster, way) in enumerate(zip(ring, ways, strict=True)):
-        frames.append(
-            tiles.draw(sheet.ax, number, radius * way, is_marked=cluster == expert.winner)
-        )
+        frames.append(tiles.draw(sheet, number, radius * way, is_marked=cluster == expert.winner))
         sheet.write(
             way * (radius + 0.3 + radius / 60 + abs(way) @ [tiles.width, tiles.height] / 2),
             str(cluster),
         )
-    shares = graph[np.ix_(ring, ring)] / np.maximum(graph[ring].sum(axis=1, keepdims=True), 1e-300)
     np.fill_diagonal(shares, 0)
     for start, end in np.argwhere(shares >= _RARE):
         is_next = end == (start + 1) % len(ring) and len(ring) > 2
@@ -100,7 +111,12 @@ def transitions(source: Source, *, top: int = 60, ax: Axes | None = None) -> Axe
 
 
 def sequences(
-    source: Source, *, top: int = 8, believed: bool = False, ax: Axes | None = None
+    source: Source,
+    *,
+    top: int = 8,
+    believed: bool = False,
+    labels: Labels = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw an Expert's commonest sequences, each with its probability. The present is framed.
 
@@ -111,7 +127,7 @@ def sequences(
     found = expert.belief(top) if checks.flag("believed", believed) else expert.sequences(top)
     if not found:
         raise ValueError("the Expert has no such sequence yet; run it on a stream that changes")
-    tiles, length = Tiles(expert.pictures), len(found[0].clusters)
+    tiles, length = Tiles(expert.pictures, _labels(source, expert, labels)), len(found[0].clusters)
     down = tiles.height + _LABEL + 0.1
     heading = f"{_name(expert)}: {'believed' if believed else 'commonest'} sequences"
     sheet = Sheet(ax, (-1.9, 0), (_PITCH * length - 0.8, len(found) * down), heading)
@@ -122,7 +138,9 @@ def sequences(
     return sheet.ax
 
 
-def plan(agent: ExpertAgent, *, top: int = 6, ax: Axes | None = None) -> Axes:
+def plan(
+    agent: ExpertAgent, *, top: int = 6, labels: Labels = None, ax: Axes | None = None
+) -> Axes:
     """Draw where each Expert is and where it means to go, as of the agent's latest `act`.
 
     The bottom layer's arrows name their actions.
@@ -136,9 +154,10 @@ def plan(agent: ExpertAgent, *, top: int = 6, ax: Axes | None = None) -> Axes:
         raise ValueError("the agent is between episodes and has no plan; let it act() first")
     levels = dict.fromkeys(each.layer for each in every)
     shown = [each for level in levels for each in [i for i in every if i.layer == level][:top]]
-    rows = [Tiles(agent.hierarchy.expert(each.layer, each.index).pictures) for each in shown]
+    experts = (agent.hierarchy.expert(each.layer, each.index) for each in shown)
+    rows = [Tiles(each.pictures, _labels(agent, each, labels)) for each in experts]
     headings = [_heading(each) for each in shown]
-    actions = [[textwrap.shorten(named(a), 40, placeholder=" …") for a in i.actions] for i in shown]
+    actions = [list(map(_brief, each.actions)) for each in shown]
     pitch = max(_PITCH, _units(itertools.chain(*actions)) + 0.3)
     edges = np.cumsum([0, *(tiles.height + 3 * _LABEL for tiles in rows)])
     width = max(pitch * max(len(each.route) for each in shown) + 0.6, _units(headings))
@@ -183,7 +202,7 @@ def pictured_rules(
             "the agent has no rule for this wrapper's clips; train it through it first"
         )
     tiles = Tiles(np.array([perception.picture(rule.tail) for rule in rules]))
-    label_of = labels(clip for rule in rules for clip in rule.head)
+    label_of = short_labels(clip for rule in rules for clip in rule.head)
     texts = [f"{' + '.join(label_of[c] for c in sorted(r.head))}\nh = {r.h:.4g}" for r in rules]
     across = tiles.width + 0.5 + _units("\n".join(texts).splitlines())
     down = max(tiles.height, 0.5) + 0.2
@@ -193,7 +212,7 @@ def pictured_rules(
     for number, text in enumerate(texts):
         row, column = divmod(number, columns)
         right, y = column * across + tiles.width, (row + 0.5) * down
-        tiles.draw(sheet.ax, number, (right - tiles.width / 2, y))
+        tiles.draw(sheet, number, (right - tiles.width / 2, y))
         sheet.arrow((right, y), (right + 0.35, y))
         sheet.write((right + 0.4, y), text, "left")
     return sheet.ax
@@ -213,14 +232,46 @@ def _share(shown: int, expert: Expert) -> str:
     return f"{shown:,}{f' of {expert.clusters:,}' if shown < expert.clusters else ''} clusters"
 
 
-def _commonest(graph: Floats, top: int) -> list[int]:
-    order = np.argsort(-graph.sum(axis=0) - graph.sum(axis=1), kind="stable")
+def _brief(action: object) -> str:
+    return textwrap.shorten(named(action), 40, placeholder=" …")
+
+
+def _labels(source: Source, expert: Expert, labels: Labels) -> list[str] | None:
+    space = source._spaces[0] if isinstance(source, ExpertAgent) else None
+    is_whole = expert._wiring.tilings[0].fields == 1
+    if labels is None and isinstance(space, Discrete) and is_whole:
+        labels = range(space.start, space.start + space.n)
+    if labels is None:
+        return None
+    if len(labels) != (size := expert.pictures[0].size):
+        raise ValueError(f"there are {len(labels):,} labels; give one for each of {size:,} symbols")
+    return [printable(str(each)).replace(" ", "␣") for each in labels]
+
+
+def _visits(expert: Expert) -> Floats:
+    starts, ends, shares = expert._moves()
+    return np.asarray(
+        np.bincount(np.append(starts, ends), np.tile(shares, 2), expert.clusters), float
+    )
+
+
+def _next_shares(expert: Expert, shown: list[int]) -> Floats:
+    """Return how likely each of these clusters is after each. The whole graph may be huge."""
+    place = np.full(expert.clusters, len(shown))
+    place[shown] = range(len(shown))
+    (starts, ends, shares), graph = expert._moves(), np.zeros((len(shown) + 1,) * 2)
+    np.add.at(graph, (place[starts], place[ends]), shares)
+    return np.asarray(graph / np.maximum(graph.sum(axis=1, keepdims=True), 1e-300))[:-1, :-1]
+
+
+def _commonest(visits: Floats, top: int) -> list[int]:
+    order = np.argsort(-visits, kind="stable")
     return list(map(int, order[: checks.whole("top", top, 1, _MOST_TILES)]))
 
 
-def _tour(graph: Floats, clusters: list[int]) -> list[int]:
+def _tour(graph: Floats) -> list[int]:
     """Go from the first cluster always to the likeliest that is left."""
-    tour, left = clusters[:1], clusters[1:]
+    tour, left = [0], list(range(1, len(graph)))
     while left:
         tour.append(left.pop(int(graph[tour[-1], left].argmax())))
     return tour
@@ -234,7 +285,7 @@ def _chain(
         if cluster is None:
             sheet.write((x, y), "start" if position < present else "end", color="0.5")
         else:
-            tiles.draw(sheet.ax, cluster, (x, y), is_marked=position == present)
+            tiles.draw(sheet, cluster, (x, y), is_marked=position == present)
             sheet.write((x, y + (tiles.height + _LABEL) / 2), str(cluster))
         if position > 0:
             gap = tiles.width / 2 + 0.04

@@ -1,5 +1,7 @@
 """Small pictures of observations, laid out on one pair of axes."""
 
+import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,39 +23,62 @@ _INCHES = 0.7
 class Tiles:
     """Pictures of one shape, on one scale from black to white. NaN is pale blue.
 
-    Three channels are colours. Other arrays are drawn as their first axis by all the rest.
+    Three last channels are colours. Vectors are bars, or with ``labels`` the names of their largest
+    components. Other arrays are drawn as their first axis by all the rest.
     """
 
-    def __init__(self, pictures: NDArray[np.float32]) -> None:
-        if not (pictures.ndim == 4 and pictures.shape[3] == 3):
-            pictures = pictures.reshape(
-                len(pictures), pictures.shape[1] if pictures.ndim > 2 else 1, -1
-            )
+    def __init__(self, pictures: NDArray[np.float32], labels: Sequence[str] | None = None) -> None:
+        self._labels, self._are_vectors = labels, pictures.ndim <= 2 or labels is not None
+        if self._are_vectors:
+            pictures = pictures.reshape(len(pictures), -1)
+        elif not (pictures.ndim == 4 and pictures.shape[3] == 3):
+            pictures = pictures.reshape(*pictures.shape[:2], -1)
         known = pictures[~np.isnan(pictures)]
         low, high = float(known.min(initial=0)), float(known.max(initial=0))
         if known.size and high <= 0:
             high = float(known.max())
-        self._pictures = (pictures - low) / (high - low or 1)
-        # A long vector would otherwise be a hairline.
-        ratio = float(np.clip(pictures.shape[1] / pictures.shape[2], 1 / 3, 3))
+        self._pictures = pictures if labels else (pictures - low) / (high - low or 1)
+        self._zero = min(-low / (high - low or 1), 1)
+        # A long picture would otherwise be a hairline.
+        ratio = (
+            0.6 if self._are_vectors else float(np.clip(np.divide(*pictures.shape[1:3]), 1 / 3, 3))
+        )
         self.width, self.height = min(1, 1 / ratio), min(1, ratio)
 
-    def draw(self, ax: Axes, number: int, at: Point, *, is_marked: bool = False) -> Rectangle:
+    def draw(self, sheet: "Sheet", number: int, at: Point, *, is_marked: bool = False) -> Rectangle:
         """Return its frame."""
         left, top = at[0] - self.width / 2, at[1] - self.height / 2
-        picture = self._pictures[number]
-        ax.imshow(
-            np.nan_to_num(picture, nan=0.85) if picture.ndim == 3 else picture,
-            cmap=colormaps["gray"].with_extremes(bad=_UNKNOWN),
-            vmin=0,
-            vmax=1,
-            extent=(left, left + self.width, top + self.height, top),
-            zorder=2,
-        )
+        ax, picture, bottom = sheet.ax, self._pictures[number], top + self.height
+        if self._labels:
+            sheet.write(at, _strongest(picture, self._labels))
+        elif self._are_vectors:
+            edges = np.linspace(left, left + self.width, len(picture) + 1)
+            tops, zero = (bottom - self.height * (0.05 + 0.9 * h) for h in (picture, self._zero))
+            color = rcParams["text.color"]
+            ax.stairs(tops, edges, baseline=zero, fill=True, fc=color, ec=color, lw=0.5, zorder=2)
+        else:
+            ax.imshow(
+                np.nan_to_num(picture, nan=0.85) if picture.ndim == 3 else picture,
+                cmap=colormaps["gray"].with_extremes(bad=_UNKNOWN),
+                vmin=0,
+                vmax=1,
+                extent=(left, left + self.width, bottom, top),
+                zorder=2,
+            )
         style: dict[str, Any] = {"ec": ACCENT, "lw": 2.5} if is_marked else {"ec": "0.6", "lw": 0.5}
         frame = Rectangle((left, top), self.width, self.height, fill=False, zorder=3, **style)
         ax.add_patch(frame)
         return frame
+
+
+def _strongest(shares: NDArray[np.float32], labels: Sequence[str]) -> str:
+    """Name the symbols that matter in a mix. An unused cluster has none."""
+    order = np.argsort(-np.nan_to_num(shares), kind="stable")[:4]
+    names = [labels[i] for i in order if shares[i] >= max(0.1, shares[order[0]] / 3)]
+    lines = textwrap.wrap(
+        " ".join(names[:3] + ["…"] * (len(names) > 3)), 8, max_lines=2, placeholder="…"
+    )
+    return "\n".join(lines)
 
 
 class Sheet:
