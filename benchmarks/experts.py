@@ -66,7 +66,7 @@ def ogma_on_words(words, sizes, seed):
 def word_task(gap):
     words, three = streams.words(gap=gap), LISTENERS["hierarchy"]
     ours = {
-        "meps, two layers": [Layer(80, lookahead=1), three[1]],
+        "meps, two layers": [*LISTENERS["one-expert"], three[1]],
         "meps, three layers": three,
         "meps, one Expert with longer sequences": LISTENERS["longer-sequences"],
     }

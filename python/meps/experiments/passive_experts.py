@@ -57,14 +57,16 @@ VIDEO = Experiment(
     agents=10,
 )
 
+# The buffer holds several loops. A longer one only keeps outputs that are out of date.
+_listener = partial(Layer, lookahead=1, buffer=500)
 LISTENERS = {
-    "one-expert": [Layer(80, lookahead=1)],
-    "longer-sequences": [Layer(80, lookbehind=5, lookahead=1)],
+    "one-expert": [_listener(80)],
+    "longer-sequences": [_listener(80, lookbehind=5)],
     # Within a long silence, the parent's own present and next clusters are silence too.
     "hierarchy": [
-        Layer(80, lookahead=1, context=[1, 2]),
-        Layer(50, lookbehind=4, lookahead=1),
-        Layer(60, lookbehind=4, lookahead=1),
+        _listener(80, context=[1, 2]),
+        _listener(50, lookbehind=4),
+        _listener(60, lookbehind=4),
     ],
 }
 

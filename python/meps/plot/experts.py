@@ -67,7 +67,8 @@ def transitions(
 ) -> Axes:
     """Draw the transition graph on a ring, which follows the likeliest transitions clockwise.
 
-    An arrow is thicker for a likelier next cluster, and left out below 5%.
+    An arrow is thicker for a likelier next cluster, and left out below 5%. It is faint if it is
+    seldom taken.
 
     Args:
         top: Of more clusters than this, the commonest are shown.
@@ -94,6 +95,9 @@ def transitions(
             way * (radius + 0.3 + radius / 60 + abs(way) @ [tiles.width, tiles.height] / 2),
             str(cluster),
         )
+    flows = shares * visits[ring, None]
+    # Clusters that were left behind early in learning keep their rare transitions.
+    usual = np.quantile(flows.max(axis=1), 0.75) or 1
     np.fill_diagonal(shares, 0)
     for start, end in np.argwhere(shares >= _RARE):
         is_next = end == (start + 1) % len(ring) and len(ring) > 2
@@ -105,7 +109,7 @@ def transitions(
             connectionstyle=f"arc3,rad={0 if is_next else 0.15}",
             color=ACCENT,
             lw=0.4 + 1.4 * shares[start, end],
-            alpha=0.35 + 0.65 * shares[start, end],
+            alpha=0.08 + 0.92 * min(flows[start, end] / usual, 1),
         )
     return sheet.ax
 

@@ -50,7 +50,7 @@ class Tiles:
         left, top = at[0] - self.width / 2, at[1] - self.height / 2
         ax, picture, bottom = sheet.ax, self._pictures[number], top + self.height
         if self._labels:
-            sheet.write(at, _strongest(picture, self._labels))
+            sheet.write(at, _strongest(picture, self._labels), zorder=4)
         elif self._are_vectors:
             edges = np.linspace(left, left + self.width, len(picture) + 1)
             tops, zero = (bottom - self.height * (0.05 + 0.9 * h) for h in (picture, self._zero))
@@ -66,7 +66,9 @@ class Tiles:
                 zorder=2,
             )
         style: dict[str, Any] = {"ec": ACCENT, "lw": 2.5} if is_marked else {"ec": "0.6", "lw": 0.5}
-        frame = Rectangle((left, top), self.width, self.height, fill=False, zorder=3, **style)
+        # Filled behind names, so that no arrow runs through them.
+        style |= {"fill": bool(self._labels), "fc": rcParams["axes.facecolor"]}
+        frame = Rectangle((left, top), self.width, self.height, zorder=3, **style)
         ax.add_patch(frame)
         return frame
 
