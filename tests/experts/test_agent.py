@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import gymnasium as gym
 import numpy as np
@@ -110,6 +111,8 @@ def test_the_plan_keeps_the_latest_mask(tmp_path):
 
 def test_a_refused_demonstration_changes_nothing():
     agent = walker(Corridor(0.0, 0.0), 0)
+    agent.learn(0.5)
+    before = pickle.dumps(agent)
     for given, message in [
         (([3, 4], [1, 1, 1]), "2 observations and 3 actions"),
         (([3, 4, 9], [1, 1]), "not in Discrete"),
@@ -119,6 +122,7 @@ def test_a_refused_demonstration_changes_nothing():
         with pytest.raises(ValueError, match=message):
             agent.demonstrate(*given)
     assert agent.hierarchy.expert().sequences() == []
+    assert pickle.dumps(agent) == before
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -171,6 +175,11 @@ def test_every_space_is_seen_acted_in_and_saved(space, tmp_path):
 def test_unsupported_spaces(observed, acted, message):
     with pytest.raises((TypeError, ValueError), match=message):
         ExpertAgent(observed, acted, Layer())
+
+
+def test_a_layer_s_option_is_pointed_to_the_layer():
+    with pytest.raises(TypeError, match=r"write Layer\(exploration="):
+        ExpertAgent.for_env(Corridor(0.0, 0.0), Layer(), exploration=0.1)
 
 
 def test_an_agent_s_hierarchy_takes_no_stream():

@@ -65,7 +65,7 @@ class ExpertAgent:
     ) -> Self:
         """Make an agent for an environment's spaces. ``options`` go to `ExpertAgent`."""
         checks.instance("env", env, gym.Env)
-        for name in sorted(options.keys() & Layer.__dataclass_fields__.keys()):
+        if name := min(options.keys() & Layer.__dataclass_fields__.keys(), default=None):
             raise TypeError(f"{name!r} is an option of each layer; write Layer({name}=...)")
         checks.options(options, ExpertAgent)
         return cls(env.observation_space, env.action_space, layers, **options)
@@ -159,9 +159,11 @@ class ExpertAgent:
         stream = np.array(list(map(self._joined, [*seen, seen[-1]], acted)))
         try:
             self._hierarchy._core.run(stream, np.append(0.0, earned), True, True, 1, False)
-        finally:
-            # Also after Ctrl-C, or the next episode would continue the teacher's.
+        except KeyboardInterrupt:
+            # Or the next episode would continue the teacher's.
             self.end_episode()
+            raise
+        self.end_episode()
 
     def _joined(self, seen: Singles, acted: Floats) -> Singles:
         return np.concatenate((seen.ravel(), self._action_weight * acted), dtype=np.float32)
