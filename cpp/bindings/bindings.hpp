@@ -6,6 +6,7 @@
 #include <pybind11/stl.h>
 
 #include "meps/walk/history.hpp"
+#include "meps/walk/record.hpp"
 
 namespace meps::bindings {
 
@@ -19,6 +20,7 @@ void bind_training(py::module_& module);
 void bind_hamiltonians(py::module_& module);
 void bind_photons(py::module_& module);
 void bind_experts(py::module_& module);
+void bind_thought(py::module_& module);
 
 /// An agent that Python code may reach while it is at work: from another thread once the GIL is
 /// released, or from a signal handler.
@@ -147,6 +149,23 @@ py::array_t<T> to_array(std::vector<T> values) {
                             [](void* each) { delete static_cast<std::vector<T>*>(each); });
     const std::vector<T>* kept = owned.release();
     return py::array_t<T>(static_cast<py::ssize_t>(kept->size()), kept->data(), owner);
+}
+
+inline py::tuple arrays(Record record) {
+    return py::make_tuple(to_array(std::move(record.rewards)), to_array(std::move(record.returns)),
+                          to_array(std::move(record.lengths)),
+                          to_array(std::move(record.layer_rewards)));
+}
+
+/// Runs `job` without the GIL, taking it back only to look for Ctrl-C and to report progress.
+template <class Job>
+auto released(const py::function& report, Job job) {
+    const py::gil_scoped_release release;
+    return job([&](std::uint64_t done) {
+        const py::gil_scoped_acquire acquire;
+        check_signals();
+        report(done);
+    });
 }
 
 }  // namespace meps::bindings

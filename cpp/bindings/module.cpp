@@ -31,4 +31,5 @@ PYBIND11_MODULE(_core, module) {
     bind_hamiltonians(module);
     bind_photons(module);
     bind_experts(module);
+    bind_thought(module);
 }

@@ -5,23 +5,6 @@
 namespace meps::bindings {
 namespace {
 
-py::tuple arrays(Record record) {
-    return py::make_tuple(to_array(std::move(record.rewards)), to_array(std::move(record.returns)),
-                          to_array(std::move(record.lengths)),
-                          to_array(std::move(record.layer_rewards)));
-}
-
-/// Runs `job` without the GIL, taking it back only to look for Ctrl-C and to report progress.
-template <class Job>
-Record released(const py::function& report, Job job) {
-    const py::gil_scoped_release release;
-    return job([&](std::uint64_t done) {
-        const py::gil_scoped_acquire acquire;
-        check_signals();
-        report(done);
-    });
-}
-
 // Other Python threads go on meanwhile, so the workers get copies of whatever is not held.
 
 py::tuple train_one(SharedAgent& shared, Task& task, const Plan plan, const py::function& report,

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from meps import envs, experts, explain, export, storage, tables
+from meps import envs, experts, explain, export, storage, tables, thought
 from meps.agent import Agent
 from meps.clips import OneOf, SomeOf, WalkError
 from meps.coupling import Coupling
@@ -46,6 +46,7 @@ __all__ = [
     "load",
     "storage",
     "tables",
+    "thought",
     "train",
     "train_ensemble",
 ]

@@ -47,7 +47,9 @@ def choice(name: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
-def options(given: Collection[str], *families: type) -> None:
+def options(
+    given: Collection[str], *families: type, symbols: Mapping[str, str] = _PAPERS_SYMBOLS
+) -> None:
     """Refuse a keyword that none of these classes takes."""
     if not given:
         return
@@ -58,7 +60,7 @@ def options(given: Collection[str], *families: type) -> None:
         if parameter.kind == parameter.KEYWORD_ONLY
     ]
     for name in sorted(set(given).difference(known)):
-        spelt = _PAPERS_SYMBOLS.get(name, "")
+        spelt = symbols.get(name, "")
         advice = (
             f"; write {spelt}" if spelt.split("=")[0] in known else f". {suggestion(name, known)}"
         )
@@ -109,6 +111,12 @@ def per_pair(name: str, value: Any, pairs: int) -> list[float]:
             f"layers, of which the memory has {pairs}"
         )
     return [number(name, each) for each in value]
+
+
+def total_reward(reward: Any) -> float:
+    """Return a reward, or the sum of its parts."""
+    parts = reward if type(reward) is not float and is_list(reward) else [reward]
+    return sum(number("the reward", part) for part in parts)
 
 
 def seed_or_entropy(seed: object) -> int:

@@ -18,6 +18,7 @@ from meps import _core, checks
 from meps.bins import Binning, Bins
 from meps.cases.columns import MISSING
 from meps.cases.spaces import CaseSpace, ClassSpace
+from meps.labelled import Labelled
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,20 @@ class Factor:
     def size(self) -> int:
         return len(self.labels) + self.is_column
 
+    def offset(self, number: Any) -> int:
+        """Return the place of a number among the values, from 0."""
+        if not self.start <= number < self.start + self.size or number % 1:
+            raise ValueError(
+                f"{self.name} is {number}; give an integer from {self.start} to "
+                f"{self.start + self.size - 1}"
+            )
+        return int(number) - self.start
+
+    def clip(self, offset: int) -> str:
+        if not self.is_column:
+            return f"{self.name}={self.labels[offset]}"
+        return str(self.labels[offset - 1]) if offset else f"{self.name} missing"
+
 
 class Flat(abc.ABC):
     """A space, flattened. `name` stands for it in errors and in the names of its factors."""
@@ -53,6 +68,13 @@ class Flat(abc.ABC):
 
     @abc.abstractmethod
     def decode(self, row: list[int]) -> Any: ...
+
+    def offsets(self, value: Any) -> tuple[int, ...]:
+        return tuple(map(Factor.offset, self.factors, self.encode(value)))
+
+    def numbers(self, value: Any) -> list[Any]:
+        """Return the value's row, but with a Box's components as they are."""
+        return self.encode(value)
 
     def key(self, row: list[int]) -> Hashable:
         """Return the decoded value in a form that can key a dict."""
@@ -125,13 +147,7 @@ class _Integers(Flat):
             except TypeError:
                 pass
         row = _numbers(self.name, value, self._shape).ravel().tolist()
-        for number, factor in zip(row, self.factors, strict=True):
-            if not factor.start <= number < factor.start + factor.size or number % 1:
-                raise ValueError(
-                    f"{factor.name} is {number}; give an integer from {factor.start} to "
-                    f"{factor.start + factor.size - 1}"
-                )
-        return [int(number) for number in row]
+        return [f.start + f.offset(number) for number, f in zip(row, self.factors, strict=True)]
 
     def encode_key(self, action: Any) -> list[int]:
         return self.encode(_unflattened(action, self._shape))
@@ -143,7 +159,8 @@ class _Integers(Flat):
 class _Discrete(_Integers):
     def __init__(self, space: "spaces.Discrete[Any]", name: str) -> None:
         values = range(int(space.start), int(space.start) + int(space.n))
-        super().__init__(space, name, [Factor(name, values, values.start)])
+        labels = space.labels if isinstance(space, Labelled) else values
+        super().__init__(space, name, [Factor(name, labels, values.start)])
 
     def encode(self, value: Any) -> list[int]:
         if type(value) is int or type(value) is np.int64:
@@ -197,11 +214,14 @@ class _Binned(Flat):
         self._cuts = [bins.edges[1:-1] for bins in self._bins]
         self.factors = [Factor(b.name, b.labels(), cuts=b.edges[1:-1]) for b in self._bins]
 
-    def encode(self, value: Any) -> list[int]:
+    def numbers(self, value: Any) -> list[Any]:
         row = _numbers(self.name, value, self._space.shape).ravel().tolist()
         if not all(map(math.isfinite, row)):
             raise ValueError(f"{self.name} is {checks.brief(row)}; give finite numbers")
-        return list(map(bisect.bisect_right, self._cuts, row))
+        return row
+
+    def encode(self, value: Any) -> list[int]:
+        return list(map(bisect.bisect_right, self._cuts, self.numbers(value)))
 
     def encode_key(self, action: Any) -> list[int]:
         value = _unflattened(action, self._space.shape)
@@ -238,6 +258,9 @@ class _Product(Flat):
 
     def encode(self, value: Any) -> list[int]:
         return [n for part, each in self._paired(self.name, value) for n in part.encode(each)]
+
+    def numbers(self, value: Any) -> list[Any]:
+        return [n for part, each in self._paired(self.name, value) for n in part.numbers(each)]
 
     def decode(self, row: list[int]) -> Any:
         values = (part.decode(row[at]) for part, at in zip(self._parts, self._slices, strict=True))
@@ -279,8 +302,17 @@ def flatten(space: spaces.Space[Any], name: str, bins: Bins | None = None) -> Fl
     flat = _flatten(space, name, binning)
     binning.finish()
     flat.bins = binning.spelt_out or None
+    return _not_empty(flat, space)
+
+
+def unbinned(space: spaces.Space[Any], name: str) -> Flat:
+    """Flatten a space for `Flat.numbers`. The factors that have cuts are a Box's components."""
+    return _not_empty(_flatten(space, name, Binning("bins", 1)), space)
+
+
+def _not_empty(flat: Flat, space: spaces.Space[Any]) -> Flat:
     if not flat.factors:
-        raise ValueError(f"{name} has the empty space {space}; give it at least one part")
+        raise ValueError(f"{flat.name} has the empty space {space}; give it at least one part")
     return flat
 
 

@@ -7,7 +7,7 @@
 
 namespace meps {
 
-enum class Role : std::uint64_t { agent = 1, environment = 2 };
+enum class Role : std::uint64_t { agent = 1, environment = 2, thought = 3 };
 
 /// The output function of SplitMix64: a bijection that spreads every bit over the whole word.
 constexpr std::uint64_t scramble(std::uint64_t x) {

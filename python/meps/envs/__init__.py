@@ -8,8 +8,10 @@ from meps.envs.maintenance import ComputerMaintenance, Scenario
 from meps.envs.pictured import PicturedInvasionGame
 from meps.envs.teleport import TeleportGrid
 from meps.envs.track import RaceTrack
+from meps.envs.xor import XOR
 
 __all__ = [
+    "XOR",
     "ComputerMaintenance",
     "DeceptiveInvasionGame",
     "GridWorld",
@@ -30,5 +32,6 @@ for _env in (
     PlainInvasionGame,
     RaceTrack,
     TeleportGrid,
+    XOR,
 ):
     gym.register(f"meps/{_env.__name__}-v0", entry_point=f"meps.envs:{_env.__name__}")

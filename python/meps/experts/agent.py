@@ -42,6 +42,9 @@ class ExpertAgent:
     True
     """
 
+    _remembers = True
+    """Its choice depends on the observations before, so it cannot be asked about a later one."""
+
     def __init__(
         self,
         observation_space: gym.Space[Any],
@@ -114,9 +117,7 @@ class ExpertAgent:
 
     def learn(self, reward: float | Sequence[float]) -> None:
         """Note what the last action earned, or the parts of that. A negative reward punishes."""
-        parts: Any = reward if type(reward) is not float and checks.is_list(reward) else [reward]
-        total = self._reward + sum(checks.number("the reward", part) for part in parts)
-        self._reward = checks.number("the reward", total)
+        self._reward = checks.number("the reward", self._reward + checks.total_reward(reward))
 
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
         """Learn where the last action led, and keep later sequences apart from this episode's.

@@ -8,6 +8,7 @@ from gymnasium import spaces as gym_spaces
 from meps import checks
 from meps.experts import arrays
 from meps.experts.arrays import Singles
+from meps.labelled import Labelled
 
 
 class Senses:
@@ -35,7 +36,7 @@ def _is_supported(space: gym_spaces.Space[Any]) -> bool:
     if type(space) is gym_spaces.Tuple:
         return all(map(_is_supported, space))
     plain = (gym_spaces.Box, gym_spaces.Discrete, gym_spaces.MultiDiscrete, gym_spaces.MultiBinary)
-    return type(space) in plain
+    return type(space) in (*plain, Labelled)
 
 
 def _one_hot(position: int, size: Any) -> Singles:

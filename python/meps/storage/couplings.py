@@ -10,6 +10,7 @@ from meps import checks
 from meps.cases.columns import Column
 from meps.cases.spaces import CaseSpace, ClassSpace
 from meps.coupling import Coupling
+from meps.labelled import Labelled
 from meps.storage.memories import texts
 
 
@@ -51,6 +52,8 @@ def stored_space(space: gym.Space[Any]) -> dict[str, Any]:
         case ClassSpace():
             named = {"target": space.target, "classes": space.classes}
             return {"kind": "classes", **named, "commonest": space.commonest}
+        case Labelled():
+            return {"kind": "labelled", "labels": space.labels, "start": space.start}
         case spaces.Discrete():
             return {"kind": "Discrete", "n": np.asarray(space.n), "start": space.start}
         case spaces.MultiDiscrete():
@@ -79,6 +82,8 @@ def restored_space(state: dict[str, Any]) -> gym.Space[Any]:
         case "classes":
             (target,) = texts([state["target"]])
             return ClassSpace(target, texts(state["classes"]), state["commonest"])
+        case "labelled":
+            return Labelled(texts(state["labels"]), start=state["start"])
         case "Discrete":
             return spaces.Discrete(state["n"].item(), start=state["start"], dtype=state["n"].dtype)
         case "MultiDiscrete":

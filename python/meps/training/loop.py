@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, TypeAlias, cast, runtime_checkable
 
 import gymnasium as gym
 import numpy as np
@@ -169,6 +169,10 @@ def run(
     report: Callable[[int], None],
     interval: _core.Interval | None = None,
 ) -> Record:
+    # A family may bring a loop of its own, which returns None for a run that it cannot take.
+    own_loop = getattr(agent, "_run_natively", None)
+    if own_loop and (record := own_loop(env, budget, seed, use_mask, report)):
+        return cast(Record, record)
     found = None if use_mask else native.find(agent, env)
     if found is None:
         return _run_in_python(agent, env, budget, seed, use_mask, report, interval)
@@ -192,9 +196,11 @@ def _run_in_python(
     by_steps = budget.by_steps
     steps = episodes = 0
     observation, info = env.reset(seed=seed)
+    # Steps from before the reset have earned none of this run's rewards.
     if (walker := classical_part(agent)) is not None:
-        # Walks from before the reset have earned none of this run's rewards.
         walker._core.end_episode()
+    elif getattr(agent, "_is_within_episode", False):
+        agent.end_episode(truncated=True)
     running = False
     try:
         while steps < budget.steps and episodes < budget.episodes:

@@ -17,19 +17,27 @@ class Native(NamedTuple):
     names: ClipNames
 
 
-def _is_unaltered(thing: object, *methods: str) -> bool:
+def is_unaltered(thing: object, *methods: str) -> bool:
     """Whether the class itself, not a base, vouches that C++ does what these methods do."""
     vouched = vars(type(thing)).get("_runs_natively", False)
     return vouched and vars(thing).keys().isdisjoint(methods)
 
 
-def find(agent: Any, env: Any) -> Native | None:
+def as_before_make(env: Any) -> tuple[Any, int]:
+    """Return what is inside the wrappers that `gym.make` adds, and their time limit."""
     time_limit = _core.unlimited
     while type(env) in _ADDED_BY_MAKE and vars(env).keys().isdisjoint(("step", "reset")):
         if isinstance(env, wrappers.TimeLimit):
             time_limit = min(time_limit, env._max_episode_steps)
         env = env.env
-    if _is_unaltered(env, "reset", "step") and _is_unaltered(agent, "act", "learn", "end_episode"):
+    return env, time_limit
+
+
+def find(agent: Any, env: Any) -> Native | None:
+    env, time_limit = as_before_make(env)
+    if not (hasattr(env, "_task") and hasattr(agent, "_native_core")):
+        return None
+    if is_unaltered(env, "reset", "step") and is_unaltered(agent, "act", "learn", "end_episode"):
         core = agent._native_core(env)
         return None if core is None else Native(core, env._task, time_limit, agent.memory._names)
     return None

@@ -1,0 +1,221 @@
+#include "bindings.hpp"
+#include "meps/thought/rollouts.hpp"
+
+namespace meps::bindings {
+namespace {
+
+using namespace meps::thought;
+
+struct SharedLinearAgent {
+    LinearAgent agent;
+    bool busy = false;
+
+    [[nodiscard]] Claim claim() { return {busy, "the agent"}; }
+};
+
+/// The indices and the values of the active features.
+using Features = std::pair<std::vector<std::uint32_t>, std::vector<double>>;
+using Mask = std::optional<std::vector<std::uint8_t>>;
+
+Input as_input(const LinearAgent& agent, const Features& features, const Mask& mask = {}) {
+    const Sizes& sizes = agent.sizes();
+    if (features.first.size() != sizes.active || features.second.size() != sizes.active ||
+        (mask && mask->size() != sizes.actions))
+        refuse("the observation or the mask does not fit the agent");
+    const Input input{features.first.data(), features.second.data(), mask ? mask->data() : nullptr};
+    check_input(sizes, input);
+    return input;
+}
+
+/// Calls visit(name, array) on each array of a state.
+template <class Visit>
+void visit_arrays(LinearAgent::State& state, Visit visit) {
+    for (const auto& [name, linear] :
+         {std::pair{"policy", &state.policy}, {"value", &state.value}}) {
+        visit(name + std::string("_weights"), linear->weights);
+        visit(name + std::string("_mean"), linear->mean);
+        visit(name + std::string("_square"), linear->square);
+    }
+    Batch& batch = state.batch;
+    visit("indices", batch.indices);
+    visit("values", batch.values);
+    visit("allowed", batch.allowed);
+    visit("rows", batch.rows);
+    visit("actions", batch.actions);
+    visit("rewards", batch.rewards);
+    visit("ends", batch.ends);
+    visit("sequels", batch.sequels);
+}
+
+py::dict as_dict(LinearAgent::State state) {
+    py::dict result("policy_steps"_a = state.policy.steps, "value_steps"_a = state.value.steps);
+    result["random"] = to_array(std::vector(state.random.begin(), state.random.end()));
+    visit_arrays(state, [&](const std::string& name, auto& values) {
+        result[name.c_str()] = to_array(std::move(values));
+    });
+    return result;
+}
+
+LinearAgent::State as_state(const py::dict& stored) {
+    LinearAgent::State state;
+    state.policy.steps = stored["policy_steps"].cast<std::uint64_t>();
+    state.value.steps = stored["value_steps"].cast<std::uint64_t>();
+    state.random = stored["random"].cast<Random::State>();
+    visit_arrays(
+        state, [&](const std::string& name, auto& values) { read(stored[name.c_str()], values); });
+    return state;
+}
+
+PpoSettings as_settings(const py::dict& options) {
+    PpoSettings settings;
+    const auto take = [&](const char* name, auto& value) {
+        value = options[name].cast<std::decay_t<decltype(value)>>();
+    };
+    take("learning_rate", settings.learning_rate);
+    take("discount", settings.discount);
+    take("gae_lambda", settings.gae_lambda);
+    take("entropy_bonus", settings.entropy_bonus);
+    take("clip", settings.clip);
+    take("batch", settings.batch);
+    take("batch_steps", settings.batch_steps);
+    take("epochs", settings.epochs);
+    take("bias", settings.bias);
+    take("bootstrap", settings.bootstrap);
+    return settings;
+}
+
+/// Binds a call that has the agent to itself.
+template <class Result, class... Arguments>
+auto claimed(Result (*call)(LinearAgent&, Arguments...)) {
+    return [call](SharedLinearAgent& self, Arguments... arguments) {
+        const Claim claim = self.claim();
+        return call(self.agent, arguments...);
+    };
+}
+
+void bind_linear_agent(py::module_& module) {
+    py::class_<Sizes>(module, "LinearSizes").def(py::init<std::size_t, std::size_t, std::size_t>());
+
+    py::class_<SharedLinearAgent>(module, "LinearAgent")
+        .def(py::init([](const Sizes& sizes, const py::dict& options, const py::dict& state) {
+            return SharedLinearAgent{LinearAgent(sizes, as_settings(options), as_state(state))};
+        }))
+        .def_static("initial_state",
+                    [](const Sizes& sizes, bool bias, std::uint64_t seed) {
+                        return as_dict(LinearAgent::initial_state(sizes, bias, seed));
+                    })
+        .def("state", claimed(+[](LinearAgent& self) { return as_dict(self.state()); }))
+        .def("weights", claimed(+[](LinearAgent& self) { return to_array(self.policy().weights); }))
+        .def("value_steps", claimed(+[](LinearAgent& self) { return self.value().steps; }))
+        .def("is_within_episode",
+             claimed(+[](LinearAgent& self) { return self.is_within_episode(); }))
+        .def("reseed", claimed(+[](LinearAgent& self, std::uint64_t seed) { self.reseed(seed); }))
+        .def("set_mode", claimed(+[](LinearAgent& self, bool learns, bool is_greedy) {
+                 self.set_mode(is_greedy ? Mode::greedy : learns ? Mode::learning : Mode::frozen);
+             }))
+        .def("act", claimed(+[](LinearAgent& self, const Features& features, const Mask& mask) {
+                 return self.act(as_input(self, features, mask));
+             }))
+        .def("learn", claimed(+[](LinearAgent& self, double reward) { self.learn(reward); }))
+        .def("end_episode",
+             claimed(+[](LinearAgent& self, const std::optional<Features>& last, bool truncated) {
+                 const Input input = last ? as_input(self, *last) : Input{};
+                 self.end_episode(last ? &input : nullptr, truncated);
+             }))
+        .def("probabilities",
+             claimed(+[](LinearAgent& self, const Features& features, const Mask& mask) {
+                 const double* found = self.probabilities(as_input(self, features, mask));
+                 return std::vector(found, found + self.sizes().actions);
+             }))
+        .def("value", claimed(+[](LinearAgent& self, const Features& features) {
+                 const Input input = as_input(self, features);
+                 return value_of(self.sizes(), self.value().weights.data(), input);
+             }))
+        .def("gradients", claimed(+[](LinearAgent& self, const Array<double>& policy,
+                                      const Array<double>& value) {
+                 return self.gradients(flattened(policy), flattened(value));
+             }));
+}
+
+py::array_t<float> next_thought(Transformer& self, const Array<float>& state,
+                                const Array<float>& thought, const Array<float>& action) {
+    const auto width = static_cast<py::ssize_t>(self.width());
+    if (state.size() != width || thought.size() != width || action.size() != width)
+        refuse("a token has ", width, " numbers");
+    return py::array_t<float>(width,
+                              self.next_thought(state.data(), thought.data(), action.data()));
+}
+
+using TransitionTuple = std::tuple<double, std::uint32_t, double, bool>;
+
+FiniteMdp make_mdp(const Array<double>& start,
+                   const std::vector<std::vector<std::vector<TransitionTuple>>>& tuples) {
+    std::vector<std::vector<std::vector<Transition>>> transitions;
+    for (const auto& by_action : tuples) {
+        auto& lists = transitions.emplace_back();
+        for (const auto& choices : by_action) {
+            auto& list = lists.emplace_back();
+            for (const auto& [probability, state, reward, terminated] : choices)
+                list.push_back(Transition{probability, state, reward, terminated});
+        }
+    }
+    return FiniteMdp(flattened(start), transitions);
+}
+
+/// NumPy's bitgen_t, which its C interface documents.
+struct BitGenerator {
+    void* state;
+    std::uint64_t (*next_uint64)(void*);
+    std::uint32_t (*next_uint32)(void*);
+    double (*next_double)(void*);
+    std::uint64_t (*next_raw)(void*);
+};
+
+py::tuple roll_out(SharedLinearAgent& self, const FiniteMdp& mdp, ThoughtGraph graph,
+                   std::uint32_t state, const py::capsule& capsule, const Patience patience,
+                   const Plan plan, const py::function& report) {
+    const Claim claim = self.claim();
+    const auto* source =
+        static_cast<const BitGenerator*>(PyCapsule_GetPointer(capsule.ptr(), "BitGenerator"));
+    if (!source) throw py::error_already_set();
+    const auto uniform = [source] { return source->next_double(source->state); };
+    Rollouts done = released(report, [&](const Progress& progress) {
+        return train(self.agent, mdp, graph, state, uniform, patience, plan, progress);
+    });
+    return py::make_tuple(arrays(std::move(done.record)), done.thought_shares, done.was_cut_off);
+}
+
+}  // namespace
+
+void bind_thought(py::module_& module) {
+    module.attr("max_linear_number") = max_number;
+    module.attr("max_linear_weights") = max_weights;
+    module.attr("kept_shares") = kept_shares;
+    bind_linear_agent(module);
+
+    py::class_<Transformer>(module, "Transformer")
+        .def(py::init([](std::size_t width, std::size_t heads, std::size_t hidden,
+                         std::size_t layers, const Array<float>& weights) {
+            return Transformer({width, heads, hidden, layers}, flattened(weights));
+        }))
+        .def("next_thought", &next_thought);
+
+    py::class_<ThoughtGraph::Nodes>(module, "ThoughtNodes")
+        .def(py::init<std::vector<std::uint32_t>, std::vector<double>, std::vector<Node>>());
+    py::class_<ThoughtGraph>(module, "ThoughtGraph")
+        .def(py::init<const Sizes&, ThoughtGraph::Nodes, std::vector<Node>>())
+        .def(py::init<const Sizes&, ThoughtGraph::Nodes, Transformer, std::vector<float>,
+                      std::vector<float>>());
+    py::class_<FiniteMdp>(module, "FiniteMdp").def(py::init(&make_mdp));
+    py::class_<Patience>(module, "Patience").def(py::init<std::uint64_t, double, bool>());
+    module.def("roll_out", &roll_out);
+
+    module.def("uniforms", [](std::uint64_t seed, std::size_t count) {
+        Random random(seed, Role::thought);
+        std::vector<double> numbers(count);
+        for (double& number : numbers) number = random.uniform();
+        return to_array(std::move(numbers));
+    });
+}
+
+}  // namespace meps::bindings

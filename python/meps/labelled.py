@@ -1,0 +1,20 @@
+"""A Discrete space whose values have names."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from gymnasium import spaces
+
+from meps import checks
+
+
+class Labelled(spaces.Discrete[np.int64]):
+    """Any library takes it for plain integers. An agent names its clips by the labels."""
+
+    def __init__(self, labels: Iterable[str], *, start: int = 0) -> None:
+        self.labels = tuple(labels)
+        super().__init__(len(self.labels), start=start)
+
+    def __repr__(self) -> str:
+        start = f", start={self.start}" if self.start else ""
+        return f"Discrete({self.n}{start}) labelled {checks.brief(self.labels)}"

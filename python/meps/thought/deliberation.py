@@ -1,0 +1,112 @@
+"""What an agent would think before it acts."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from meps.explain.explanation import part
+from meps.explain.layout import Block, Shown, joined, percent
+from meps.thought.scores import Scores
+
+
+class ThoughtStep(NamedTuple):
+    """One thought action, or the environment action that ends a chain."""
+
+    thought: Any
+    """The thought state in which it is taken."""
+    action: int
+    name: str
+    """The action's."""
+    probability: float
+    explanation: Any
+    """What the agent's own ``explain`` says of this step, or None if it has none."""
+
+    def _because(self) -> str:
+        """The tail of the likeliest hyperedge, or the feature that adds most."""
+        if isinstance(self.explanation, Scores):
+            leads = self.explanation.contributions
+            best = max(leads, key=leads.__getitem__, default="")
+            return best if leads.get(best, 0) > 0 else ""
+        chains = getattr(self.explanation, "chains", ())
+        return joined(chains[0].steps[0][0]) if chains and chains[0].steps else ""
+
+
+class ThoughtChain(NamedTuple):
+    """Thoughts in order, and then an action."""
+
+    steps: tuple[ThoughtStep, ...]
+    probability: float
+
+    @property
+    def thoughts(self) -> tuple[str, ...]:
+        """The names of its thought actions."""
+        return tuple(step.name for step in self.steps[:-1])
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Deliberation(Shown):
+    """What `ThoughtMDP.explain` returns. Actions are those of the wrapper's action space."""
+
+    action: int
+    """The environment action that is explained."""
+    probabilities: dict[int, float]
+    """Of each environment action, after any thoughts. The likeliest is first."""
+    cut_off: float
+    """The probability that the agent is cut off before it acts."""
+    expected_thoughts: float
+    chains: tuple[ThoughtChain, ...]
+    """The likeliest that end in the action, likeliest first."""
+    exact: bool
+    """False if there were too many thoughts to follow all, and a sample stood for them."""
+    _labels: dict[int, str] = field(compare=False)
+    _states: tuple[tuple[str, ...], ...] = field(compare=False)
+    """By chain and step, its thought state in words."""
+
+    @property
+    def probability(self) -> float:
+        """Of the action."""
+        return self.probabilities.get(self.action, 0.0)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields as lists, text and numbers, fit for JSON."""
+        chains = [
+            {"steps": list(map(_as_dict, chain.steps, states)), "probability": chain.probability}
+            for chain, states in zip(self.chains, self._states, strict=True)
+        ]
+        return {
+            "action": self.action,
+            "probability": self.probability,
+            "actions": [{"action": a, "probability": p} for a, p in self.probabilities.items()],
+            "cut_off": self.cut_off,
+            "expected_thoughts": self.expected_thoughts,
+            "chains": chains,
+            "exact": self.exact,
+        }
+
+    def _blocks(self) -> Iterator[Block]:
+        if not self.exact:
+            yield Block("Estimate: a sample stands for the many thoughts. Each chain is exact.")
+        shown = dict(itertools.islice(self.probabilities.items(), 5))
+        shown[self.action] = self.probability
+        rows = [([percent(p)], [f"action={self._labels[a]}"]) for a, p in shown.items()]
+        if self.cut_off >= 0.0005:
+            rows.append(([percent(self.cut_off)], ["none: it thinks until it is cut off"]))
+        title = part("Actions", len(shown), len(self.probabilities))
+        yield Block(f"{title}, after {self.expected_thoughts:.1f} thoughts on average", (), rows)
+        for number, (chain, states) in enumerate(zip(self.chains, self._states, strict=True)):
+            rank = "Next likeliest" if number else "Likeliest"
+            title = f"{rank} thoughts to action={self._labels[self.action]}"
+            yield Block(f"{title}: {percent(chain.probability)}", (), list(_told(chain, states)))
+
+
+def _as_dict(step: ThoughtStep, state: str) -> dict[str, Any]:
+    plain = {"action": step.action, "name": step.name, "probability": step.probability}
+    return {"thought": state, **plain, "because": step._because() or None}
+
+
+def _told(chain: ThoughtChain, states: tuple[str, ...]) -> Iterator[tuple[list[str], list[str]]]:
+    for step, following in itertools.zip_longest(chain.steps, states[1:]):
+        doing = f"action={step.name}" if following is None else f"{step.name} -> {following}"
+        because = step._because()
+        yield [percent(step.probability)], [f"{doing}, because of {because}" if because else doing]

@@ -1,0 +1,288 @@
+"""The text's agent: a linear softmax policy that learns by PPO."""
+
+import copy
+import os
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Literal, Never, Self
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from meps import _core, checks
+from meps.storage import container, couplings
+from meps.thought import rollouts
+from meps.thought.choices import Choices
+from meps.thought.features import Features
+from meps.thought.options import Options
+from meps.thought.scores import Scores
+from meps.training import native
+from meps.training.loop import Budget, Floats, Record
+
+
+class LinearAgent:
+    """Takes action a with probability softmax(weights @ features)[a], and learns by PPO.
+
+    After each batch of episodes it takes ``epochs`` steps of Adam on the whole batch, for the policy
+    and for a linear value function. The first batch trains only the latter. The defaults are those
+    of the text's FrozenLake. A call that is refused changes nothing, and neither do questions.
+
+    Args:
+        one_hot: Give each value of an integer its own feature. Otherwise the integer is the feature.
+        bias: Add a constant feature to the policy's.
+        weights: To start from, as `weights` has them. By default they are small and random.
+        selection: See `selection`.
+        batch: The episodes in a batch.
+        batch_steps: A batch ends after this many steps at the latest, even within an episode.
+        gae_lambda: Of the generalised advantage estimate. Advantages are not normalised.
+        clip: How far an update may move a probability, relative to its size, and still gain.
+        bootstrap: Let the value of its last observation follow a truncated episode.
+
+    >>> import meps
+    >>> env = gym.make("FrozenLake-v1", is_slippery=False)
+    >>> agent = LinearAgent.for_env(env, one_hot=True, seed=0)
+    >>> float(meps.train(agent, env, episodes=10_000, seed=0).returns[-1000:].mean()) > 0.9
+    True
+    """
+
+    _runs_natively = True
+
+    def __init__(
+        self,
+        observation_space: gym.Space[Any],
+        action_space: gym.Space[Any],
+        *,
+        one_hot: bool = False,
+        bias: bool = False,
+        weights: ArrayLike | None = None,
+        selection: Literal["sample", "greedy"] = "sample",
+        learning_rate: float = 0.01,
+        batch: int = 50,
+        batch_steps: int = 100_000,
+        epochs: int = 3,
+        discount: float = 0.99,
+        gae_lambda: float = 0.95,
+        entropy_bonus: float = 0.02,
+        clip: float = 0.2,
+        bootstrap: bool = True,
+        seed: int | None = None,
+        **unknown: Never,
+    ) -> None:
+        given = locals()
+        checks.options(unknown, LinearAgent, symbols={"gamma": "discount="})
+        options = Options(**{name: given[name] for name in Options.__dataclass_fields__})
+        self._connect(observation_space, action_space, options)
+        seed = checks.seed_or_entropy(seed)
+        learned = _core.LinearAgent.initial_state(self._sizes(), options.bias, seed)
+        if weights is not None:
+            learned["policy_weights"] = self._by_feature(weights)
+        self._resume(learned, True, selection)
+
+    @classmethod
+    def for_env(cls, env: gym.Env[Any, Any], **options: Any) -> Self:
+        """Make an agent for an environment's spaces. ``options`` go to `LinearAgent`."""
+        checks.instance("env", env, gym.Env)
+        return cls(env.observation_space, env.action_space, **options)
+
+    def _connect(self, observed: Any, acted: Any, options: Options) -> None:
+        checks.instance("observation_space", observed, gym.Space)
+        checks.instance("action_space", acted, gym.Space)
+        self._spaces, self._options = (observed, acted), options
+        self._features, self._choices = Features(observed, one_hot=options.one_hot), Choices(acted)
+
+    def _sizes(self) -> _core.LinearSizes:
+        return _core.LinearSizes(self._features.size, self._features.active, self._choices.size)
+
+    def _resume(self, learned: dict[str, Any], learning: Any, selection: Any) -> None:
+        self._core = _core.LinearAgent(self._sizes(), vars(self._options), learned)
+        self._set_mode(learning, selection)
+
+    def _by_feature(self, weights: ArrayLike) -> Floats:
+        shape = (self._choices.size, self._features.size + self._options.bias)
+        try:
+            given = np.asarray(weights)
+        except ValueError:
+            given = np.asarray(None)
+        if given.dtype.kind not in "iuf" or given.shape != shape:
+            raise ValueError(
+                f"weights is {checks.brief(weights)}; give numbers of shape {shape}: a row for each "
+                f"action, with a column for each of the features {checks.brief(self.features)}"
+            )
+        padded = np.zeros((self._features.size + 1, shape[0]))
+        padded[: shape[1]] = given.T
+        return padded.ravel()
+
+    def act(self, observation: Any, *, mask: Any = None) -> Any:
+        """Draw an action. ``mask`` has Gymnasium's form for the action space."""
+        features = self._features.encode(observation)
+        return self._choices.action(self._core.act(features, self._allowed(mask)))
+
+    def _allowed(self, mask: Any) -> list[int] | None:
+        return None if mask is None else self._choices.allowed(mask).tolist()
+
+    def learn(self, reward: float | Sequence[float]) -> None:
+        """Note what the last action earned, or the parts of that."""
+        self._core.learn(reward if type(reward) is float else checks.total_reward(reward))
+
+    def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
+        """Add the episode to the batch, and update the weights if that is now full.
+
+        Without an ``observation``, it takes the one before to have stayed.
+        """
+        last = None if observation is None else self._features.encode(observation)
+        self._core.end_episode(last, bool(truncated))
+
+    def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Hashable, float]:
+        """Return the exact probability of each action that it may take."""
+        found = self._core.probabilities(self._features.encode(observation), self._allowed(mask))
+        return {self._choices.key(number): p for number, p in enumerate(found) if p}
+
+    def value(self, observation: Any) -> float:
+        """Return the discounted return that it expects from here."""
+        return self._core.value(self._features.encode(observation))
+
+    def explain(
+        self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
+    ) -> Scores:
+        """Say how likely each action is, and what each feature adds to one's lead over its rival.
+
+        Args:
+            action: The one to explain. The default is the likeliest.
+            top: How many lines of each kind to print.
+        """
+        indices, values = features = self._features.encode(observation)
+        allowed = self._allowed(mask)
+        names = list(map(self._features.name, range(len(indices)), indices))
+        if self._options.bias:
+            names, indices, values = [*names, "bias"], [*indices, -1], [*values, 1.0]
+        weights = self._core.weights().reshape(-1, self._choices.size)[indices]
+        return Scores._of(
+            self._choices,
+            dict(zip(names, np.array(values, float)[:, None] * weights, strict=True)),
+            self._core.probabilities(features, allowed),
+            allowed,
+            None if action is None else self._choices.number(action),
+            value=self._core.value(features),
+            top=checks.whole("top", top, 1),
+        )
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of the columns of `weights`."""
+        return self._features.names() + ("bias",) * self._options.bias
+
+    @property
+    def weights(self) -> Floats:
+        """A copy of the policy's, the text's theta: by action and feature."""
+        by_feature = self._core.weights().reshape(-1, self._choices.size)
+        return by_feature[: self._features.size + self._options.bias].T
+
+    @property
+    def num_parameters(self) -> int:
+        """Of the policy."""
+        return self._choices.size * (self._features.size + self._options.bias)
+
+    @property
+    def iterations(self) -> int:
+        """The batches that it has learned from."""
+        return self._core.value_steps() // self._options.epochs
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that it was made with, except ``weights``, ``selection`` and ``seed``."""
+        return dict(vars(self._options))
+
+    @property
+    def learning(self) -> bool:
+        """Set it to False to freeze the agent."""
+        return self._learning
+
+    @learning.setter
+    def learning(self, value: bool) -> None:
+        self._set_mode(value, self._selection)
+
+    @property
+    def selection(self) -> str:
+        """Either "sample", or "greedy" for the first of the best actions and no learning."""
+        return self._selection
+
+    @selection.setter
+    def selection(self, value: Literal["sample", "greedy"]) -> None:
+        self._set_mode(self._learning, value)
+
+    def _set_mode(self, learning: object, selection: object) -> None:
+        mode = (
+            checks.flag("learning", learning),
+            checks.choice("selection", selection, ("sample", "greedy")),
+        )
+        self._core.set_mode(mode[0], mode[1] == "greedy")
+        self._learning, self._selection = mode
+
+    @property
+    def _is_within_episode(self) -> bool:
+        return self._core.is_within_episode()
+
+    def _run_natively(
+        self,
+        env: gym.Env[Any, Any],
+        budget: Budget,
+        seed: int | None,
+        use_mask: bool,
+        report: Callable[[int], None],
+    ) -> Record | None:
+        fits = self._spaces == (env.observation_space, env.action_space)
+        if not (fits and native.is_unaltered(self, "act", "learn", "end_episode")):
+            return None
+        player = rollouts.Player(self._core, self._sizes(), self._features)
+        return rollouts.run(player, env, budget, seed, use_mask, report)
+
+    def copy(self, *, seed: int | None = None) -> Self:
+        """Return an independent copy. Without a new ``seed`` it would make the same choices."""
+        twin = copy.copy(self)
+        if seed is not None:
+            twin._core.reseed(checks.seed_or_entropy(seed))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_core": self._core.state()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._resume(state["_core"], self._learning, self._selection)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the agent to a file, atomically. `meps.load` resumes it bit for bit.
+
+        The thought space belongs to the environment, and is not in the file.
+        """
+        state = {
+            "observation_space": couplings.stored_space(self._spaces[0]),
+            "action_space": couplings.stored_space(self._spaces[1]),
+            "options": self.options,
+            "learning": self._learning,
+            "selection": self._selection,
+            "learned": self._core.state(),
+        }
+        container.write(path, "linear", state)
+
+    @classmethod
+    def _restored(cls, state: dict[str, Any]) -> Self:
+        self = cls.__new__(cls)
+        spaces = (couplings.restored_space(state[f"{n}_space"]) for n in ("observation", "action"))
+        self._connect(*spaces, options=Options(**state["options"]))
+        learned = {
+            name: checks.whole(name, state["learned"][name], 0)
+            if isinstance(like, int)
+            else container.typed(name, state["learned"][name], like.dtype.type)
+            for name, like in _SMALLEST.items()
+        }
+        self._resume(learned, state["learning"], state["selection"])
+        return self
+
+    def __repr__(self) -> str:
+        sizes = f"{self._features.size:,} features and {self._choices.size:,} actions"
+        return f"<LinearAgent with {sizes}, after {self.iterations:,} iterations>"
+
+
+_SMALLEST = _core.LinearAgent.initial_state(_core.LinearSizes(1, 1, 1), False, 0)
+"""Shows the names and types of what an agent has learned."""

@@ -1,0 +1,282 @@
+"""The wrapper that makes a thought MDP of an environment."""
+
+import collections
+import copy
+import operator
+import warnings
+from collections.abc import Mapping
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from meps import _core, checks
+from meps.labelled import Labelled
+from meps.thought.choices import MAX_ACTIONS, Choices
+from meps.thought.deliberation import Deliberation
+from meps.thought.following import MAX_CHAINS, Follower
+from meps.thought.space import ThoughtSpace, fresh
+
+
+class CutOffWarning(UserWarning):
+    """An agent went on thinking until it was cut off, at no cost."""
+
+    __module__ = "meps.thought"
+
+
+class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Lets an agent think before it acts, while the environment waits.
+
+    An observation is ``{"obs": ..., "thought": ...}``. The actions are the environment's and then
+    the thought actions, in one Discrete space. A thought action pays 0, changes only the thought
+    state, and counts towards the environment's `TimeLimit`. One that is masked changes nothing, but
+    counts too. An environment action resets the thought state.
+
+    ``info`` has "action_mask", "is_thought" for the step, and "thought_steps" for the episode so far.
+
+    Args:
+        max_thoughts: After so many in a row, the mask allows no more. Another truncates the episode.
+        cutoff_reward: What that one pays.
+
+    >>> from meps.thought import ThoughtTable
+    >>> xor = gym.make("meps/XOR-v0")
+    >>> env = ThoughtMDP(xor, ThoughtTable(xor, [[1], [1]]))
+    >>> env.reset(seed=1)[0]
+    {'obs': array([0, 1]), 'thought': 0}
+    >>> env.step(2)[:3]
+    ({'obs': array([0, 1]), 'thought': 1}, 0.0, False)
+    >>> env.step(1)[:3]
+    ({'obs': array([0, 1]), 'thought': 0}, 1.0, True)
+    """
+
+    _runs_natively = True
+
+    def __init__(
+        self,
+        env: gym.Env[Any, Any],
+        thought_space: ThoughtSpace,
+        *,
+        max_thoughts: int = 100,
+        cutoff_reward: float = 0.0,
+    ) -> None:
+        checks.instance("env", env, gym.Env)
+        checks.instance("thought_space", thought_space, ThoughtSpace)
+        if not hasattr(thought_space, "_initial"):
+            raise TypeError(
+                f"{type(thought_space).__name__}.__init__ must call "
+                "super().__init__(states, actions, initial=...)"
+            )
+        self._max_thoughts = checks.whole("max_thoughts", max_thoughts, 1)
+        self._cutoff_reward = checks.number("cutoff_reward", cutoff_reward)
+        options = {"max_thoughts": max_thoughts, "cutoff_reward": cutoff_reward}
+        gym.utils.RecordConstructorArgs.__init__(
+            self, thought_space=thought_space, **options, _disable_deepcopy=True
+        )
+        gym.Wrapper.__init__(self, env)
+        self._thoughts, self._moves = thought_space, Choices(env.action_space)
+        made_for = thought_space._observed
+        if made_for is not None and made_for != env.observation_space:
+            raise ValueError(
+                f"the thought space was made for observations in {made_for}, but this environment's "
+                f"are in {env.observation_space}; make it from the environment that you wrap"
+            )
+        self._labels = _labels(self._moves, thought_space)
+        self.action_space = Labelled(self._labels, start=self._moves.start)
+        # A copy, since seeding a Dict seeds its parts.
+        states = copy.copy(thought_space.states)
+        self.observation_space = gym.spaces.Dict(obs=env.observation_space, thought=states)
+        self._step_limit = _step_limit(env)
+        self._shares: collections.deque[float] = collections.deque(maxlen=_core.kept_shares)
+        self._steps = self._thought_steps = self._in_a_row = 0
+        self._mask: NDArray[np.int8] | None = None
+        self._has_warned = False
+
+    @property
+    def thought_space(self) -> ThoughtSpace:
+        return self._thoughts
+
+    @property
+    def thought_shares(self) -> NDArray[np.float64]:
+        """By episode, the share of its steps that were thoughts. It keeps the latest million."""
+        running = [self._thought_steps / self._steps] if self._steps else []
+        return np.array([*self._shares, *running])
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        if self._steps:
+            self._shares.append(self._thought_steps / self._steps)
+        self._steps = self._thought_steps = 0
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._arrive(observation, info)
+        return self._shown(info)
+
+    def step(self, action: Any) -> tuple[dict[str, Any], SupportsFloat, bool, bool, dict[str, Any]]:
+        if self._mask is None:
+            raise gym.error.ResetNeeded("call reset() before step()")
+        number = self._number(action)
+        reward: SupportsFloat = 0.0
+        if number < self._moves.size:
+            observed, reward, terminated, truncated, info = self.env.step(
+                self._moves.action(number)
+            )
+            self._arrive(observed, info)
+        else:
+            terminated, truncated, info = False, self._in_a_row >= self._max_thoughts, {}
+            if truncated:
+                reward = self._cutoff_reward
+                self._warn_of_cutoff()
+            thought = self._next_thought(self._observation, self._thought, number, self._mask)
+            self._mask = self._mask_at(self._observation, thought, self._in_a_row + 1, self._mask)
+            self._thought = thought
+            self._in_a_row += 1
+            self._thought_steps += 1
+        self._steps += 1
+        observation, info = self._shown(info)
+        return observation, reward, terminated, truncated or self._steps >= self._step_limit, info
+
+    def explain(
+        self,
+        agent: Any,
+        observation: Any,
+        *,
+        action: Any = None,
+        mask: Any = None,
+        use_mask: bool = True,
+        top: int = 2,
+    ) -> Deliberation:
+        """Say what an agent would think, in order, and then do. Neither of the two changes.
+
+        Args:
+            agent: Any with ``action_probabilities`` whose choice depends on the observation alone.
+            observation: This wrapper's, or the environment's own for the initial thought state.
+            action: The environment action to explain. The default is the likeliest.
+            mask: The environment's own mask, or this wrapper's.
+            use_mask: Whether the agent is given the mask of each step.
+            top: How many chains of thoughts to find.
+        """
+        thought = self._thoughts.initial
+        if isinstance(observation, Mapping) and observation.keys() == {"obs", "thought"}:
+            observation, given = observation["obs"], observation["thought"]
+            if (thought := self._thoughts._member(given)) is None:
+                raise ValueError(
+                    f"the thought is {checks.brief(given)}; give a value of {self._thoughts.states}"
+                )
+        use_mask, top = checks.flag("use_mask", use_mask), checks.whole("top", top, 1, MAX_CHAINS)
+        follower = Follower(self, agent, observation, use_mask=use_mask, top=top)
+        asked = None if action is None else self._move(action)
+        return follower.follow(thought, self._allowed_moves(mask), asked)
+
+    def _move(self, action: Any) -> int:
+        is_own = isinstance(action, int | np.integer)
+        number = self._number(action) if is_own else self._moves.number(action)
+        if number >= self._moves.size:
+            raise ValueError(f"action {action} is a thought; give an action of the environment")
+        return number
+
+    def _allowed_moves(self, mask: Any) -> NDArray[np.int8]:
+        if mask is None:
+            return np.ones(self._moves.size, np.int8)
+        if isinstance(mask, np.ndarray | list) and len(mask) == len(self._labels):
+            return Choices(self.action_space).allowed(mask)
+        return self._moves.allowed(mask)
+
+    def _number(self, action: Any) -> int:
+        try:
+            number = operator.index(action) - self._moves.start
+        except TypeError:
+            number = -1
+        if not 0 <= number < len(self._labels):
+            first = self._moves.start
+            raise ValueError(
+                f"the action is {checks.brief(action)}; give an integer from {first} to "
+                f"{first + len(self._labels) - 1}"
+            )
+        return number
+
+    def _arrive(self, observation: Any, info: dict[str, Any]) -> None:
+        self._observation, self._thought = fresh(observation), self._thoughts.initial
+        self._in_a_row = 0
+        mask = info.get("action_mask")
+        # The last observation of an episode may allow nothing.
+        is_empty = self._moves.is_one and isinstance(mask, np.ndarray) and not mask.any()
+        moves = np.zeros(self._moves.size, np.int8) if is_empty else self._allowed_moves(mask)
+        self._mask = self._mask_at(self._observation, self._thought, 0, moves)
+
+    def _shown(self, info: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        own = {
+            "action_mask": fresh(self._mask),
+            "is_thought": self._in_a_row > 0,
+            "thought_steps": self._thought_steps,
+        }
+        info = info | own
+        # Training wants parts at every step or at none, and a thought has none.
+        info.pop("layer_rewards", None)
+        return {"obs": fresh(self._observation), "thought": fresh(self._thought)}, info
+
+    def _next_thought(
+        self, observation: Any, thought: Any, number: int, mask: NDArray[np.int8]
+    ) -> Any:
+        if not mask[number]:
+            return thought
+        thoughts = self._thoughts
+        given = thoughts.transition(fresh(observation), fresh(thought), number - self._moves.size)
+        if (following := thoughts._member(given)) is None:
+            raise ValueError(
+                f"the thought transition left its space: {self._labels[number]!r} led from "
+                f"{checks.brief(thought)} to {checks.brief(given)}, which is not in {thoughts.states}"
+            )
+        return following
+
+    def _mask_at(
+        self, observation: Any, thought: Any, in_a_row: int, moves: NDArray[np.int8]
+    ) -> NDArray[np.int8]:
+        """`moves` begins with the mask of the environment's actions."""
+        mask, first = np.zeros(len(self._labels), np.int8), self._moves.size
+        mask[:first] = moves[:first]
+        if in_a_row < self._max_thoughts:
+            allowed: Any = self._thoughts.allowed(fresh(observation), fresh(thought))
+            count = len(mask) - first
+            is_mask = checks.is_list(allowed) and len(allowed) == count
+            if allowed is not None and not (
+                is_mask and all(np.ndim(a) == 0 and a in (0, 1) for a in allowed)
+            ):
+                raise ValueError(
+                    f"the thought space's allowed() returned {checks.brief(allowed)}; give a 0 or "
+                    f"a 1 for each of its {count} actions"
+                )
+            mask[first:] = 1 if allowed is None else allowed
+        return mask
+
+    def _warn_of_cutoff(self) -> None:
+        if self._cutoff_reward == 0 and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"an episode was cut off after {self._max_thoughts:,} thoughts in a row. Where "
+                "acting can cost, an agent learns to stall: train with use_mask=True, or give "
+                "ThoughtMDP a cutoff_reward=",
+                CutOffWarning,
+                stacklevel=3,
+            )
+
+
+def _labels(moves: Choices, thoughts: ThoughtSpace) -> tuple[str, ...]:
+    if moves.size + len(thoughts.actions) > MAX_ACTIONS:
+        raise ValueError(f"there would be more than {MAX_ACTIONS:,} actions; offer fewer")
+    labels = tuple(map(moves.label, range(moves.size)))
+    if taken := set(labels).intersection(thoughts.actions):
+        raise ValueError(
+            f"the environment has an action {min(taken)!r} too; rename the thought action"
+        )
+    return labels + thoughts.actions
+
+
+def _step_limit(env: gym.Env[Any, Any]) -> int:
+    """The environment's own TimeLimit sees no thoughts, so the wrapper counts anew."""
+    limit = _core.unlimited
+    while isinstance(env, gym.Wrapper):
+        if isinstance(env, gym.wrappers.TimeLimit):
+            limit = min(limit, env._max_episode_steps)
+        env = env.env
+    return limit

@@ -1,0 +1,105 @@
+"""Hands a linear agent's run to C++, where the environment and its thoughts are tables."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv
+
+from meps import _core
+from meps.thought.features import Features
+from meps.thought.mdp import ThoughtMDP
+from meps.thought.table import ThoughtTable
+from meps.thought.transformer import Transformer
+from meps.training import native
+from meps.training.loop import Budget, Record
+
+_TABULAR = (FrozenLakeEnv, CliffWalkingEnv)
+"""Their reset and step do no more than draw from `initial_state_distrib` and from `P`."""
+_MAX_NODES = 2**20
+
+
+class Player(NamedTuple):
+    core: _core.LinearAgent
+    sizes: _core.LinearSizes
+    features: Features
+
+
+def run(
+    player: Player,
+    env: gym.Env[Any, Any],
+    budget: Budget,
+    seed: int | None,
+    use_mask: bool,
+    report: Callable[[int], None],
+) -> Record | None:
+    """Return what the Python loop would, or None if the run needs that loop."""
+    inner, time_limit = native.as_before_make(env)
+    mdp = None
+    if isinstance(inner, ThoughtMDP) and native.is_unaltered(inner, "reset", "step"):
+        mdp, time_limit = inner, min(time_limit, inner._step_limit)
+        inner, _ = native.as_before_make(mdp.env)
+    if not _is_tabular(inner) or (use_mask and mdp is None):
+        return None
+    states = range(int(inner.observation_space.n))
+    # Listing a node costs about as much as a step in Python.
+    affordable = min(1024 + 16 * budget.length, _MAX_NODES)
+    if (graph := _graph(player, mdp, states, affordable)) is None:
+        return None
+    moves = range(int(inner.action_space.n))
+    transitions = [[inner.P[state][move] for move in moves] for state in states]
+    world = _core.FiniteMdp(inner.initial_state_distrib, transitions)
+    patience = _core.Patience(_core.unlimited, 0, False)
+    if mdp is not None:
+        patience = _core.Patience(mdp._max_thoughts, mdp._cutoff_reward, use_mask)
+
+    env.reset(seed=seed)
+    player.core.end_episode(None, True)
+    source, plan = inner.np_random.bit_generator, budget.plan(time_limit)
+    with source.lock:
+        record, shares, was_cut_off = _core.roll_out(
+            player.core, world, graph, int(inner.s), source.capsule, patience, plan, report
+        )
+    if mdp is not None:
+        mdp._shares.extend(shares)
+        if was_cut_off:
+            mdp._warn_of_cutoff()
+    return record
+
+
+def _is_tabular(env: Any) -> bool:
+    is_plain = type(env) in _TABULAR and vars(env).keys().isdisjoint(("reset", "step"))
+    return is_plain and env.render_mode != "human"
+
+
+def _graph(
+    player: Player, mdp: ThoughtMDP | None, states: range, affordable: int
+) -> _core.ThoughtGraph | None:
+    def nodes(observations: Iterable[Any], roots: Iterable[int]) -> _core.ThoughtNodes:
+        indices, values = zip(*map(player.features.encode, observations), strict=True)
+        joined = itertools.chain.from_iterable
+        return _core.ThoughtNodes(list(joined(indices)), list(joined(values)), list(roots))
+
+    if len(states) > affordable:
+        return None
+    if mdp is None:
+        return _core.ThoughtGraph(player.sizes, nodes(states, states), [])
+    thoughts = mdp.thought_space
+    if not native.is_unaltered(thoughts, "transition", "allowed"):
+        return None
+    if isinstance(thoughts, Transformer):
+        roots = nodes(({"obs": state, "thought": thoughts.initial} for state in states), states)
+        tokens = np.ravel(list(map(thoughts._token, states))), thoughts._of_actions.ravel()
+        return _core.ThoughtGraph(
+            player.sizes, roots, thoughts._core, tokens[0].tolist(), tokens[1].tolist()
+        )
+    assert isinstance(thoughts, ThoughtTable)
+    count = len(thoughts._table_at(0))
+    if len(states) * count > affordable:
+        return None
+    pairs = ({"obs": state, "thought": z} for state in states for z in range(count))
+    children = np.ravel([state * count + thoughts._table_at(state) for state in states])
+    listed = nodes(pairs, (state * count + thoughts.initial for state in states))
+    return _core.ThoughtGraph(player.sizes, listed, children.tolist())

@@ -1,0 +1,96 @@
+"""Why a linear agent would take an action."""
+
+import itertools
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from meps.explain.explanation import part
+from meps.explain.layout import Block, Shown, percent
+from meps.thought.choices import Choices
+from meps.training.loop import Floats
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Scores(Shown):
+    """What `LinearAgent.explain` returns."""
+
+    action: Hashable
+    """The one that is explained."""
+    probabilities: dict[Hashable, float]
+    """Of each action that the mask allows, highest score first."""
+    scores: dict[Hashable, float]
+    """Likewise: weights @ features."""
+    rival: Hashable | None
+    """The best other action, if there is one."""
+    contributions: dict[str, float]
+    """By feature, its part of the action's score less the rival's. The largest are first."""
+    value: float
+    """The return that the agent expects."""
+    _labels: Mapping[Hashable, str] = field(compare=False)
+    _top: int = field(compare=False)
+
+    @classmethod
+    def _of(
+        cls,
+        choices: Choices,
+        terms: dict[str, Floats],
+        probabilities: list[float],
+        allowed: list[int] | None,
+        asked: int | None,
+        *,
+        value: float,
+        top: int,
+    ) -> Self:
+        """`terms` has each feature's part of every action's score."""
+        scores = np.sum(list(terms.values()), axis=0).tolist()
+        open_to = (n for n in range(choices.size) if allowed is None or allowed[n])
+        ranked = sorted(open_to, key=lambda n: (-probabilities[n], -scores[n]))
+        asked = ranked[0] if asked is None else asked
+        rival = next((n for n in ranked if n != asked), None)
+        leads = {} if rival is None else {f: float(t[asked] - t[rival]) for f, t in terms.items()}
+        return cls(
+            action=choices.key(asked),
+            probabilities={choices.key(n): probabilities[n] for n in ranked},
+            scores={choices.key(n): scores[n] for n in ranked},
+            rival=None if rival is None else choices.key(rival),
+            contributions=dict(sorted(leads.items(), key=lambda each: -abs(each[1]))),
+            value=value,
+            _labels={choices.key(n): f"action={choices.label(n)}" for n in (*ranked, asked)},
+            _top=top,
+        )
+
+    @property
+    def probability(self) -> float:
+        """Of the action."""
+        return self.probabilities.get(self.action, 0.0)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields as lists, text and numbers, fit for JSON."""
+        return {
+            "action": self.action,
+            "probability": self.probability,
+            "actions": [
+                {"action": action, "probability": p, "score": self.scores[action]}
+                for action, p in self.probabilities.items()
+            ],
+            "rival": self.rival,
+            "contributions": dict(self.contributions),
+            "value": self.value,
+        }
+
+    def _blocks(self) -> Iterator[Block]:
+        rows = [
+            ([percent(p), f"{self.scores[action]:.3g}"], [self._labels[action]])
+            for action, p in itertools.islice(self.probabilities.items(), self._top)
+        ]
+        yield Block(part("Actions", len(rows), len(self.scores)), ("", "score", "action"), rows)
+        if self.rival is not None:
+            largest = itertools.islice(self.contributions.items(), self._top)
+            rows = [([f"{lead + 0.0:+.3g}"], [feature]) for feature, lead in largest]
+            title = (
+                f"What speaks for {self._labels[self.action]} against {self._labels[self.rival]}"
+            )
+            yield Block(part(title, len(rows), len(self.contributions)), (), rows)

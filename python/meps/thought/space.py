@@ -1,0 +1,138 @@
+"""What an agent can think: thought states, thought actions and a thought transition."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike
+
+from meps import checks
+from meps.clips import require_distinct
+from meps.labelled import Labelled
+from meps.thought.choices import MAX_ACTIONS
+
+_ARRAYS = (spaces.Discrete, spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary)
+
+
+class ThoughtSpace:
+    """A thought space of your own. Give it functions, or subclass it and define those methods.
+
+    Args:
+        states: The Gymnasium space of the thought states; or their names, for a Discrete one.
+        actions: The number of thought actions, or their names.
+        initial: The thought state at the start, and after every environment action.
+        transition: See `transition`.
+        allowed: See `allowed`.
+
+    >>> def add(observation, parity, action):
+    ...     return (parity + observation[action]) % 2
+    >>> ThoughtSpace(["even", "odd"], ["add first", "add second"], transition=add)
+    <ThoughtSpace with 2 actions on Discrete(2) labelled ('even', 'odd')>
+    """
+
+    _observed: gym.Space[Any] | None = None
+    """The observation space that it was made for, if any."""
+
+    def __init__(
+        self,
+        states: gym.Space[Any] | Sequence[str],
+        actions: int | Sequence[str],
+        *,
+        initial: Any = 0,
+        transition: Callable[[Any, Any, int], Any] | None = None,
+        allowed: Callable[[Any, Any], ArrayLike] | None = None,
+    ) -> None:
+        if not isinstance(states, gym.Space):
+            states = Labelled(names_of("states", states, "a Gymnasium space"))
+            if isinstance(initial, str):
+                initial = states.labels.index(checks.choice("initial", initial, states.labels))
+        self._states = states
+        if isinstance(actions, int | np.integer):
+            count = checks.whole("actions", actions, 0, MAX_ACTIONS)
+            self._actions = tuple(f"think {n}" if count > 1 else "think" for n in range(count))
+        else:
+            self._actions = names_of("actions", actions, "their number")
+        self._initial = self._member(initial)
+        if self._initial is None:
+            raise ValueError(f"initial is {checks.brief(initial)}; give a value of {states}")
+        for name, function in (("transition", transition), ("allowed", allowed)):
+            if function is not None and not callable(function):
+                raise TypeError(f"{name} is {checks.brief(function)}; give a function")
+        if transition is None and type(self).transition is ThoughtSpace.transition:
+            raise TypeError(
+                "a thought space needs transition=, a function of (observation, thought, action); "
+                "or define that method in a subclass"
+            )
+        self._transition, self._allowed = transition, allowed
+
+    @property
+    def states(self) -> gym.Space[Any]:
+        return self._states
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """The names of the thought actions."""
+        return self._actions
+
+    @property
+    def initial(self) -> Any:
+        return fresh(self._initial)
+
+    def transition(self, observation: Any, thought: Any, action: int) -> Any:
+        """Return the next thought state. Thought actions count from 0 here."""
+        assert self._transition is not None
+        return self._transition(observation, thought, action)
+
+    def allowed(self, observation: Any, thought: Any) -> ArrayLike | None:
+        """Return 1 or 0 for each thought action, or None if all are available."""
+        return None if self._allowed is None else self._allowed(observation, thought)
+
+    def _member(self, thought: Any) -> Any:
+        """Return a copy of a thought state in the form of its space, or None if it is outside."""
+        states = self._states
+        if isinstance(states, spaces.Discrete) and isinstance(thought, int):
+            return int(thought) if 0 <= thought - int(states.start) < int(states.n) else None
+        if not isinstance(states, _ARRAYS):
+            return copy.deepcopy(thought) if thought in states else None
+        # Gymnasium would refuse a list, or the float64 that arithmetic makes of a float32.
+        try:
+            given = np.asarray(thought)
+        except ValueError:
+            return None
+        if given.dtype.kind not in "biuf" or given.shape != states.shape:
+            return None
+        with np.errstate(all="ignore"):
+            cast = given.astype(states.dtype)
+        is_faithful = np.isfinite(cast).all() if cast.dtype.kind == "f" else (cast == given).all()
+        if not is_faithful or cast not in states:
+            return None
+        return cast.item() if isinstance(states, spaces.Discrete) else cast
+
+    def _described(self, thought: Any) -> str:
+        if isinstance(self._states, Labelled):
+            return self._states.labels[thought - self._states.start]
+        if isinstance(thought, np.ndarray):
+            text = np.array2string(thought, 10**6, 2, True, ", ", threshold=8, sign="-")
+            return " ".join(text.split())
+        return checks.brief(thought)
+
+    def __repr__(self) -> str:
+        count = f"{len(self._actions)} action{'s' * (len(self._actions) != 1)}"
+        return f"<{type(self).__name__} with {count} on {self._states}>"
+
+
+def names_of(option: str, names: Any, otherwise: str) -> tuple[str, ...]:
+    if not (checks.is_list(names) and len(names) and all(isinstance(n, str) and n for n in names)):
+        raise TypeError(f"{option} is {checks.brief(names)}; give a list of names, or {otherwise}")
+    require_distinct(option, names)
+    return tuple(map(str, names))
+
+
+def fresh(value: Any) -> Any:
+    """Return a copy, as whoever gets an observation or a thought may keep it or write in it."""
+    if type(value) is int:
+        return value
+    return value.copy() if type(value) is np.ndarray else copy.deepcopy(value)

@@ -1,0 +1,91 @@
+"""A finite thought space, given by its table of transitions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from meps import checks, spaces
+from meps.thought.space import ThoughtSpace
+
+
+class ThoughtTable(ThoughtSpace):
+    """Looks the next thought state up, as ``transitions[thought, action]``.
+
+    Args:
+        env: Only its observation space is kept.
+        transitions: To depend on the observation too, it has an axis for each of the observation's
+            integers before those two.
+        states: Names for the thought states.
+        actions: Names for the thought actions.
+
+    The text's flag for XOR has two states and one action, which always leads to state 1:
+
+    >>> ThoughtTable(gym.make("meps/XOR-v0"), [[1], [1]]).transition((0, 1), 0, 0)
+    1
+    """
+
+    _runs_natively = True
+
+    def __init__(
+        self,
+        env: gym.Env[Any, Any],
+        transitions: ArrayLike,
+        *,
+        states: Sequence[str] | None = None,
+        actions: Sequence[str] | None = None,
+        initial: int | str = 0,
+    ) -> None:
+        checks.instance("env", env, gym.Env)
+        self._observed = env.observation_space
+        try:
+            table = np.array(transitions)
+        except ValueError:
+            table = np.array(None)
+        if table.dtype.kind not in "biu" or table.ndim < 2 or not table.size:
+            raise TypeError(
+                f"transitions is {checks.brief(transitions)}; give integers in a row for each "
+                "thought state, with a column for each thought action"
+            )
+        *by_observation, count, moves = table.shape
+        if (strays := np.argwhere((table < 0) | (table >= count))).size:
+            at = strays[0].tolist()
+            raise ValueError(
+                f"transitions{at} is {table[*at]}, which is outside the thought space; give a "
+                f"thought state from 0 to {count - 1}"
+            )
+        self._table = table.astype(np.int64)
+        self._flat = _fitting(self._observed, by_observation) if by_observation else None
+        for option, names, needed in (("states", states, count), ("actions", actions, moves)):
+            if names is not None and not (checks.is_list(names) and len(names) == needed):
+                raise ValueError(f"{option} is {checks.brief(names)}; give {needed} names")
+        super().__init__(
+            gym.spaces.Discrete(count) if states is None else states,
+            moves if actions is None else actions,
+            initial=initial,
+        )
+
+    def transition(self, observation: Any, thought: Any, action: int) -> int:
+        table = self._table_at(observation)
+        row = checks.whole("the thought", thought, 0, len(table) - 1)
+        return int(table[row, checks.whole("the action", action, 0, len(self.actions) - 1)])
+
+    def _table_at(self, observation: Any) -> Any:
+        return self._table if self._flat is None else self._table[self._flat.offsets(observation)]
+
+
+def _fitting(observed: gym.Space[Any], axes: list[int]) -> spaces.Flat:
+    flat = spaces.unbinned(observed, "obs")
+    if any(factor.cuts is not None for factor in flat.factors):
+        raise ValueError(
+            "the observation is continuous, so it cannot index transitions; give a table with two "
+            "axes, or a ThoughtSpace with a function"
+        )
+    if axes != (sizes := [factor.size for factor in flat.factors]):
+        raise ValueError(
+            f"transitions begins with axes of the lengths {axes}; give the observation's, {sizes}, "
+            "or none before the thought state's and the thought action's"
+        )
+    return flat
