@@ -215,7 +215,7 @@ class _Binned(Flat):
         self.factors = [Factor(b.name, b.labels(), cuts=b.edges[1:-1]) for b in self._bins]
 
     def numbers(self, value: Any) -> list[Any]:
-        row = _numbers(self.name, value, self._space.shape).ravel().tolist()
+        row: list[Any] = _numbers(self.name, value, self._space.shape).ravel().tolist()
         if not all(map(math.isfinite, row)):
             raise ValueError(f"{self.name} is {checks.brief(row)}; give finite numbers")
         return row

@@ -42,8 +42,10 @@ double value_of(const Sizes& sizes, const double* weights, const Input& input);
 /// Writes each action's score less the best allowed one's, or 0 if it is masked.
 void relative_scores(const Sizes& sizes, const double* weights, const Input& input, double* scores);
 
-/// Turns relative scores into probabilities.
-void softmax(std::size_t actions, const double* scores, const std::uint8_t* allowed,
-             double* probabilities);
+/// Turns the exponentials of relative scores into probabilities.
+void normalise(std::size_t actions, const std::uint8_t* allowed, double* weights);
+
+/// Adds a gradient with respect to the scores to that with respect to the features' weights.
+void add_slopes(const Sizes& sizes, const Input& input, const double* slopes, double* gradient);
 
 }  // namespace meps::thought

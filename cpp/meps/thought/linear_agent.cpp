@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "meps/walk/exponentials.hpp"
+
 namespace meps::thought {
 namespace {
 
@@ -76,7 +78,8 @@ const double* LinearAgent::probabilities(const Input& input) {
             found |= is_best;
         }
     } else {
-        softmax(actions, scores, input.allowed, result);
+        exponentials(scores, actions, 1, 0, result);
+        normalise(actions, input.allowed, result);
     }
     return result;
 }

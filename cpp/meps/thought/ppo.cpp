@@ -1,6 +1,14 @@
 #include "meps/thought/ppo.hpp"
 
+#include "meps/walk/exponentials.hpp"
+
 namespace meps::thought {
+namespace {
+
+/// Keeps the ratio of a masked action, 0 / 0, at 0.
+constexpr double tiny = 1e-100;
+
+}  // namespace
 
 void Losses::prepare(const Sizes& sizes, const PpoSettings& settings, const Batch& batch,
                      const double* value_weights) {
@@ -40,20 +48,26 @@ const std::vector<double>& Losses::policy_gradient(const Sizes& sizes, const Ppo
                                                    const double* weights) {
     const std::size_t actions = sizes.actions;
     gradient_.assign((sizes.features + 1) * actions, 0);
-    scratch_.resize(3 * actions);
-    double *scores = scratch_.data(), *p = scores + actions, *__restrict slopes = p + actions;
-    const auto add = [&](std::size_t feature, double x) {
-        double* __restrict row = &gradient_[feature * actions];
-        for (std::size_t a = 0; a < actions; ++a) row[a] += x * slopes[a];
-    };
+    // The exponentials of many rows at once fill the vectors, whatever the number of actions.
+    const std::size_t rows = visits_.size(), chunk = 1 + 512 / actions;
+    scratch_.resize((2 * chunk + 1) * actions);
+    double *all_scores = scratch_.data(), *all_weights = all_scores + chunk * actions;
+    double* __restrict slopes = all_weights + chunk * actions;
 
-    for (std::size_t row = 0; row < visits_.size(); ++row) {
+    for (std::size_t row = 0, at = chunk; row < rows; ++row, ++at) {
+        if (at == chunk) {
+            const std::size_t count = std::min(chunk, rows - row);
+            for (std::size_t i = 0; i < count; ++i)
+                relative_scores(sizes, weights, batch.input(sizes, row + i), all_scores + i * actions);
+            exponentials(all_scores, count * actions, 1, 0, all_weights);
+            at = 0;
+        }
         const Input input = batch.input(sizes, row);
-        relative_scores(sizes, weights, input, scores);
-        softmax(actions, scores, input.allowed, p);
+        double *scores = all_scores + at * actions, *p = all_weights + at * actions;
+        normalise(actions, input.allowed, p);
         double total = 0, mean_score = 0;
         for (std::size_t a = 0, cell = row * actions; a < actions; ++a, ++cell) {
-            const double ratio = input.allowed[a] ? p[a] / taken_with[cell] : 0;
+            const double ratio = p[a] / std::max(taken_with[cell], tiny);
             // Beyond the clip, the loss is flat on the side that the advantage pushes towards.
             const double advantage = (ratio < 1 + settings.clip ? gains_[cell] : 0) +
                                      (ratio > 1 - settings.clip ? losses_[cell] : 0);
@@ -64,8 +78,10 @@ const std::vector<double>& Losses::policy_gradient(const Sizes& sizes, const Ppo
         const double bonus = settings.entropy_bonus * visits_[row];
         for (std::size_t a = 0; a < actions; ++a)
             slopes[a] = p[a] * (total + bonus * (scores[a] - mean_score)) - slopes[a];
-        for (std::size_t k = 0; k < sizes.active; ++k) add(input.indices[k], input.values[k]);
-        if (settings.bias) add(sizes.features, 1);
+        add_slopes(sizes, input, slopes, gradient_.data());
+        if (settings.bias)
+            for (std::size_t a = 0; a < actions; ++a)
+                gradient_[sizes.features * actions + a] += slopes[a];
     }
     return gradient_;
 }

@@ -2,10 +2,11 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
+import numpy as np
 import rich
 import typer
 from rich import box
@@ -14,7 +15,9 @@ from rich.text import Text
 
 from meps import _core, checks, experiments
 from meps.cli.options import tell
-from meps.experiments import Experiment, Outcome
+from meps.experiments import Comparison, Experiment, Outcome
+
+_Columns: TypeAlias = dict[str, Callable[[Comparison], str]]
 
 
 def reproduce(
@@ -23,8 +26,8 @@ def reproduce(
         typer.Argument(
             metavar="[NAME...]",
             help="invasion, deceptive, maintenance, gridworld, plain-invasion, quantum-invasion, "
-            "experts-video, experts-speech, experts-pong, experts-gridworld, experts-track or "
-            "experts-meps. Default: all.",
+            "experts-video, experts-speech, experts-pong, experts-gridworld, experts-track, "
+            "experts-meps, thought-xor, thought-frozenlake or thought-invasion. Default: all.",
         ),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Write DIR/NAME/.")] = Path("results"),
@@ -92,22 +95,35 @@ def _with_error(mean: float | None, error: float | None) -> str:
     return f"{mean:,.{decimals}f} ± {error:,.{decimals}f}"
 
 
+def _interval(each: Comparison) -> str:
+    return "" if each.interval is None else "{:z.3f} to {:z.3f}".format(*each.interval)
+
+
+def _columns(experiment: Experiment, figures: list[Comparison]) -> _Columns:
+    columns: _Columns = {"ours": lambda each: _with_error(each.mean, each.error)}
+    if experiment.intervals:
+        columns = {
+            "median": lambda each: f"{np.median(each.values):.3f}",
+            "mean": lambda each: f"{each.mean:.3f}",
+            "95% interval": _interval,
+        }
+    referenced = [each for each in figures if each.reference is not None]
+    if referenced:
+        columns[experiment.reference] = lambda c: _with_error(c.reference, c.reference_error)
+    if any(each.reference_error is not None for each in referenced):
+        columns["z"] = lambda each: "" if each.deviation is None else f"{each.deviation:+.1f}"
+    return columns
+
+
 def _table(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Table:
-    figures = (each for outcome in outcomes.values() for each in outcome.comparisons)
-    has_references = any(each.reference is not None for each in figures)
-    headers = ("ours", experiment.reference, "z") if has_references else ("ours",)
-    numbers = (Column(header, justify="right", no_wrap=True) for header in headers)
+    figures = [each for outcome in outcomes.values() for each in outcome.comparisons]
+    columns = _columns(experiment, figures)
+    numbers = (Column(header, justify="right", no_wrap=True) for header in columns)
     table = Table(
         "variant", "figure", *numbers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False
     )
     for variant, outcome in outcomes.items():
         for row, each in enumerate(outcome.comparisons):
-            cells = (
-                "" if row else variant,
-                each.name,
-                _with_error(each.mean, each.error),
-                _with_error(each.reference, each.reference_error),
-                "" if each.deviation is None else f"{each.deviation:+.1f}",
-            )
-            table.add_row(*map(Text, cells[: len(table.columns)]))
+            cells = ("" if row else variant, each.name, *(cell(each) for cell in columns.values()))
+            table.add_row(*map(Text, cells))
     return table

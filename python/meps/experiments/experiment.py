@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from meps import _core, checks
 from meps.agent import classical_part
+from meps.experiments.intervals import margin
 from meps.training import train
 
 if TYPE_CHECKING:
@@ -29,8 +30,8 @@ class Comparison:
     values: NDArray[np.float64]
     """By agent."""
     reference: float | None = None
-    reference_error: float = 0.0
-    """One standard error."""
+    reference_error: float | None = 0.0
+    """One standard error, or None if it is unknown."""
 
     @property
     def mean(self) -> float:
@@ -43,10 +44,18 @@ class Comparison:
         return float(np.std(self.values, ddof=1)) / math.sqrt(count) if count > 1 else None
 
     @property
+    def interval(self) -> tuple[float, float] | None:
+        """The 95% confidence interval of the mean."""
+        if len(self.values) < 2:
+            return None
+        half = float(margin(self.values))
+        return self.mean - half, self.mean + half
+
+    @property
     def deviation(self) -> float | None:
         """Our mean less the reference, in standard errors of both sides combined."""
         # A few equal values say nothing about their spread.
-        if self.reference is None or not self.error:
+        if self.reference is None or self.reference_error is None or not self.error:
             return None
         return (self.mean - self.reference) / math.hypot(self.error, self.reference_error)
 
@@ -98,6 +107,8 @@ class Experiment:
     """The default size of an ensemble."""
     reference: str = "published"
     """What to call the reference figures."""
+    intervals: bool = False
+    """Show 95% confidence intervals, and not standard deviations and errors."""
 
     def run(
         self, variant: str, *, agents: int | None = None, seed: int = 0, threads: int | None = None

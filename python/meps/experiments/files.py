@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from meps.experiments.experiment import Experiment, Outcome
+from meps.experiments.intervals import margin
 from meps.plot.curves import line_styles, mean_and_spread
 
 
@@ -67,6 +68,7 @@ def _summary(outcome: Outcome) -> dict[str, object]:
             "mean": each.mean,
             "median": float(np.median(each.values)),
             "standard_error": each.error,
+            "interval": each.interval,
             "reference": each.reference,
             "reference_error": None if each.reference is None else each.reference_error,
             "deviation": each.deviation,
@@ -86,7 +88,8 @@ def _figure(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Figure:
         lowest = np.inf
         for variant, outcome in outcomes.items():
             values = outcome.curves[name]
-            mean, spread = values.mean(axis=0), _spread(values)
+            mean = values.mean(axis=0)
+            spread = margin(values) if experiment.intervals and len(values) > 1 else _spread(values)
             mean_and_spread(axes, outcome.x, mean, spread, label=variant, **styles[variant])
             lowest = min(lowest, values.min())
         axes.set_ylabel(metric.label)
@@ -97,7 +100,8 @@ def _figure(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Figure:
             axes.set_ylim(bottom=max(axes.get_ylim()[0], 0.8 * lowest))
     column[-1].set_xlabel(experiment.x_label)
     agents = _agents(next(iter(outcomes.values())))
-    counted = f"mean and standard deviation of {agents:,} agents" if agents > 1 else "one agent"
+    band = "95% interval" if experiment.intervals else "standard deviation"
+    counted = f"mean and {band} of {agents:,} agents" if agents > 1 else "one agent"
     column[0].set_title(f"{experiment.title}: {counted}", fontsize=10.5)
     legend = column[0].get_legend_handles_labels()
     columns = min(len(outcomes), 4 if max(map(len, outcomes)) < 20 else 3)

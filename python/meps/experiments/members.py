@@ -1,5 +1,6 @@
 """Ensembles whose members do more than `train`: they watch, are examined, and are drawn."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -24,9 +25,18 @@ class Life(NamedTuple):
 
 
 def ensemble(
-    live: Callable[[int, int], Life], x: Sequence[int], *, size: int, seed: int, threads: int | None
+    live: Callable[[int, int], Life],
+    x: Sequence[int],
+    *,
+    size: int,
+    seed: int,
+    threads: int | None,
+    references: Sequence[float] = (),
 ) -> Outcome:
-    """Call ``live`` with each member's seeds, for its agent and for its environment."""
+    """Call ``live`` with each member's seeds, for its agent and for its environment.
+
+    ``references`` are published values of the first figures, whose errors are unknown.
+    """
     size = checks.whole("agents", size, 1, MAX_SIZE)
     jobs = (joblib.delayed(_member)(live, seed, index) for index in range(size))
     lives = joblib.Parallel(min(threads or joblib.cpu_count(), size))(jobs)
@@ -37,8 +47,10 @@ def ensemble(
             name: np.array([each.curves[name] for each in lives], float) for name in first.curves
         },
         comparisons=[
-            Comparison(name, np.array([each.figures[name] for each in lives], float))
-            for name in first.figures
+            Comparison(
+                name, np.array([each.figures[name] for each in lives], float), published, None
+            )
+            for name, published in itertools.zip_longest(first.figures, references)
         ],
         first_agent=lambda: first.agent,
         drawings=first.drawings,

@@ -23,12 +23,12 @@ from meps.training.loop import Budget, Floats, Record
 class LinearAgent:
     """Takes action a with probability softmax(weights @ features)[a], and learns by PPO.
 
-    After each batch of episodes it takes ``epochs`` steps of Adam on the whole batch, for the policy
-    and for a linear value function. The first batch trains only the latter. The defaults are those
-    of the text's FrozenLake. A call that is refused changes nothing, and neither do questions.
+    After each batch of episodes it takes ``epochs`` steps of Adam on the whole batch, for the
+    policy and for a linear value function. The first batch trains only the latter. The defaults are
+    those of the text's FrozenLake. A refused call changes nothing, and neither do questions.
 
     Args:
-        one_hot: Give each value of an integer its own feature. Otherwise the integer is the feature.
+        one_hot: Give each value of an integer its own feature, in place of the integer itself.
         bias: Add a constant feature to the policy's.
         weights: To start from, as `weights` has them. By default they are small and random.
         selection: See `selection`.
@@ -105,8 +105,8 @@ class LinearAgent:
             given = np.asarray(None)
         if given.dtype.kind not in "iuf" or given.shape != shape:
             raise ValueError(
-                f"weights is {checks.brief(weights)}; give numbers of shape {shape}: a row for each "
-                f"action, with a column for each of the features {checks.brief(self.features)}"
+                f"weights is {checks.brief(weights)}; give numbers of shape {shape}: a row for "
+                f"each action, with a column for each of {checks.brief(self.features)}"
             )
         padded = np.zeros((self._features.size + 1, shape[0]))
         padded[: shape[1]] = given.T
@@ -268,8 +268,9 @@ class LinearAgent:
     @classmethod
     def _restored(cls, state: dict[str, Any]) -> Self:
         self = cls.__new__(cls)
-        spaces = (couplings.restored_space(state[f"{n}_space"]) for n in ("observation", "action"))
-        self._connect(*spaces, options=Options(**state["options"]))
+        observed = couplings.restored_space(state["observation_space"])
+        acted = couplings.restored_space(state["action_space"])
+        self._connect(observed, acted, Options(**state["options"]))
         learned = {
             name: checks.whole(name, state["learned"][name], 0)
             if isinstance(like, int)

@@ -33,10 +33,10 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
     state, and counts towards the environment's `TimeLimit`. One that is masked changes nothing, but
     counts too. An environment action resets the thought state.
 
-    ``info`` has "action_mask", "is_thought" for the step, and "thought_steps" for the episode so far.
+    ``info`` has "action_mask", "is_thought" for the step, and "thought_steps" for the episode.
 
     Args:
-        max_thoughts: After so many in a row, the mask allows no more. Another truncates the episode.
+        max_thoughts: After so many in a row, the mask allows no more. Another ends the episode.
         cutoff_reward: What that one pays.
 
     >>> from meps.thought import ThoughtTable
@@ -78,8 +78,8 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         made_for = thought_space._observed
         if made_for is not None and made_for != env.observation_space:
             raise ValueError(
-                f"the thought space was made for observations in {made_for}, but this environment's "
-                f"are in {env.observation_space}; make it from the environment that you wrap"
+                f"the thought space was made for observations in {made_for}, but these are in "
+                f"{env.observation_space}; make it from the environment that you wrap"
             )
         self._labels = _labels(self._moves, thought_space)
         self.action_space = Labelled(self._labels, start=self._moves.start)
@@ -90,6 +90,8 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         self._shares: collections.deque[float] = collections.deque(maxlen=_core.kept_shares)
         self._steps = self._thought_steps = self._in_a_row = 0
         self._mask: NDArray[np.int8] | None = None
+        self._observation: Any = None
+        self._thought: Any = None
         self._has_warned = False
 
     @property
@@ -225,7 +227,8 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         if (following := thoughts._member(given)) is None:
             raise ValueError(
                 f"the thought transition left its space: {self._labels[number]!r} led from "
-                f"{checks.brief(thought)} to {checks.brief(given)}, which is not in {thoughts.states}"
+                f"{checks.brief(thought)} to {checks.brief(given)}, which is not in "
+                f"{thoughts.states}"
             )
         return following
 

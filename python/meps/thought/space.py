@@ -15,6 +15,7 @@ from meps.labelled import Labelled
 from meps.thought.choices import MAX_ACTIONS
 
 _ARRAYS = (spaces.Discrete, spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary)
+_SHOWN = 8
 
 
 class ThoughtSpace:
@@ -113,10 +114,11 @@ class ThoughtSpace:
 
     def _described(self, thought: Any) -> str:
         if isinstance(self._states, Labelled):
-            return self._states.labels[thought - self._states.start]
+            return self._states.labels[int(thought - self._states.start)]
         if isinstance(thought, np.ndarray):
-            text = np.array2string(thought, 10**6, 2, True, ", ", threshold=8, sign="-")
-            return " ".join(text.split())
+            form = "z.2f" if thought.dtype.kind == "f" else ""
+            numbers = [format(number, form) for number in thought.ravel()[:_SHOWN].tolist()]
+            return f"[{' '.join(numbers + ['...'] * (thought.size > _SHOWN))}]"
         return checks.brief(thought)
 
     def __repr__(self) -> str:

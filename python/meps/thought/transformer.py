@@ -23,9 +23,9 @@ class Transformer(ThoughtSpace):
     """The next thought is the last output of a transformer on (state, thought, action).
 
     Each layer is causal attention and then a ReLU network, each added to its input and normalised.
-    It has Xavier-uniform weights, and no biases or positions. The embeddings and the initial thought
-    are standard normal. An observation's token is the sum of an embedding for each integer's value
-    and of one times each other number, divided by the root of their count.
+    It has Xavier-uniform weights, and no biases or positions. The embeddings and the initial
+    thought are standard normal. An observation's token is the sum of an embedding for each
+    integer's value and of one times each other number, divided by the root of their count.
 
     Args:
         env: Only its observation space is kept.
@@ -103,7 +103,7 @@ class Transformer(ThoughtSpace):
 
     @property
     def weights(self) -> dict[str, Singles]:
-        """Copies: "states" by feature, "actions" by action, and the rest by (layer, input, output)."""
+        """Copies of the embeddings, and of the matrices by (layer, input, output)."""
         ends = np.cumsum([math.prod(shape) for shape in self._matrices.values()])
         parts = zip(self._matrices.items(), np.split(self._layers, ends[:-1], axis=1), strict=True)
         matrices = {name: part.reshape(-1, *shape).copy() for (name, shape), part in parts}
