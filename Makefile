@@ -41,6 +41,7 @@ benchmark: .venv/installed .venv/with-benchmark .venv/with-quantum-benchmark
 	$(BIN)/python benchmarks/history.py
 	$(BIN)/python benchmarks/quantum.py
 	$(BIN)/python benchmarks/experts.py
+	$(BIN)/python benchmarks/thought.py
 	$(BIN)/python benchmarks/tables.py $(TABLES)
 
 clean:

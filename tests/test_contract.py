@@ -12,6 +12,7 @@ import meps
 import meps_quantum as mq
 from frequencies import assert_drawn_from
 from meps.experts import ExpertAgent, Layer
+from meps.thought import LinearAgent
 
 hamiltonian = partial(mq.HamiltonianAgent.for_env, io=[(2, 1)], glow_damping=0.5)
 photonic = partial(mq.PhotonicAgent.for_env, batch=7)
@@ -24,6 +25,7 @@ FAMILIES = {
     "heralded": partial(photonic, loss=0.1, overlap=0.9),
     "parity": partial(photonic, readout="parity"),
     "experts": partial(ExpertAgent.for_env, layers=[Layer(12, batch=5), Layer(4, batch=5)]),
+    "linear": partial(LinearAgent.for_env, batch=7),
 }
 PERCEPT = (0, 1, 1)
 pytestmark = pytest.mark.filterwarnings("ignore:a run clicks:meps_quantum.QuantisationWarning")

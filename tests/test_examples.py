@@ -16,6 +16,7 @@ OUTPUT = {
     "maintenance.py": r"-> fixes=replace components \+ repaired=MoBo \+ repaired=SSD",
     "pictures.py": r"Wrote 4 pictures, a report and a hypergraph to results/pictures",
     "taxi.py": r"-\d+ at first, \d+ at last",
+    "thinking.py": r"rounds: (9[5-9]|100)%(?s:.*)-> obs0\+obs1 is odd.*\n.*action=1, because",
     "speech.py": r"one Expert: median 0.[89].*\n.*\n  three layers: median (0.9[5-9]|1.0)",
     "video.py": r"434 frames of shape \(48, 48, 3\).*\nNext-event accuracy: (0.9[5-9]|1.0)",
 }

@@ -36,6 +36,9 @@ def test_with_no_arguments_it_reproduces_everything(tmp_path):
         ("experts-gridworld", "one-expert", ["reward"], range(1000, 40_001, 1000), 6),
         ("experts-gridworld", "two-experts", ["reward"], range(1000, 40_001, 1000), 6),
         ("experts-meps", "2-body", ["accuracy"], range(200, 8001, 200), 6),
+        ("thought-xor", "theta-star", ["accuracy", "thought-share"], range(200, 10_001, 200), 5),
+        ("thought-frozenlake", "8", ["return", "thought-share"], range(10, 1001, 10), 5),
+        ("thought-invasion", "2-body", ["accuracy", "thought-share"], range(200, 10_001, 200), 5),
     ]:
         folder = tmp_path / "results" / name
         rows = [row for row in curves(folder) if row["variant"] == variant]
@@ -56,6 +59,14 @@ def test_the_summary_agrees_with_the_curves(run, tmp_path):
     assert (variant, summary["parameters"]) == ("2-body", 600)
     mean = sum(float(row["mean"]) for row in curves(folder)) / 100
     assert summary["figures"]["reward, all rounds"]["mean"] == pytest.approx(mean)
+
+
+def test_an_interval_is_student_s(run, tmp_path):
+    assert "95% interval" in run("thought-frozenlake", "--variant", "1")[1]
+    summary = json.loads((tmp_path / "results/thought-frozenlake/summary.json").read_text())
+    for figure in summary["variants"]["1"]["figures"].values():
+        margins = np.array([-2.776, 2.776]) * figure["error"]
+        assert figure["interval"] == pytest.approx(figure["mean"] + margins, abs=1e-4)
 
 
 def test_only_the_seed_decides_a_variant_s_curve(run, tmp_path):

@@ -22,6 +22,8 @@ wide = meps.Memory([meps.SomeOf("x", range(30)), ["exit"]], io=[(1, 1)], walk="f
 mesh = mq.Mesh.random(40)
 eyes = meps.experts.Hierarchy(100, meps.experts.Layer(5000, field=50, period=1))
 noise = np.random.default_rng(0).random((100_000, 100), np.float32)
+lake = gym.make("FrozenLake-v1")
+lake = meps.thought.ThoughtMDP(lake, meps.thought.Transformer(lake, 2))
 signal.setitimer(signal.ITIMER_REAL, 0.2)
 try:
     {call}
@@ -38,6 +40,7 @@ except KeyboardInterrupt:
         "meps.train_ensemble(agent, env, size=4, steps=10**9, window=10**9, threads=2)",
         "wanderer.act(crowd.clips[:60])",
         "eyes.run(noise, threads=2)",
+        "meps.train(meps.thought.LinearAgent.for_env(lake), lake, episodes=10**8)",
         "mq.permanent([[1j] * 36] * 36)",
         "mq.PhotonWalk(mesh, [1, 0] * 20).sample(10_000)",
         "mq.PhotonWalk(mesh, [1] * 24 + [0] * 16, herald={0: 1}).herald_probability()",

@@ -69,7 +69,8 @@ void add_slopes(const Sizes& sizes, const Input& input, const double* slopes,
 
 void normalise(std::size_t actions, const std::uint8_t* allowed, double* weights) {
     double total = 0;
-    for (std::size_t a = 0; a < actions; ++a) total += allowed ? weights[a] *= allowed[a] : weights[a];
+    for (std::size_t a = 0; a < actions; ++a)
+        total += allowed ? weights[a] *= allowed[a] : weights[a];
     const double share = 1 / total;
     for (std::size_t a = 0; a < actions; ++a) weights[a] *= share;
 }

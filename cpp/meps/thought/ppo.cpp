@@ -58,7 +58,8 @@ const std::vector<double>& Losses::policy_gradient(const Sizes& sizes, const Ppo
         if (at == chunk) {
             const std::size_t count = std::min(chunk, rows - row);
             for (std::size_t i = 0; i < count; ++i)
-                relative_scores(sizes, weights, batch.input(sizes, row + i), all_scores + i * actions);
+                relative_scores(sizes, weights, batch.input(sizes, row + i),
+                                all_scores + i * actions);
             exponentials(all_scores, count * actions, 1, 0, all_weights);
             at = 0;
         }

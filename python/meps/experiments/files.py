@@ -104,6 +104,7 @@ def _figure(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Figure:
     counted = f"mean and {band} of {agents:,} agents" if agents > 1 else "one agent"
     column[0].set_title(f"{experiment.title}: {counted}", fontsize=10.5)
     legend = column[0].get_legend_handles_labels()
-    columns = min(len(outcomes), 4 if max(map(len, outcomes)) < 20 else 3)
+    longest = max(map(len, outcomes))
+    columns = min(len(outcomes), 6 if longest < 5 else 4 if longest < 20 else 3)
     figure.legend(*legend, loc="outside lower center", ncols=columns, frameon=False)
     return figure

@@ -29,10 +29,7 @@ def _life(agent: Any, x: range, metric: str, earned: Floats, env: gym.Env[Any, A
     curves = {metric: earned, "thought-share": shares}
     return Life(
         {name: values.reshape(len(x), -1).mean(axis=1) for name, values in curves.items()},
-        {
-            f"final {name}": values[-len(values) // 10 :].mean()
-            for name, values in curves.items()
-        },
+        {f"final {name}": values[-len(values) // 10 :].mean() for name, values in curves.items()},
         agent,
     )
 
@@ -47,7 +44,7 @@ def cross_lake(thought_actions: int, seed: int, env_seed: int, **options: Any) -
 
 
 FROZEN_LAKE = Experiment(
-    title="FrozenLake, by the number of thought actions (Figure 6)",
+    title="FrozenLake by thought actions (Figure 6)",
     x_label="Iteration of 50 episodes",
     metrics={"return": Metric("Return"), "thought-share": _SHARE},
     variants={

@@ -1,0 +1,29 @@
+"""The commands, on agents that think."""
+
+import gymnasium as gym
+import pytest
+
+import meps
+from meps.thought import LinearAgent, Scratchpad, ThoughtMDP
+
+XOR = gym.make("meps/XOR-v0", wrong_reward=-10)
+
+
+@pytest.mark.parametrize("command", ["explain", "rules", "report", "export"])
+def test_commands_on_clips_say_what_the_file_holds(command, meps_command):
+    LinearAgent.for_env(XOR).save("a.meps")
+    status, out, errors = meps_command(command, "a.meps")
+    assert (status, out) == (1, "")
+    assert "holds a LinearAgent, which has no " in errors
+
+
+def test_a_meps_agent_s_thoughts_keep_their_names(meps_command, tmp_path):
+    env = ThoughtMDP(XOR, Scratchpad(XOR))
+    agent = meps.Agent.for_env(env, io=[(1, 1)], glow_damping=0.5, seed=0)
+    meps.train(agent, env, episodes=1000, use_mask=True, history=True, seed=0)
+    agent.save("a.meps")
+    assert "-> action=copy obs" in meps_command("rules", "a.meps")[1]
+    shown = ("obs0=0", "obs1=1", "thought={obs0=0, obs1=1}")
+    assert "thought={obs0=0, obs1=1} -> action=1" in meps_command("explain", "a.meps", *shown)[1]
+    assert meps_command("report", "a.meps")[0] == 0
+    assert "copy obs1" in (tmp_path / "a.html").read_text(encoding="utf-8")
