@@ -47,7 +47,7 @@ def think(w, cells, thoughts, actions):
 
 
 def roll_out(w, initial, policy, random):
-    """Play a batch in lockstep. Features are (cell, thought, 1), and 0 once an episode has ended."""
+    """Play a batch in lockstep. Features are (cell, thought, 1), and 0 after an episode's end."""
     features, actions = np.zeros((LIMIT + 1, BATCH, 10)), np.zeros((LIMIT, BATCH), int)
     rewards, running = np.zeros((LIMIT, BATCH)), np.arange(BATCH)
     cells, thoughts = np.zeros(BATCH, int), np.tile(initial, (BATCH, 1))

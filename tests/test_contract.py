@@ -84,8 +84,9 @@ def test_masks(make):
         mask = np.eye(2, dtype=np.int8)[door]
         assert {agent.act(PERCEPT, mask=mask) for _ in range(50)} == {door}
         assert agent.action_probabilities(PERCEPT, mask=mask) == {door: pytest.approx(1)}
-    with pytest.raises(ValueError, match="mask"):
-        agent.act(PERCEPT, mask=np.zeros(2, np.int8))
+    for mask in ([0, 0], [1, 2], [1, -1], [1, 1, 1]):
+        with pytest.raises(ValueError, match="mask"):
+            agent.act(PERCEPT, mask=np.int8(mask))
 
 
 def test_bad_input_changes_nothing(make):

@@ -86,13 +86,26 @@ class Flat(abc.ABC):
 
     def masked(self, mask: Any) -> list[list[int]]:
         """Return the values of each factor, from 0, that a mask in Gymnasium's form leaves out."""
-        masks = list(_leaves(mask))
+        masks = [mask] if _is_plain(mask) else list(_leaves(mask))
         if len(masks) != len(self.factors):
             raise ValueError(
                 f"the mask is {checks.brief(mask)}; give a list of 0s and 1s for each of the "
                 f"{len(self.factors)} factors of {self.name}"
             )
         return [zeros_in(each, len(f.labels)) for each, f in zip(masks, self.factors, strict=True)]
+
+
+def _is_plain(mask: Any) -> bool:
+    """Whether a mask is in Gymnasium's form for Discrete. One may come at every step."""
+    return type(mask) is np.ndarray and mask.ndim == 1 and mask.dtype.char == "b"
+
+
+def is_valid_mask(mask: Any, size: int) -> bool:
+    """A quick test that passes only plain masks. `zeros_in` judges the others."""
+    if not _is_plain(mask) or len(mask) != size:
+        return False
+    values: bytes = mask.tobytes()
+    return size - values.count(0) == values.count(1) > 0
 
 
 def _leaves(mask: Any) -> Iterator[Any]:
@@ -105,8 +118,11 @@ def _leaves(mask: Any) -> Iterator[Any]:
 
 def zeros_in(mask: Any, size: int) -> list[int]:
     """Return the positions that a mask of `size` 0s and 1s leaves out."""
-    values = _numbers("the mask", mask, (size,)).ravel()
+    is_valid = is_valid_mask(mask, size)
+    values = mask if is_valid else _numbers("the mask", mask, (size,)).ravel()
     zeros: list[int] = (values == 0).nonzero()[0].tolist()
+    if is_valid:
+        return zeros
     if len(zeros) + np.count_nonzero(values == 1) != size:
         raise ValueError(f"the mask is {checks.brief(mask)}; give {size} values, each 0 or 1")
     if len(zeros) == size:

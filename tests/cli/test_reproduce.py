@@ -65,7 +65,7 @@ def test_an_interval_is_student_s(run, tmp_path):
     assert "95% interval" in run("thought-frozenlake", "--variant", "1")[1]
     summary = json.loads((tmp_path / "results/thought-frozenlake/summary.json").read_text())
     for figure in summary["variants"]["1"]["figures"].values():
-        margins = np.array([-2.776, 2.776]) * figure["error"]
+        margins = np.array([-2.776, 2.776]) * figure["standard_error"]
         assert figure["interval"] == pytest.approx(figure["mean"] + margins, abs=1e-4)
 
 

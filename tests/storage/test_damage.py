@@ -167,6 +167,12 @@ def test_sealed_nonsense_is_refused_or_harmless(path, tmp_path):
             assert np.isfinite(agent.predict()).all()
             continue
         agent.learn(1.0)
+        if kind == "linear":
+            for _ in range(10):
+                agent.act(agent._spaces[0].sample())
+                agent.end_episode(truncated=True)
+            assert np.isfinite(agent.weights).all()
+            continue
         if kind != "meps":
             shown = getattr(agent, "coupling", agent)._spaces[0].start
             assert sum(agent.action_probabilities(shown).values()) == pytest.approx(1)

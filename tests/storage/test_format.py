@@ -14,8 +14,8 @@ from random_memories import clips_of, is_allowed
 FIXTURES = Path(__file__).with_name("version-1")
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text(encoding="utf-8"))
 QUANTUM = json.loads((FIXTURES / "expected-quantum.json").read_text(encoding="utf-8"))
-
 EXPERTS = json.loads((FIXTURES / "expected-experts.json").read_text(encoding="utf-8"))
+THOUGHT = json.loads((FIXTURES / "expected-thought.json").read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -65,6 +65,16 @@ def test_an_expert_agent_s_fixture_carries_on_as_it_did():
         assert agent.act(shown) == action
         agent.learn(action - 1.0)
     assert str(agent.explain(2)) == expected["plan"]
+
+
+@pytest.mark.parametrize("name", THOUGHT)
+def test_a_thinking_fixture_carries_on_as_its_agent_did(name):
+    agent, expected = meps.load(FIXTURES / name), THOUGHT[name]
+    for shown, action in zip(expected["observations"], expected["actions"], strict=True):
+        assert agent.act(shown) == action
+        agent.learn(action / 4)
+        agent.end_episode()
+    assert str(agent.explain(expected["observations"][0])) == expected["explanation"]
 
 
 def in_documented_order(groups):

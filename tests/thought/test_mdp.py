@@ -237,6 +237,7 @@ class Forgetful(ThoughtSpace):
         (lambda: ThoughtMDP(lake(), counter(allowed=lambda *_: [1, 1])).reset(), "allowed"),
         (lambda: ThoughtMDP(lake(), counter(allowed=lambda *_: [0.5])).reset(), "allowed"),
         (lambda: ThoughtMDP(lake(), counter(allowed=lambda *_: True)).reset(), "allowed"),
+        (lambda: ThoughtMDP(lake(), counter(allowed=lambda *_: [[1]])).reset(), "allowed"),
     ],
 )
 def test_mistakes_are_named(make, message):

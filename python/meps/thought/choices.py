@@ -56,6 +56,8 @@ class Choices:
 
     def allowed(self, mask: Any) -> NDArray[np.int8]:
         """Return 1 for each action that a mask in Gymnasium's form allows, and else 0."""
+        if self.is_one and spaces.is_valid_mask(mask, self.size):
+            return np.array(mask)
         allowed = np.ones(self._sizes, np.int8)
         for axis, left_out in enumerate(self._flat.masked(mask)):
             if left_out:

@@ -86,6 +86,7 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         # A copy, since seeding a Dict seeds its parts.
         states = copy.copy(thought_space.states)
         self.observation_space = gym.spaces.Dict(obs=env.observation_space, thought=states)
+        self._all_moves = np.ones(self._moves.size, np.int8)
         self._step_limit = _step_limit(env)
         self._shares: collections.deque[float] = collections.deque(maxlen=_core.kept_shares)
         self._steps = self._thought_steps = self._in_a_row = 0
@@ -179,7 +180,7 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
 
     def _allowed_moves(self, mask: Any) -> NDArray[np.int8]:
         if mask is None:
-            return np.ones(self._moves.size, np.int8)
+            return self._all_moves
         if isinstance(mask, np.ndarray | list) and len(mask) == len(self._labels):
             return Choices(self.action_space).allowed(mask)
         return self._moves.allowed(mask)
@@ -241,10 +242,7 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         if in_a_row < self._max_thoughts:
             allowed: Any = self._thoughts.allowed(fresh(observation), fresh(thought))
             count = len(mask) - first
-            is_mask = checks.is_list(allowed) and len(allowed) == count
-            if allowed is not None and not (
-                is_mask and all(np.ndim(a) == 0 and a in (0, 1) for a in allowed)
-            ):
+            if allowed is not None and not _is_bits(allowed, count):
                 raise ValueError(
                     f"the thought space's allowed() returned {checks.brief(allowed)}; give a 0 or "
                     f"a 1 for each of its {count} actions"
@@ -262,6 +260,13 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
                 CutOffWarning,
                 stacklevel=3,
             )
+
+
+def _is_bits(values: Any, count: int) -> bool:
+    try:
+        return checks.is_list(values) and len(values) == count and {0, 1}.issuperset(values)
+    except TypeError:
+        return False
 
 
 def _labels(moves: Choices, thoughts: ThoughtSpace) -> tuple[str, ...]:
