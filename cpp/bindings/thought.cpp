@@ -173,16 +173,16 @@ struct BitGenerator {
 
 py::tuple roll_out(SharedLinearAgent& self, const FiniteMdp& mdp, ThoughtGraph graph,
                    std::uint32_t state, const py::capsule& capsule, const Patience patience,
-                   const Plan plan, const py::function& report) {
+                   const Plan plan, ThoughtNotes& notes, const py::function& report) {
     const Claim claim = self.claim();
     const auto* source =
         static_cast<const BitGenerator*>(PyCapsule_GetPointer(capsule.ptr(), "BitGenerator"));
     if (!source) throw py::error_already_set();
     const auto uniform = [source] { return source->next_double(source->state); };
-    Rollouts done = released(report, [&](const Progress& progress) {
-        return train(self.agent, mdp, graph, state, uniform, patience, plan, progress);
+    Record record = released(report, [&](const Progress& progress) {
+        return train(self.agent, mdp, graph, state, uniform, patience, plan, notes, progress);
     });
-    return py::make_tuple(arrays(std::move(done.record)), done.thought_shares, done.was_cut_off);
+    return arrays(std::move(record));
 }
 
 }  // namespace
@@ -207,7 +207,14 @@ void bind_thought(py::module_& module) {
         .def(py::init<const Sizes&, ThoughtGraph::Nodes, Transformer, std::vector<float>,
                       std::vector<float>>());
     py::class_<FiniteMdp>(module, "FiniteMdp").def(py::init(&make_mdp));
-    py::class_<Patience>(module, "Patience").def(py::init<std::uint64_t, double, bool>());
+    py::class_<Patience>(module, "Patience")
+        .def(py::init<std::uint64_t, std::uint64_t, double, double, bool>());
+    py::class_<ThoughtNotes>(module, "ThoughtNotes")
+        .def(py::init<>())
+        .def_readonly("thought_shares", &ThoughtNotes::thought_shares)
+        .def_readonly("idlest", &ThoughtNotes::idlest)
+        .def_readonly("passed_max_thoughts", &ThoughtNotes::passed_max_thoughts)
+        .def_readonly("has_cost", &ThoughtNotes::has_cost);
     module.def("roll_out", &roll_out);
 
     module.def("uniforms", [](std::uint64_t seed, std::size_t count) {

@@ -63,12 +63,14 @@ TEST_CASE("a linear agent learns a corridor while its tree of thoughts is cut ba
     Plan plan;
     plan.episodes = 4000;
     plan.time_limit = 30;
-    const Rollouts done =
-        train(agent, corridor(), graph, 0, [&] { return random.uniform(); }, {4, 0, true}, plan);
+    ThoughtNotes done;
+    const Record record = train(
+        agent, corridor(), graph, 0, [&] { return random.uniform(); }, {4, 30, 0, 0, true}, plan,
+        done);
     CHECK(done.thought_shares.size() == 4000);
     CHECK(done.thought_shares.front() > 0.5);
-    CHECK(!done.was_cut_off);
-    CHECK(agent.probabilities(graph.input(graph.root(1)))[1] > 0.9);
+    CHECK(!done.passed_max_thoughts);
+    CHECK(std::accumulate(record.returns.end() - 100, record.returns.end(), 0.0) > 90);
 }
 
 TEST_CASE("what does not fit a linear agent is refused") {
@@ -77,8 +79,10 @@ TEST_CASE("what does not fit a linear agent is refused") {
     LinearAgent agent(sizes, {}, state);
     const ThoughtGraph::Nodes nodes{{0, 0}, {0, 1}, {0, 1}};
     CHECK_THROWS_AS(ThoughtGraph(sizes, nodes, {0, 2}), std::invalid_argument);
+    ThoughtNotes notes;
     ThoughtGraph thoughtless(sizes, nodes, {});
-    CHECK_THROWS_AS(train(agent, corridor(), thoughtless, 0, [] { return 0.5; }, {}, {}),
+    CHECK_THROWS_AS(train(
+                        agent, corridor(), thoughtless, 0, [] { return 0.5; }, {}, {}, notes),
                     std::invalid_argument);
     state.batch.rows = {0};
     CHECK_THROWS_AS(LinearAgent(sizes, {}, state), std::invalid_argument);

@@ -420,7 +420,21 @@ class FiniteMdp:
     ) -> None: ...
 
 class Patience:
-    def __init__(self, max_thoughts: int, cutoff_reward: float, masks: bool, /) -> None: ...
+    def __init__(
+        self,
+        max_thoughts: int,
+        step_limit: int,
+        thought_reward: float,
+        cutoff_reward: float,
+        masks: bool,
+        /,
+    ) -> None: ...
+
+class ThoughtNotes:
+    thought_shares: list[float]
+    idlest: float
+    passed_max_thoughts: bool
+    has_cost: bool
 
 def roll_out(
     agent: LinearAgent,
@@ -430,7 +444,8 @@ def roll_out(
     bit_generator: object,
     patience: Patience,
     plan: Plan,
+    notes: ThoughtNotes,
     report: _Report,
     /,
-) -> tuple[_Record, list[float], bool]: ...
+) -> _Record: ...
 def uniforms(seed: int, count: int, /) -> _Floats: ...

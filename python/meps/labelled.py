@@ -1,5 +1,6 @@
 """A Discrete space whose values have names."""
 
+import functools
 from collections.abc import Iterable
 
 import numpy as np
@@ -14,6 +15,11 @@ class Labelled(spaces.Discrete[np.int64]):
     def __init__(self, labels: Iterable[str], *, start: int = 0) -> None:
         self.labels = tuple(labels)
         super().__init__(len(self.labels), start=start)
+
+    @functools.cached_property
+    def values(self) -> dict[str, int]:
+        """By label."""
+        return {label: value for value, label in enumerate(self.labels, int(self.start))}
 
     def __repr__(self) -> str:
         start = f", start={self.start}" if self.start else ""

@@ -9,7 +9,14 @@ import pytest
 import meps
 from frequencies import assert_drawn_from
 from meps.experts import ExpertAgent, Layer
-from meps.thought import LinearAgent, Scratchpad, ThoughtMDP, ThoughtTable, Transformer
+from meps.thought import (
+    LinearAgent,
+    Scratchpad,
+    ThoughtMDP,
+    ThoughtSpace,
+    ThoughtTable,
+    Transformer,
+)
 
 GAME = gym.make("meps/InvasionGame-v0", values=2)
 SHOWN = np.array([0, 1, 1])
@@ -87,6 +94,30 @@ def test_the_agent_acts_as_foreseen(actions, exact):
     assert_drawn_from([played(env, agent) for _ in range(1500)], found.probabilities)
 
 
+def test_a_sample_does_not_fall_in_step_with_the_actions():
+    class Dialler:
+        def action_probabilities(self, shown, mask):
+            dialled, number = shown["thought"]
+            return dict.fromkeys(range(2, 12), 0.1) if dialled < 3 else {number % 2: 1}
+
+    def dial(_, thought, digit):
+        return thought[0] + 1, 10 * thought[1] + digit
+
+    digits = ThoughtSpace(gym.spaces.MultiDiscrete([4, 1000]), 10, initial=(0, 0), transition=dial)
+    found = ThoughtMDP(GAME, digits).explain(Dialler(), SHOWN)
+    assert (found.exact, found.probability) == (False, pytest.approx(0.5, abs=0.08))
+
+
+def test_the_wrapper_s_mask_tells_of_earlier_thoughts():
+    env = ThoughtMDP(GAME, SPACES["table"], max_thoughts=1)
+    env.reset()
+    shown, *_, info = env.step(2)
+    assert (
+        env.explain(LinearAgent.for_env(env), shown, mask=info["action_mask"]).expected_thoughts
+        == 0
+    )
+
+
 def test_a_meps_agent_s_thoughts_are_shown_in_order_and_then_its_action():
     game = gym.make("meps/InvasionGame-v0")
     env = ThoughtMDP(game, Scratchpad(game))
@@ -130,6 +161,7 @@ def test_mistakes_are_named():
         ((agent, SHOWN), {"top": 0}, "top"),
         ((agent, (0, 1, 2)), {}, "obs2"),
         ((agent, {"obs": SHOWN, "thought": 999}), {}, "the thought is 999"),
+        ((meps.Agent.for_env(GAME), SHOWN), {}, "make it from the wrapper"),
         ((SHOWN, agent), {}, "action_probabilities"),
         ((ExpertAgent.for_env(env, Layer()), SHOWN), {}, "earlier observations"),
     ]:

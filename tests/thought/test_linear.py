@@ -35,6 +35,12 @@ def test_the_policy_is_a_softmax_of_named_features(options, features, instructio
     assert sum(why.contributions.values()) == pytest.approx(scores[why.action] - scores[why.rival])
 
 
+def test_features_of_one_name_stay_apart():
+    shown = spaces.Dict(bias=spaces.Discrete(3))
+    agent = LinearAgent(shown, spaces.Discrete(2), bias=True, weights=[[5, 0], [0, 1]])
+    assert agent.explain({"bias": 2}).contributions == {"bias": 10, "bias (2)": -1}
+
+
 def test_actions_of_several_parts_and_their_masks():
     acted = spaces.MultiDiscrete([2, 3])
     agent, mask = LinearAgent(MIXED, acted, seed=0), (np.int8([0, 1]), np.int8([1, 0, 1]))

@@ -128,6 +128,31 @@ def test_an_agent_that_only_thinks_is_cut_off():
     assert (masked.lengths.tolist(), masked.returns.min() >= 0) == ([6] * 3, True)
 
 
+def test_what_thoughts_pay():
+    env = ThoughtMDP(lake(max_episode_steps=3), counter(), thought_reward=-1, cutoff_reward=-5)
+    for actions, rewards in [([4, 4, 0], [-1, -1, 0]), ([0, 4, 4], [0, -1, -6])]:
+        env.reset()
+        assert [env.step(action)[1] for action in actions] == rewards
+
+
+def test_stalling_where_steps_cost_is_warned_of_and_cured_by_a_cost():
+    def last_share(**options):
+        cliff = gym.make("CliffWalking-v1", max_episode_steps=50)
+        env = ThoughtMDP(cliff, Transformer(cliff, 1), **options)
+        meps.train(LinearAgent.for_env(env, one_hot=True, seed=0), env, episodes=20_000, seed=0)
+        return env.thought_shares[-200:].mean()
+
+    with pytest.warns(CutOffWarning, match="step limit.*thought_reward="):
+        assert last_share() > 0.9
+    assert last_share(thought_reward=-10) < 0.1
+
+
+def test_a_transition_may_name_its_state():
+    env = ThoughtMDP(lake(), ThoughtSpace(["even", "odd"], 1, transition=lambda *_: "odd"))
+    env.reset()
+    assert env.step(4)[0]["thought"] == 1
+
+
 def test_the_mask_joins_the_environment_s_and_the_thought_space_s():
     taxi = gym.make(next(name for name in gym.registry if name.startswith("Taxi")))
     own = taxi.reset(seed=0)[1]["action_mask"].tolist()
@@ -178,6 +203,19 @@ def test_any_discrete_actions_become_one_list(space, actions):
         assert env.unwrapped.taken in space
         np.testing.assert_equal(env.unwrapped.taken, action)
     assert env.step(number + 1)[4]["is_thought"]
+
+
+@pytest.mark.parametrize(
+    ("space", "mask"),
+    [(spaces.Discrete(2), [0, 0]), (spaces.MultiDiscrete([2]), (np.zeros(2, np.int8),))],
+)
+def test_only_the_last_observation_may_allow_nothing(space, mask):
+    env = ThoughtMDP(inner := Echo(space), counter())
+    env.reset()
+    inner.step = lambda action: (inner.shown, 1.0, bool(action), False, {"action_mask": mask})
+    assert env.step(1)[4]["action_mask"].tolist() == [0, 0, 1]
+    with pytest.raises(ValueError, match="allows no action"):
+        env.step(0)
 
 
 def test_nobody_can_write_in_another_s_arrays():

@@ -9,6 +9,7 @@ import pytest
 import meps
 from meps import _core
 from meps.thought import LinearAgent, ThoughtMDP, ThoughtSpace, ThoughtTable, Transformer
+from meps.training.loop import Budget
 
 
 def lake(**options):
@@ -54,6 +55,10 @@ WORLDS = {
     "table": lambda: tabled(lake(is_slippery=True)),
     "impatient": lambda: thinking(lake(), 8, max_thoughts=2),
     "costly cutoff": lambda: tabled(lake(), max_thoughts=1, cutoff_reward=-3.0),
+    "costly thoughts": lambda: thinking(
+        lake(max_episode_steps=5), thought_reward=-1, cutoff_reward=-2
+    ),
+    "stalling": lambda: thinking(gym.make("CliffWalking-v1", max_episode_steps=9), 8),
     "cliff": lambda: tabled(gym.make("CliffWalking-v1", is_slippery=True, max_episode_steps=20)),
 }
 
@@ -96,6 +101,32 @@ def test_what_a_user_changed_is_run_in_python(native_runs):
     ):
         assert len(meps.train(LinearAgent.for_env(env), env, episodes=3).returns) == 3
     assert native_runs == []
+
+
+def test_an_agent_that_the_core_would_misread_is_run_in_python(native_runs):
+    class Shaped:
+        def __init__(self, agent):
+            self.agent = agent
+
+        def __getattr__(self, name):
+            return getattr(self.agent, name)
+
+    env = thinking(lake())
+    reordered = gym.spaces.Dict(list(env.observation_space.items())[::-1], sort_keys=False)
+    for agent in (Shaped(LinearAgent.for_env(env)), LinearAgent(reordered, env.action_space)):
+        assert len(meps.train(agent, env, episodes=3).returns) == 3
+    assert native_runs == []
+
+
+def test_an_interrupted_run_leaves_its_shares():
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    env = thinking(lake())
+    agent = LinearAgent.for_env(env, batch=1)
+    with pytest.raises(KeyboardInterrupt):
+        agent._run_natively(env, Budget.of(None, 10**8), 0, False, interrupt)
+    assert len(env.thought_shares) >= min(agent.iterations - 1, 10**6) > 0
 
 
 def test_an_ensemble_ignores_the_threads():

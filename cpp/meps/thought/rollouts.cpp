@@ -20,9 +20,9 @@ void keep_share(std::vector<double>& shares, std::uint64_t thoughts, std::uint64
 
 }  // namespace
 
-Rollouts train(LinearAgent& agent, const FiniteMdp& mdp, ThoughtGraph& graph, std::uint32_t state,
-               const std::function<double()>& uniform, const Patience& patience, const Plan& plan,
-               const Progress& progress) {
+Record train(LinearAgent& agent, const FiniteMdp& mdp, ThoughtGraph& graph, std::uint32_t state,
+             const std::function<double()>& uniform, const Patience& patience, const Plan& plan,
+             ThoughtNotes& notes, const Progress& progress) {
     require_fit(agent.sizes(), mdp, graph, state);
     const auto moves = static_cast<std::uint32_t>(mdp.actions());
     std::vector<std::uint8_t> only_moves(agent.sizes().actions);
@@ -30,7 +30,6 @@ Rollouts train(LinearAgent& agent, const FiniteMdp& mdp, ThoughtGraph& graph, st
     const std::vector<double> no_parts;
     const bool counts_steps = plan.episodes == unlimited;
     Recorder recorder(plan);
-    Rollouts result;
 
     // Returns its length.
     const auto play_episode = [&](std::uint64_t limit, Pulse& pulse) {
@@ -51,11 +50,15 @@ Rollouts train(LinearAgent& agent, const FiniteMdp& mdp, ThoughtGraph& graph, st
                 terminated = outcome.terminated;
                 node = graph.root(state);
                 in_a_row = 0;
-            } else if (++thoughts, ++in_a_row <= patience.max_thoughts) {
-                node = graph.child(node, state, action - moves);
+                notes.has_cost |= reward < 0;
             } else {
-                reward = patience.cutoff_reward;
-                result.was_cut_off = true;
+                ++thoughts;
+                const bool is_too_many = ++in_a_row > patience.max_thoughts;
+                if (!is_too_many) node = graph.child(node, state, action - moves);
+                reward = patience.thought_reward;
+                if (is_too_many || steps + 1 == patience.step_limit)
+                    reward += patience.cutoff_reward;
+                notes.passed_max_thoughts |= is_too_many;
             }
             agent.learn(reward);
             recorder.step(reward, no_parts);
@@ -65,7 +68,9 @@ Rollouts train(LinearAgent& agent, const FiniteMdp& mdp, ThoughtGraph& graph, st
         const Input last = graph.input(node);
         agent.end_episode(&last, !terminated);
         recorder.end_episode();
-        keep_share(result.thought_shares, thoughts, steps);
+        keep_share(notes.thought_shares, thoughts, steps);
+        if (steps == patience.step_limit)
+            notes.idlest = std::max(notes.idlest, notes.thought_shares.back());
         if (!counts_steps) pulse.advance();
         return steps;
     };
@@ -83,8 +88,7 @@ Rollouts train(LinearAgent& agent, const FiniteMdp& mdp, ThoughtGraph& graph, st
         agent.end_episode(nullptr, true);
         throw;
     }
-    result.record = recorder.take();
-    return result;
+    return recorder.take();
 }
 
 }  // namespace meps::thought

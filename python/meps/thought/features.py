@@ -1,6 +1,8 @@
 """Observations as the inputs of a linear function."""
 
+import collections
 import itertools
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import gymnasium as gym
@@ -42,3 +44,13 @@ class Features:
     def names(self) -> tuple[str, ...]:
         spans = enumerate(itertools.pairwise([*self._firsts, self.size]))
         return tuple(self.name(at, index) for at, span in spans for index in range(*span))
+
+
+def distinct(names: Iterable[str]) -> tuple[str, ...]:
+    """Number the repeats, as of an observation's own key "bias" or "thought"."""
+    seen: collections.Counter[str] = collections.Counter()
+    result = []
+    for name in names:
+        seen[name] += 1
+        result.append(f"{name} ({seen[name]})" if seen[name] > 1 else name)
+    return tuple(result)

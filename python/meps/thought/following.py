@@ -5,6 +5,7 @@ import heapq
 import itertools
 import math
 import pickle
+import random
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,6 +24,8 @@ MAX_DEPTH = 1_000
 """An agent that has thought so often in a row counts as cut off."""
 WIDTH = 500
 """If more thoughts could come next, a sample stands for them from then on."""
+PATIENCE, NARROW = 5_000, 50
+"""After so many thought states the width is narrow, which bounds the time."""
 _FINEST_SAMPLE = 1e-4
 _NEGLIGIBLE = 1e-15
 
@@ -67,6 +70,12 @@ class Follower:
                 f"{type(agent).__name__} chooses by its earlier observations too, so its thoughts "
                 "cannot be foreseen; ask its own explain at each step"
             )
+        made_for = getattr(getattr(agent, "coupling", None) or agent, "_spaces", None)
+        if made_for is not None and made_for[1] != env.action_space:
+            raise ValueError(
+                f"the agent was made for actions in {made_for[1]}, but these are in "
+                f"{env.action_space}; make it from the wrapper, with this thought space"
+            )
         self._env, self._agent, self._observation = env, agent, observation
         self._use_mask, self._top = use_mask, top
         self._first = env._moves.start
@@ -80,7 +89,7 @@ class Follower:
         totals: dict[int, float] = collections.defaultdict(float)
         endings: dict[int, list[_Path]] = collections.defaultdict(list)
         cut_off = expected = 0.0
-        exact = True
+        exact, visited, chance = True, 0, random.Random(0)
         deepest = min(env._max_thoughts, env._step_limit - 1, MAX_DEPTH)
         frontier = [_Reached(thought, 1.0, [_Path(1.0)])]
         for depth in range(deepest + 1):
@@ -96,8 +105,12 @@ class Follower:
                     cut_off += weight
                 elif weight > _NEGLIGIBLE:
                     thinking.append((weight, choice))
-            exact = exact and len(thinking) <= WIDTH
-            if not (frontier := self._next(thinking if exact else _sampled(thinking))):
+            visited += len(frontier)
+            width = WIDTH if visited < PATIENCE else NARROW
+            exact = exact and len(thinking) <= width
+            if not (
+                frontier := self._next(thinking if exact else _sampled(thinking, width, chance))
+            ):
                 break
 
         ranked = sorted(totals, key=lambda number: -totals[number])
@@ -120,6 +133,9 @@ class Follower:
 
     def _choices(self, reached: _Reached, depth: int, moves: NDArray[np.int8]) -> list[_Choice]:
         mask = self._env._mask_at(self._observation, reached.thought, depth, moves)
+        if depth == 0:
+            # The wrapper's own mask knows of the thoughts that came before.
+            mask[: len(moves)] &= moves
         found = self._ask(self._agent.action_probabilities, reached.thought, mask)
         return [_Choice(reached, mask, self._env._number(a), p) for a, p in found.items() if p > 0]
 
@@ -148,10 +164,14 @@ class Follower:
         return ThoughtChain(tuple(reversed(steps)), probability)
 
 
-def _sampled(thinking: list[tuple[float, _Choice]]) -> list[tuple[float, _Choice]]:
+def _sampled(
+    thinking: list[tuple[float, _Choice]], width: int, chance: random.Random
+) -> list[tuple[float, _Choice]]:
     """Keep the heavy ones as they are, and a systematic sample of the light ones."""
-    spacing = max(math.fsum(weight for weight, _ in thinking) / WIDTH, _FINEST_SAMPLE)
-    kept, passed = [], spacing / 2
+    spacing = max(math.fsum(weight for weight, _ in thinking) / width, _FINEST_SAMPLE)
+    # In their own order, even spacing could pick the same thought action every time.
+    chance.shuffle(thinking)
+    kept, passed = [], spacing * chance.random()
     for weight, choice in thinking:
         if weight >= spacing:
             kept.append((weight, choice))

@@ -13,7 +13,7 @@ from meps import _core, checks
 from meps.storage import container, couplings
 from meps.thought import rollouts
 from meps.thought.choices import Choices
-from meps.thought.features import Features
+from meps.thought.features import Features, distinct
 from meps.thought.options import Options
 from meps.thought.scores import Scores
 from meps.training import native
@@ -158,7 +158,7 @@ class LinearAgent:
         weights = self._core.weights().reshape(-1, self._choices.size)[indices]
         return Scores._of(
             self._choices,
-            dict(zip(names, np.array(values, float)[:, None] * weights, strict=True)),
+            dict(zip(distinct(names), np.array(values, float)[:, None] * weights, strict=True)),
             self._core.probabilities(features, allowed),
             allowed,
             None if action is None else self._choices.number(action),
@@ -169,7 +169,7 @@ class LinearAgent:
     @property
     def features(self) -> tuple[str, ...]:
         """The names of the columns of `weights`."""
-        return self._features.names() + ("bias",) * self._options.bias
+        return distinct(self._features.names() + ("bias",) * self._options.bias)
 
     @property
     def weights(self) -> Floats:
@@ -231,6 +231,8 @@ class LinearAgent:
         report: Callable[[int], None],
     ) -> Record | None:
         fits = self._spaces == (env.observation_space, env.action_space)
+        # Dicts are equal in any order of their keys, but the core takes the thought to be last.
+        fits = fits and list(getattr(self._spaces[0], "spaces", ())) in ([], ["obs", "thought"])
         if not (fits and native.is_unaltered(self, "act", "learn", "end_episode")):
             return None
         player = rollouts.Player(self._core, self._sizes(), self._features)

@@ -1,6 +1,5 @@
 """The wrapper that makes a thought MDP of an environment."""
 
-import collections
 import copy
 import operator
 import warnings
@@ -16,7 +15,10 @@ from meps.labelled import Labelled
 from meps.thought.choices import MAX_ACTIONS, Choices
 from meps.thought.deliberation import Deliberation
 from meps.thought.following import MAX_CHAINS, Follower
+from meps.thought.shares import Shares
 from meps.thought.space import ThoughtSpace, fresh
+
+_IDLE = 0.75
 
 
 class CutOffWarning(UserWarning):
@@ -37,7 +39,8 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
 
     Args:
         max_thoughts: After so many in a row, the mask allows no more. Another ends the episode.
-        cutoff_reward: What that one pays.
+        thought_reward: What a thought pays in place of 0. Where steps cost, thoughts should too.
+        cutoff_reward: What a thought that ends the episode pays on top, also at the step limit.
 
     >>> from meps.thought import ThoughtTable
     >>> xor = gym.make("meps/XOR-v0")
@@ -58,6 +61,7 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         thought_space: ThoughtSpace,
         *,
         max_thoughts: int = 100,
+        thought_reward: float = 0.0,
         cutoff_reward: float = 0.0,
     ) -> None:
         checks.instance("env", env, gym.Env)
@@ -69,9 +73,14 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
             )
         self._max_thoughts = checks.whole("max_thoughts", max_thoughts, 1)
         self._cutoff_reward = checks.number("cutoff_reward", cutoff_reward)
-        options = {"max_thoughts": max_thoughts, "cutoff_reward": cutoff_reward}
+        self._thought_reward = checks.number("thought_reward", thought_reward)
+        options = {"thought_reward": thought_reward, "cutoff_reward": cutoff_reward}
         gym.utils.RecordConstructorArgs.__init__(
-            self, thought_space=thought_space, **options, _disable_deepcopy=True
+            self,
+            thought_space=thought_space,
+            max_thoughts=max_thoughts,
+            **options,
+            _disable_deepcopy=True,
         )
         gym.Wrapper.__init__(self, env)
         self._thoughts, self._moves = thought_space, Choices(env.action_space)
@@ -88,12 +97,12 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         self.observation_space = gym.spaces.Dict(obs=env.observation_space, thought=states)
         self._all_moves = np.ones(self._moves.size, np.int8)
         self._step_limit = _step_limit(env)
-        self._shares: collections.deque[float] = collections.deque(maxlen=_core.kept_shares)
+        self._shares = Shares()
         self._steps = self._thought_steps = self._in_a_row = 0
         self._mask: NDArray[np.int8] | None = None
         self._observation: Any = None
         self._thought: Any = None
-        self._has_warned = False
+        self._has_cost = self._has_warned = False
 
     @property
     def thought_space(self) -> ThoughtSpace:
@@ -103,41 +112,43 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
     def thought_shares(self) -> NDArray[np.float64]:
         """By episode, the share of its steps that were thoughts. It keeps the latest million."""
         running = [self._thought_steps / self._steps] if self._steps else []
-        return np.array([*self._shares, *running])
+        return self._shares.followed_by(running)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         if self._steps:
-            self._shares.append(self._thought_steps / self._steps)
+            self._shares.extend([self._thought_steps / self._steps])
         self._steps = self._thought_steps = 0
         observation, info = self.env.reset(seed=seed, options=options)
-        self._arrive(observation, info)
+        self._arrive(observation, info, has_ended=False)
         return self._shown(info)
 
     def step(self, action: Any) -> tuple[dict[str, Any], SupportsFloat, bool, bool, dict[str, Any]]:
         if self._mask is None:
             raise gym.error.ResetNeeded("call reset() before step()")
         number = self._number(action)
-        reward: SupportsFloat = 0.0
+        is_last, is_too_many = self._steps + 1 >= self._step_limit, False
         if number < self._moves.size:
             observed, reward, terminated, truncated, info = self.env.step(
                 self._moves.action(number)
             )
-            self._arrive(observed, info)
+            self._has_cost = self._has_cost or float(reward) < 0
+            self._arrive(observed, info, has_ended=terminated or truncated)
         else:
-            terminated, truncated, info = False, self._in_a_row >= self._max_thoughts, {}
-            if truncated:
-                reward = self._cutoff_reward
-                self._warn_of_cutoff()
+            is_too_many = self._in_a_row >= self._max_thoughts
+            terminated, truncated, info = False, is_too_many or is_last, {}
+            reward = self._thought_reward + truncated * self._cutoff_reward
             thought = self._next_thought(self._observation, self._thought, number, self._mask)
             self._mask = self._mask_at(self._observation, thought, self._in_a_row + 1, self._mask)
             self._thought = thought
             self._in_a_row += 1
             self._thought_steps += 1
         self._steps += 1
+        if is_too_many or is_last:
+            self._warn_of_stalling(is_too_many, is_last * self._thought_steps / self._steps)
         observation, info = self._shown(info)
-        return observation, reward, terminated, truncated or self._steps >= self._step_limit, info
+        return observation, reward, terminated, truncated or is_last, info
 
     def explain(
         self,
@@ -169,7 +180,7 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         use_mask, top = checks.flag("use_mask", use_mask), checks.whole("top", top, 1, MAX_CHAINS)
         follower = Follower(self, agent, observation, use_mask=use_mask, top=top)
         asked = None if action is None else self._move(action)
-        return follower.follow(thought, self._allowed_moves(mask), asked)
+        return follower.follow(thought, self._allowed(mask), asked)
 
     def _move(self, action: Any) -> int:
         is_own = isinstance(action, int | np.integer)
@@ -178,7 +189,8 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
             raise ValueError(f"action {action} is a thought; give an action of the environment")
         return number
 
-    def _allowed_moves(self, mask: Any) -> NDArray[np.int8]:
+    def _allowed(self, mask: Any) -> NDArray[np.int8]:
+        """Return a mask of the environment's actions, or of all if it is given so."""
         if mask is None:
             return self._all_moves
         if isinstance(mask, np.ndarray | list) and len(mask) == len(self._labels):
@@ -198,13 +210,16 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
             )
         return number
 
-    def _arrive(self, observation: Any, info: dict[str, Any]) -> None:
+    def _arrive(self, observation: Any, info: dict[str, Any], *, has_ended: bool) -> None:
         self._observation, self._thought = fresh(observation), self._thoughts.initial
         self._in_a_row = 0
-        mask = info.get("action_mask")
-        # The last observation of an episode may allow nothing.
-        is_empty = self._moves.is_one and isinstance(mask, np.ndarray) and not mask.any()
-        moves = np.zeros(self._moves.size, np.int8) if is_empty else self._allowed_moves(mask)
+        try:
+            moves = self._allowed(info.get("action_mask"))
+        except ValueError:
+            # The last observation of an episode may allow nothing.
+            if not has_ended:
+                raise
+            moves = np.zeros(self._moves.size, np.int8)
         self._mask = self._mask_at(self._observation, self._thought, 0, moves)
 
     def _shown(self, info: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -250,16 +265,25 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
             mask[first:] = 1 if allowed is None else allowed
         return mask
 
-    def _warn_of_cutoff(self) -> None:
-        if self._cutoff_reward == 0 and not self._has_warned:
-            self._has_warned = True
-            warnings.warn(
-                f"an episode was cut off after {self._max_thoughts:,} thoughts in a row. Where "
-                "acting can cost, an agent learns to stall: train with use_mask=True, or give "
-                "ThoughtMDP a cutoff_reward=",
-                CutOffWarning,
-                stacklevel=3,
-            )
+    def _warn_of_stalling(self, passed_max_thoughts: bool, idlest: float) -> None:
+        """`idlest` is the share of thought in an episode that has reached the step limit."""
+        if self._has_warned or self._thought_reward != 0:
+            return
+        if passed_max_thoughts and self._cutoff_reward == 0:
+            what = f"after {self._max_thoughts:,} thoughts in a row"
+            remedy = "train with use_mask=True, or give ThoughtMDP a cutoff_reward="
+        elif self._has_cost and idlest > _IDLE:
+            what = f"at its step limit, with {idlest:.0%} of its steps in thought"
+            remedy = "give ThoughtMDP a thought_reward= well below a step's reward"
+        else:
+            return
+        self._has_warned = True
+        warnings.warn(
+            f"an episode was cut off {what}. Where acting can cost, an agent learns to stall: "
+            f"{remedy}",
+            CutOffWarning,
+            stacklevel=3,
+        )
 
 
 def _is_bits(values: Any, count: int) -> bool:

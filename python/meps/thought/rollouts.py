@@ -51,21 +51,27 @@ def run(
     moves = range(int(inner.action_space.n))
     transitions = [[inner.P[state][move] for move in moves] for state in states]
     world = _core.FiniteMdp(inner.initial_state_distrib, transitions)
-    patience = _core.Patience(_core.unlimited, 0, False)
+    patience = _core.Patience(_core.unlimited, _core.unlimited, 0, 0, False)
     if mdp is not None:
-        patience = _core.Patience(mdp._max_thoughts, mdp._cutoff_reward, use_mask)
+        patience = _core.Patience(
+            mdp._max_thoughts, mdp._step_limit, mdp._thought_reward, mdp._cutoff_reward, use_mask
+        )
 
     env.reset(seed=seed)
     player.core.end_episode(None, True)
     source, plan = inner.np_random.bit_generator, budget.plan(time_limit)
-    with source.lock:
-        record, shares, was_cut_off = _core.roll_out(
-            player.core, world, graph, int(inner.s), source.capsule, patience, plan, report
-        )
+    start, notes = int(inner.s), _core.ThoughtNotes()
+    try:
+        with source.lock:
+            record = _core.roll_out(
+                player.core, world, graph, start, source.capsule, patience, plan, notes, report
+            )
+    finally:
+        if mdp is not None:
+            mdp._shares.extend(notes.thought_shares)
     if mdp is not None:
-        mdp._shares.extend(shares)
-        if was_cut_off:
-            mdp._warn_of_cutoff()
+        mdp._has_cost |= notes.has_cost
+        mdp._warn_of_stalling(notes.passed_max_thoughts, notes.idlest)
     return record
 
 

@@ -49,13 +49,9 @@ class ThoughtSpace:
         if not isinstance(states, gym.Space):
             states = Labelled(names_of("states", states, "a Gymnasium space"))
             if isinstance(initial, str):
-                initial = states.labels.index(checks.choice("initial", initial, states.labels))
+                checks.choice("initial", initial, states.labels)
         self._states = states
-        if isinstance(actions, int | np.integer):
-            count = checks.whole("actions", actions, 0, MAX_ACTIONS)
-            self._actions = tuple(f"think {n}" if count > 1 else "think" for n in range(count))
-        else:
-            self._actions = names_of("actions", actions, "their number")
+        self._actions = action_names(actions)
         self._initial = self._member(initial)
         if self._initial is None:
             raise ValueError(f"initial is {checks.brief(initial)}; give a value of {states}")
@@ -83,7 +79,10 @@ class ThoughtSpace:
         return fresh(self._initial)
 
     def transition(self, observation: Any, thought: Any, action: int) -> Any:
-        """Return the next thought state. Thought actions count from 0 here."""
+        """Return the next thought state, or its name. Thought actions count from 0 here.
+
+        The same arguments must give the same state.
+        """
         assert self._transition is not None
         return self._transition(observation, thought, action)
 
@@ -94,6 +93,8 @@ class ThoughtSpace:
     def _member(self, thought: Any) -> Any:
         """Return a copy of a thought state in the form of its space, or None if it is outside."""
         states = self._states
+        if isinstance(states, Labelled) and isinstance(thought, str):
+            return states.values.get(thought)
         if isinstance(states, spaces.Discrete) and isinstance(thought, int):
             return int(thought) if 0 <= thought - int(states.start) < int(states.n) else None
         if not isinstance(states, _ARRAYS):
@@ -124,6 +125,13 @@ class ThoughtSpace:
     def __repr__(self) -> str:
         count = f"{len(self._actions)} action{'s' * (len(self._actions) != 1)}"
         return f"<{type(self).__name__} with {count} on {self._states}>"
+
+
+def action_names(actions: int | Sequence[str]) -> tuple[str, ...]:
+    if not isinstance(actions, int | np.integer):
+        return names_of("actions", actions, "their number")
+    count = checks.whole("actions", actions, 0, MAX_ACTIONS)
+    return tuple(f"think {n}" if count > 1 else "think" for n in range(count))
 
 
 def names_of(option: str, names: Any, otherwise: str) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """The text's thought space: a random causal transformer that never learns."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import gymnasium as gym
@@ -8,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core, checks
-from meps.thought.choices import MAX_ACTIONS
 from meps.thought.features import Features
-from meps.thought.space import ThoughtSpace
+from meps.thought.space import ThoughtSpace, action_names
 
 Singles: TypeAlias = NDArray[np.float32]
 
@@ -29,7 +29,7 @@ class Transformer(ThoughtSpace):
 
     Args:
         env: Only its observation space is kept.
-        actions: How many thought actions there are. With none, the thought is a constant.
+        actions: The number of thought actions, or their names. With 0, the thought is constant.
         width: The length of a thought.
         hidden: The width of the ReLU network.
         seed: The same one gives the same transformer in every release. It is part of the task, so
@@ -45,7 +45,7 @@ class Transformer(ThoughtSpace):
     def __init__(
         self,
         env: gym.Env[Any, Any],
-        actions: int,
+        actions: int | Sequence[str],
         *,
         width: int = 8,
         heads: int = 2,
@@ -56,7 +56,7 @@ class Transformer(ThoughtSpace):
         checks.instance("env", env, gym.Env)
         self._observed = env.observation_space
         self._features = Features(self._observed, one_hot=True)
-        actions = checks.whole("actions", actions, 0, MAX_ACTIONS)
+        names = action_names(actions)
         width, hidden = (
             checks.whole("width", width, 2, 2**10),
             checks.whole("hidden", hidden, 1, 2**16),
@@ -67,11 +67,8 @@ class Transformer(ThoughtSpace):
 
         matrices = dict.fromkeys(("query", "key", "value", "output"), (width, width))
         matrices |= {"up": (width, hidden), "down": (hidden, width)}
-        bounds = [np.full(math.prod(s), math.sqrt(6 / sum(s))) for s in matrices.values()]
-        count, embedded = (
-            layers * sum(map(len, bounds)),
-            (1 + self._features.size + actions) * width,
-        )
+        count = layers * sum(map(math.prod, matrices.values()))
+        embedded = (1 + self._features.size + len(names)) * width
         if count + embedded > MAX_WEIGHTS:
             raise ValueError(
                 f"the transformer would have {count + embedded:,} weights, and the limit is "
@@ -79,6 +76,7 @@ class Transformer(ThoughtSpace):
             )
         # Our own generator, and Box and Muller's method, as NumPy's streams may change.
         drawn = _core.uniforms(self._seed, count + 2 * embedded)
+        bounds = [np.full(math.prod(s), math.sqrt(6 / sum(s))) for s in matrices.values()]
         self._matrices = matrices
         self._layers = (
             (2 * drawn[:count].reshape(layers, -1) - 1) * np.concatenate(bounds)
@@ -92,7 +90,7 @@ class Transformer(ThoughtSpace):
 
         # No component of a normalised vector reaches the root of its length.
         bound = math.ceil(max(math.sqrt(width), np.abs(initial).max()))
-        super().__init__(gym.spaces.Box(-bound, bound, (width,)), actions, initial=initial)
+        super().__init__(gym.spaces.Box(-bound, bound, (width,)), names or 0, initial=initial)
 
     def _connect(self) -> None:
         self._core = _core.Transformer(*self._shape, self._layers)

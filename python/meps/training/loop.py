@@ -170,8 +170,9 @@ def run(
     interval: _core.Interval | None = None,
 ) -> Record:
     # A family may bring a loop of its own, which returns None for a run that it cannot take.
-    own_loop = getattr(agent, "_run_natively", None)
-    if own_loop and (record := own_loop(env, budget, seed, use_mask, report)):
+    # Asking the class passes over a user's wrapper that forwards attributes to such an agent.
+    own_loop = getattr(type(agent), "_run_natively", None)
+    if own_loop and (record := own_loop(agent, env, budget, seed, use_mask, report)):
         return cast(Record, record)
     found = None if use_mask else native.find(agent, env)
     if found is None:
