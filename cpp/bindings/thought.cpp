@@ -188,8 +188,6 @@ py::tuple roll_out(SharedLinearAgent& self, const FiniteMdp& mdp, ThoughtGraph g
 }  // namespace
 
 void bind_thought(py::module_& module) {
-    module.attr("max_linear_number") = max_number;
-    module.attr("max_linear_weights") = max_weights;
     module.attr("kept_shares") = kept_shares;
     bind_linear_agent(module);
 

@@ -364,8 +364,6 @@ class Hierarchy:
     def landings(self, place: _Place, start: int, aim: int, /) -> list[float]: ...
     def winners(self, layer: int, /) -> NDArray[np.int32]: ...
 
-max_linear_number: float
-max_linear_weights: int
 kept_shares: int
 _Features: TypeAlias = tuple[list[int], list[float]]
 
