@@ -15,12 +15,16 @@ from meps.training import EnsembleResult, Learner, Result, train, train_ensemble
 
 if TYPE_CHECKING:
     from meps import plot as plot
+    from meps import sweeps
+    from meps.sweeps import sweep
 else:
 
     def __getattr__(name: str) -> object:
-        # Matplotlib is slow to load, so it waits for the first drawing.
-        if name == "plot":
-            return importlib.import_module("meps.plot")
+        # These are slow to load, so they wait for their first use.
+        if name in ("plot", "sweeps"):
+            return importlib.import_module(f"meps.{name}")
+        if name == "sweep":
+            return importlib.import_module("meps.sweeps").sweep
         raise AttributeError(f"module 'meps' has no attribute {name!r}")
 
 
@@ -45,6 +49,8 @@ __all__ = [
     "export",
     "load",
     "storage",
+    "sweep",
+    "sweeps",
     "tables",
     "thought",
     "train",

@@ -7,7 +7,7 @@ import numbers
 import reprlib
 import secrets
 import sys
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -51,20 +51,39 @@ def options(
     given: Collection[str], *families: type, symbols: Mapping[str, str] = _PAPERS_SYMBOLS
 ) -> None:
     """Refuse a keyword that none of these classes takes."""
-    if not given:
-        return
-    known = [
+    if given:
+        known_options("an agent", given, keyword_only(*families), symbols)
+
+
+def keyword_only(*functions: Callable[..., object]) -> list[str]:
+    return [
         name
-        for family in families
-        for name, parameter in inspect.signature(family).parameters.items()
+        for function in functions
+        for name, parameter in inspect.signature(function).parameters.items()
         if parameter.kind == parameter.KEYWORD_ONLY
     ]
-    for name in sorted(set(given).difference(known)):
+
+
+def keywords(function: Callable[..., object]) -> list[str] | None:
+    """Return the names that a function takes, or None if it takes any."""
+    parameters = inspect.signature(function).parameters
+    if any(each.kind == each.VAR_KEYWORD for each in parameters.values()):
+        return None
+    return list(parameters)
+
+
+def known_options(
+    owner: str,
+    given: Collection[str],
+    known: Collection[str],
+    symbols: Mapping[str, str] = _PAPERS_SYMBOLS,
+) -> None:
+    for name in sorted(set(given).difference(known), key=str):
         spelt = symbols.get(name, "")
         advice = (
             f"; write {spelt}" if spelt.split("=")[0] in known else f". {suggestion(name, known)}"
         )
-        raise TypeError(f"an agent has no option {name!r}{advice}")
+        raise TypeError(f"{owner} has no option {brief(name)}{advice}")
 
 
 def flag(name: str, value: object) -> bool:

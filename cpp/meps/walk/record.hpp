@@ -17,7 +17,7 @@ struct Plan {
     std::uint64_t episodes = unlimited;
     /// An episode is truncated after this many steps.
     std::uint64_t time_limit = unlimited;
-    /// Rewards are kept as means over this many steps; `unlimited` keeps none.
+    /// Rewards are kept as means over this many steps, or fewer at the end; `unlimited` keeps none.
     std::uint64_t window = 1;
     bool keeps_episodes = true;
 
@@ -67,7 +67,11 @@ class Recorder {
         for (double& part : parts_) keep(record_.layer_rewards, std::exchange(part, 0));
     }
 
-    Record take() { return std::move(record_); }
+    Record take() {
+        if (in_window_ > 0 && window_ != unlimited)
+            keep(record_.rewards, window_sum_ / static_cast<double>(in_window_));
+        return std::move(record_);
+    }
 
   private:
     template <class T>

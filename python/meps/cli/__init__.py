@@ -12,13 +12,14 @@ from meps.cli.export import export, report
 from meps.cli.options import tell
 from meps.cli.predict import predict
 from meps.cli.reproduce import reproduce
+from meps.cli.sweep import sweep
 from meps.cli.train import train
 from meps.tables import TableWarning
 
 __all__ = ["main"]
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
-for _command in (train, predict, explain, rules, report, export, reproduce):
+for _command in (train, predict, explain, rules, report, export, sweep, reproduce):
     _app.command()(_command)
 
 

@@ -1,7 +1,6 @@
 """`meps predict`."""
 
 import io
-import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,10 +9,7 @@ import typer
 
 from meps import tables
 from meps.cli.options import AgentFile, Decimal, Encoding, Separator, SheetName, load_with_clips
-from meps.explain.layout import printable
-
-# A bare sign or a signed number does nothing in a spreadsheet.
-_FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*([eE][-+]?\d+)?%?$)")
+from meps.explain.layout import FORMULA, inert, printable
 
 
 def predict(
@@ -32,16 +28,15 @@ def predict(
     frame["probability"] = frame["probability"].round(4)
     on_screen = sys.stdout.isatty()
 
-    def inert(text: str) -> str:
-        text = f"'{text}" if _FORMULA.match(text) else text
-        return printable(text) if on_screen else text
+    def shown(text: str) -> str:
+        return printable(inert(text)) if on_screen else inert(text)
 
-    names = list(map(inert, frame.columns))
+    names = list(map(shown, frame.columns))
     frame = frame.set_axis(range(len(names)), axis=1)
     for number, column in frame.items():
         cells = column.tolist()
-        if on_screen or any(map(_FORMULA.match, map(str, set(cells)))):
-            frame[number] = [inert(cell) if isinstance(cell, str) else cell for cell in cells]
+        if on_screen or any(map(FORMULA.match, map(str, set(cells)))):
+            frame[number] = [shown(cell) if isinstance(cell, str) else cell for cell in cells]
     if isinstance(sys.stdout, io.TextIOWrapper) and not on_screen:
         sys.stdout.reconfigure(encoding="utf-8")
     frame.to_csv(sys.stdout, header=names, index=False, lineterminator="\n")

@@ -2,8 +2,12 @@
 
 import abc
 import html
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
+
+# A bare sign or a signed number does nothing in a spreadsheet.
+FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*([eE][-+]?\d+)?%?$)")
 
 
 class Block(NamedTuple):
@@ -20,6 +24,11 @@ def printable(text: str) -> str:
         return text
     # The joiners are part of words in several scripts.
     return "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in text)
+
+
+def inert(text: str) -> str:
+    """Keep a spreadsheet from taking the text for a formula."""
+    return f"'{text}" if FORMULA.match(text) else text
 
 
 def joined(clips: Iterable[str]) -> str:

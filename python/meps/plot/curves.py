@@ -78,7 +78,7 @@ def learning_curve(
     spread = means.std(axis=0, ddof=1) if len(means) > 1 else None
     mean_and_spread(ax, x, means.mean(axis=0), spread, label=label, **style)
     ax.update_datalim([(0, means[0, 0])], updatey=False)
-    _name_axes(ax, unit, TITLES[name])
+    name_axes(ax, unit, TITLES[name])
     if label is not None:
         _legend(ax, _labelled(ax))
     return ax
@@ -124,7 +124,7 @@ def h_values(
         for h, text, style in zip(values.T, texts, line_styles(), strict=False)
     ]
     _tidy(ax)
-    _name_axes(ax, "Step", "h-value")
+    name_axes(ax, "Step", "h-value")
     place: dict[str, Any] = {"loc": "best"}
     if ax.figure.figure.get_layout_engine() is not None:
         # At a fixed distance, which clears the axis's labels at any size of the axes.
@@ -188,7 +188,7 @@ def _tidy(ax: Axes) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def _name_axes(ax: Axes, x: str, y: str) -> None:
+def name_axes(ax: Axes, x: str, y: str) -> None:
     ax.set(xlabel=x, ylabel=y)
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
     ax.xaxis.set_major_formatter(FuncFormatter(_whole))

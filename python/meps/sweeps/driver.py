@@ -1,0 +1,117 @@
+"""Runs what a sweep still lacks, and keeps each run as it arrives."""
+
+import contextlib
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+from meps import _core, checks
+from meps.sweeps import cluster, folder, grid
+from meps.sweeps.batches import Dispatcher, Finished, Pool
+from meps.sweeps.plan import plan
+from meps.sweeps.results import SweepResult
+from meps.sweeps.runs import Kit
+from meps.sweeps.tally import Tally
+from meps.training.progress import Bar
+
+_MOST_NOTICES = 5
+
+_log = logging.getLogger("meps")
+
+
+def sweep(
+    source: grid.Source,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: bool = True,
+) -> SweepResult:
+    """Train each agent of a grid in each of its environments, once for each seed.
+
+    A run that raises is logged and has an ``error`` in the results, and the rest go on. No number
+    depends on where the runs are done, or in what order.
+
+    Args:
+        source: A TOML file, or a dict with the same keys; see docs/sweeps.md.
+        out: The folder that keeps each run as it arrives, and the tables and the figure at the
+            end. Runs that it already holds are not done again. With None, nothing is written.
+        workers: How many local processes; by default, one for each core.
+        scheduler: Use a Dask cluster instead: a client, a cluster, or a scheduler's address.
+        progress: Show a bar on a terminal once the sweep has lasted a second.
+
+    >>> game, agents = {"id": "meps/InvasionGame-v0"}, {"grid": {"bodies": [1, 2]}}
+    >>> result = sweep({"environments": [game], "agents": [agents], "steps": 10_000, "seeds": 5})
+    >>> result.summary[["rank", "agent.bodies", "mean"]].round(1)
+       rank  agent.bodies  mean
+    0     1             2   1.0
+    1     2             1  -4.5
+    """
+    checks.flag("progress", progress)
+    if workers is not None:
+        workers = checks.whole("workers", workers, 1, _core.max_threads)
+    if scheduler is not None:
+        if workers is not None:
+            raise ValueError("workers counts local processes; with a scheduler, leave it out")
+        cluster.check(scheduler)
+    manifest, kit = plan(grid.read(source))
+    tally = Tally(manifest)
+    with contextlib.ExitStack() as stack:
+        journal = None if out is None else stack.enter_context(folder.opened(Path(out), tally))
+        reused = tally.done.copy()
+        with _pool(kit, workers, None if reused.all() else scheduler) as pool:
+            if journal:
+                journal.begin()
+            _run_missing(pool, tally, journal, progress)
+        result = SweepResult(tally, reused)
+        if out is not None:
+            result._write(Path(out))
+    return result
+
+
+def load(path: str | os.PathLike[str]) -> SweepResult:
+    """Return the results in a sweep's folder, as far as it has come. Nothing is run or written."""
+    tally = folder.read(Path(path))
+    return SweepResult(tally, tally.done)
+
+
+def _pool(kit: Kit, workers: int | None, scheduler: Any) -> contextlib.AbstractContextManager[Pool]:
+    if scheduler is not None:
+        return cluster.connected(scheduler, kit)
+    # Imported late: it is slow to load, and a cluster's workers do without it.
+    import joblib
+
+    from meps.sweeps.local import LocalPool
+
+    return LocalPool(kit, workers or joblib.cpu_count())
+
+
+def _run_missing(pool: Pool, tally: Tally, journal: folder.Journal | None, progress: bool) -> None:
+    count, arrived = int((~tally.done).sum()), 0
+    failing: set[str] = set()
+
+    def keep(finished: Finished) -> None:
+        nonlocal arrived
+        if journal and finished:
+            journal.add(finished)
+        for setting, seed, outcome in finished:
+            tally.add(setting.key, seed, outcome)
+            if "error" in outcome and setting.key not in failing and len(failing) < _MOST_NOTICES:
+                failing.add(setting.key)
+                _log.warning(
+                    "%r failed: %r", tally.manifest.describe(setting, seed), outcome["error"]
+                )
+        arrived += len(finished)
+        bar.update(arrived)
+
+    try:
+        with Bar("runs", count, shown=progress) as bar:
+            Dispatcher(pool, tally.missing(), count).run(keep)
+    except BaseException:
+        if journal and tally.done.any():
+            _log.warning(
+                f"stopped with {tally.done.sum():,} of {tally.done.size:,} runs kept; the same "
+                "command will do the rest"
+            )
+        raise

@@ -1,0 +1,89 @@
+"""The comparison figure of a sweep."""
+
+import textwrap
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from meps.diagram.arrangement import PALETTE
+from meps.experiments.intervals import margin
+from meps.explain.layout import printable
+from meps.plot.canvas import AS_TYPED, FONT, visible
+from meps.plot.curves import mean_and_spread, name_axes
+from meps.sweeps import ranking
+from meps.sweeps.manifest import Task
+from meps.sweeps.ranking import Standing
+from meps.sweeps.tally import Tally
+
+_MOST_ENVIRONMENTS = 12
+_MOST_AGENTS = len(PALETTE)
+
+
+def comparison(tally: Tally, standings: list[Standing]) -> Figure:
+    manifest = tally.manifest
+    tasks = list(ranking.by_task(manifest, standings))
+    shown = [
+        (task, [each for each in group if each.n][:_MOST_AGENTS], len(group))
+        for task, group in tasks[:_MOST_ENVIRONMENTS]
+    ]
+    agents = sorted(
+        {manifest.settings[each.setting].agent for _, best, _ in shown for each in best}
+    )
+    heights = [max(2.3, 0.9 + 0.42 * len(best)) for _, best, _ in shown]
+    figure = Figure(figsize=(11, 0.7 + sum(heights)), layout="constrained")
+    rows = figure.subplots(len(shown), 2, squeeze=False, width_ratios=(5, 3), height_ratios=heights)
+    alike: dict[tuple[str, str], Axes] = {}
+    for (task, best, count), (left, right) in zip(shown, rows, strict=True):
+        # An agent keeps its colour throughout, if there are enough colours.
+        shades = [
+            agents.index(manifest.settings[each.setting].agent)
+            if len(agents) <= _MOST_AGENTS
+            else n
+            for n, each in enumerate(best)
+        ]
+        colors = [visible(PALETTE[shade]) for shade in shades]
+        _curves(left, tally, task, best, colors)
+        _intervals(right, tally, task, best, colors)
+        left.set_title(_lines(task.label, 70), loc="left", fontsize=FONT + 1, **AS_TYPED)
+        if len(best) < count:
+            right.set_title(f"The best {len(best)} of {count:,}", loc="left", fontsize=FONT)
+        if (first := alike.setdefault((task.name, task.rank_by), right)) is not right:
+            right.sharex(first)
+            right.autoscale(axis="x")
+    seeds = len(manifest.seeds)
+    note = f"Means and 95% intervals over {seeds:,} seeds" if seeds > 1 else "One seed"
+    if len(shown) < len(tasks):
+        note += f", in the first {len(shown)} of {len(tasks):,} environments"
+    figure.suptitle(f"{_lines(manifest.title, 110)}\n{note}", fontsize=FONT + 2, **AS_TYPED)
+    return figure
+
+
+def _curves(ax: Axes, tally: Tally, task: Task, best: list[Standing], colors: list[str]) -> None:
+    length = task.length
+    metric = "length" if task.rank_by.endswith("length") else length.metrics[0]
+    marker = "o" if len(length.ends) == 1 else ""
+    for each, color in reversed(list(zip(best, colors, strict=True))):
+        values = tally.finished_curves(tally.manifest.settings[each.setting], metric)
+        half = margin(values) if len(values) > 1 else None
+        mean_and_spread(ax, length.ends, values.mean(axis=0), half, color=color, marker=marker)
+    name_axes(ax, length.unit[:-1].capitalize(), metric.capitalize())
+
+
+def _intervals(ax: Axes, tally: Tally, task: Task, best: list[Standing], colors: list[str]) -> None:
+    """Its labels are also the legend of the curves."""
+    for place, (each, color) in enumerate(zip(best, colors, strict=True)):
+        half = np.nan_to_num(each.high - each.mean)
+        ax.errorbar(each.mean, place, xerr=half, color=color, marker="o", markersize=5, capsize=3)
+    labels = [_lines(ranking.agent_label(tally.manifest, each), 40) for each in best]
+    ax.set_yticks(range(len(best)), labels, fontsize=FONT, **AS_TYPED)
+    ax.yaxis.tick_right()
+    ax.set_ylim(max(len(best), 1) - 0.5, -0.5)
+    ax.set_xlabel(printable(task.rank_by), **AS_TYPED)
+    ax.locator_params("x", nbins=5)
+    ax.grid(alpha=0.25)
+    ax.spines[["top", "left"]].set_visible(False)
+
+
+def _lines(text: str, width: int) -> str:
+    return textwrap.fill(printable(text), width, max_lines=3, placeholder=" …")

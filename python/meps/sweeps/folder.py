@@ -1,0 +1,129 @@
+"""The folder of a sweep: its manifest, and a journal to which each finished run adds a line."""
+
+import contextlib
+import fcntl
+import json
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from meps.storage import FormatError, atomic
+from meps.sweeps.manifest import FORMAT, KIND, Manifest, Setting
+from meps.sweeps.runs import Outcome
+from meps.sweeps.tally import Tally
+
+MANIFEST, JOURNAL = "sweep.json", "runs.jsonl"
+DERIVED = ("results.csv", "summary.csv", "curves.csv", "figure.png")
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+
+_log = logging.getLogger("meps")
+
+
+class Journal:
+    def __init__(self, folder: Path, file: BinaryIO, manifest: Manifest) -> None:
+        self._folder, self._file, self._manifest = folder, file, manifest
+
+    def begin(self) -> None:
+        """Make the folder this sweep's. Tables of an earlier state must not pass for its own."""
+        for name in DERIVED:
+            (self._folder / name).unlink(missing_ok=True)
+        with atomic.replacing(self._folder / MANIFEST) as file:
+            file.write(json.dumps(self._manifest.to_json()).encode() + b"\n")
+        # A driver that was killed may have left half a line.
+        if self._file.seek(0, os.SEEK_END):
+            self._file.seek(-1, os.SEEK_END)
+            if self._file.read(1) != b"\n":
+                self._file.write(b"\n")
+
+    def add(self, finished: Iterable[tuple[Setting, int, Outcome]]) -> None:
+        manifest = self._manifest
+        for setting, seed, outcome in finished:
+            line = {"key": setting.key, "seed": seed, "meps_version": manifest.meps_version}
+            line |= {"settings": manifest.columns(setting), **outcome}
+            self._file.write(json.dumps(line, separators=(",", ":")).encode() + b"\n")
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+
+@contextlib.contextmanager
+def opened(folder: Path, tally: Tally) -> Iterator[Journal]:
+    """Take the folder for this process alone, and add the runs that it holds to the tally."""
+    _refuse_foreign(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / JOURNAL).open("a+b") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise OSError(
+                f"another sweep is writing to {str(folder)!r}; wait for it, or use another folder"
+            ) from None
+        except OSError:
+            _log.warning("this file system has no locks; let only one sweep write to the folder")
+        file.seek(0)
+        if others := _read(file, tally):
+            _log.warning(
+                f"{others:,} runs in {str(folder / JOURNAL)!r} have other settings, seeds, code or "
+                "versions; they stay there, and are not among these results"
+            )
+        yield Journal(folder, file, tally.manifest)
+
+
+def _refuse_foreign(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise NotADirectoryError(f"{str(folder)!r} is a file; give a folder for the results")
+    if _stored_manifest(folder) is not None:
+        return
+    with contextlib.suppress(FileNotFoundError), (folder / JOURNAL).open("rb") as file:
+        if file.read(8) == b'{"key":"':
+            return
+    for path in (folder / name for name in (JOURNAL, MANIFEST, *DERIVED)):
+        if path.exists() and path.stat().st_size:
+            raise FileExistsError(
+                f"{str(path)!r} is not from a sweep, and would be overwritten; use another folder"
+            )
+
+
+def _stored_manifest(folder: Path) -> dict[str, Any] | None:
+    try:
+        stored = json.loads((folder / MANIFEST).read_bytes())
+        if stored["kind"] != KIND:
+            return None
+        is_newer = stored["format"] > FORMAT
+    except (FileNotFoundError, *_DAMAGE):
+        return None
+    if is_newer:
+        raise FormatError(
+            f"{str(folder)!r} has format {stored['format']}, and this meps reads up to {FORMAT}; "
+            "upgrade meps"
+        )
+    return dict(stored)
+
+
+def read(folder: Path) -> Tally:
+    if (stored := _stored_manifest(folder)) is None:
+        raise FormatError(f"{str(folder)!r} is not a sweep's folder: it has no readable {MANIFEST}")
+    try:
+        tally = Tally(Manifest.from_json(stored))
+    except _DAMAGE as error:
+        raise FormatError(
+            f"{str(folder / MANIFEST)!r} is damaged ({error!r}); run the sweep again to restore it"
+        ) from None
+    with (folder / JOURNAL).open("rb") as file:
+        _read(file, tally)
+    return tally
+
+
+def _read(file: BinaryIO, tally: Tally) -> int:
+    """Return the number of finished runs that are not the tally's."""
+    others = 0
+    for line in file:
+        # A run whose line is torn or damaged is missing, and so is done again.
+        with contextlib.suppress(*_DAMAGE):
+            run = json.loads(line)
+            if tally.has_place(run["key"], run["seed"]):
+                tally.add(run["key"], run["seed"], run)
+            else:
+                others += "error" not in run
+    return others

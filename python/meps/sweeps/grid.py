@@ -1,0 +1,246 @@
+"""Reads a sweep, and multiplies out its grids."""
+
+import collections
+import contextlib
+import itertools
+import json
+import math
+import os
+import pkgutil
+import re
+import sys
+import tomllib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from meps import checks
+
+Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+Cell: TypeAlias = bool | int | float | str | None
+
+MAX_BYTES, MAX_SETTINGS, MAX_RUNS = 2**20, 10**5, 10**6
+SHARED_KEYS = ("steps", "episodes", "rank_by")
+"""Those that an environment takes from the top, unless it has its own."""
+_KEYS = ("title", "seeds", *SHARED_KEYS, "environments", "agents")
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One point of an entry's grid."""
+
+    entry: str
+    """Such as "agent 2"."""
+    name: str
+    options: dict[str, Any]
+    cells: dict[str, Cell]
+    """The options as a table shows them, by dotted name."""
+    label: str = ""
+    """The name, and what sets this one apart from its namesakes."""
+
+    def __str__(self) -> str:
+        return f"{self.entry} ({self.label or self.name})"
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    seeds: Sequence[int]
+    environments: list[Variant]
+    agents: list[Variant]
+    home: Path
+    """Where its files and modules are looked for."""
+
+
+def read(source: Source) -> Grid:
+    if isinstance(source, Mapping):
+        return _grid(source, "Sweep", Path())
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"the sweep is {checks.brief(source)}; give a TOML file's path, or a dict")
+    path = Path(source)
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"{str(path)!r} is over {MAX_BYTES:,} bytes, the limit for a sweep")
+    try:
+        given = tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError(f"{str(path)!r} is not text in UTF-8; save it as such") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"{str(path)!r} is not valid TOML: {error}") from None
+    return _grid(given, path.stem, path.parent)
+
+
+def _grid(given: Mapping[str, Any], title: str, home: Path) -> Grid:
+    with blaming(given=given):
+        checks.known_options("a sweep", given, _KEYS)
+        checks.instance("title", title := given.get("title", title), str)
+        seeds = _seeds(given.get("seeds", 10))
+        shared = {key: given[key] for key in SHARED_KEYS if key in given}
+        environments = _variants("environment", given.get("environments"), shared)
+        agents = _variants("agent", given.get("agents"), {})
+    return Grid(title, seeds, environments, agents, home)
+
+
+def _seeds(given: Any) -> Sequence[int]:
+    if not checks.is_list(given):
+        return range(checks.whole("seeds", given, 1, MAX_RUNS))
+    checks.whole("the number of seeds", len(given), 1, MAX_RUNS)
+    seeds = [checks.whole("a seed", seed, 0, 2**63 - 1) for seed in given]
+    seed, count = collections.Counter(seeds).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"seeds holds {seed} twice; give each seed once")
+    return seeds
+
+
+def _variants(kind: str, entries: Any, shared: Mapping[str, Any]) -> list[Variant]:
+    entries = [entries] if isinstance(entries, Mapping) else entries
+    if entries is None or (checks.is_list(entries) and not len(entries)):
+        raise ValueError(f"the sweep has no {kind}s; add one under [[{kind}s]]")
+    if not checks.is_list(entries) or not all(isinstance(each, Mapping) for each in entries):
+        raise ValueError(
+            f"{kind}s is {checks.brief(entries)}; write each as a table, under [[{kind}s]]"
+        )
+    variants: list[Variant] = []
+    for number, entry in enumerate(entries, 1):
+        with blaming(where := f"{kind} {number}"):
+            for options in _points(entry, room=MAX_SETTINGS - len(variants)):
+                has_length = not options.keys().isdisjoint(("steps", "episodes"))
+                options |= {
+                    key: value
+                    for key, value in shared.items()
+                    if key not in options and (key == "rank_by" or not has_length)
+                }
+                name = options.pop("name", None) or _default_name(options)
+                checks.instance("name", name, str)
+                variants.append(Variant(where, name, options, dict(_cells(options))))
+    return _labelled(variants)
+
+
+def _default_name(options: Mapping[str, Any]) -> str:
+    sources = (options[key] for key in ("id", "table", "make", "family") if key in options)
+    return str(_cell(next(sources, "meps")))
+
+
+def _points(entry: Mapping[str, Any], room: int) -> Iterator[dict[str, Any]]:
+    fixed = dict(entry)
+    axes = dict(_axes(fixed.pop("grid", {}), ()))
+    if (size := math.prod(map(len, axes.values()))) > room:
+        raise ValueError(f"its grid has {size:,} points; a sweep has at most {MAX_SETTINGS:,}")
+    for values in itertools.product(*axes.values()):
+        options = dict(fixed)
+        for path, value in zip(axes, values, strict=True):
+            options = _with(options, path, value.item() if isinstance(value, np.generic) else value)
+        yield options
+
+
+def _axes(grid: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if isinstance(grid, Mapping):
+        for key, value in grid.items():
+            yield from _axes(value, (*path, *str(key).split(".")))
+    elif path and checks.is_list(grid) and len(grid):
+        yield path, grid
+    else:
+        raise ValueError(
+            f"{'.'.join(('grid', *path))} is {checks.brief(grid)}; give the values to try as a "
+            f"list, such as grid.{'.'.join(path) or 'bodies'} = [1, 2]"
+        )
+
+
+def _with(options: Mapping[str, Any], path: tuple[str, ...], value: Any) -> dict[str, Any]:
+    key, *rest = path
+    if key in options and not (rest and isinstance(options[key], Mapping)):
+        raise ValueError(f"{key} is both fixed and in the grid; leave out one of the two")
+    return {**options, key: _with(options.get(key, {}), tuple(rest), value) if rest else value}
+
+
+def _cells(options: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Cell]]:
+    for key, value in options.items():
+        if isinstance(value, Mapping) and value and all(isinstance(k, str) for k in value):
+            yield from _cells(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", _cell(value)
+
+
+def _cell(value: Any) -> Cell:
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list | tuple):
+        with contextlib.suppress(TypeError):
+            return json.dumps(value, ensure_ascii=False, default=_cell)
+    if isinstance(value, os.PathLike):
+        return str(value)
+    if hasattr(value, "columns"):
+        return type(value).__name__
+    # An address would differ from one process to the next.
+    return getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", repr(value))
+
+
+def _labelled(variants: list[Variant]) -> list[Variant]:
+    first: dict[str, Variant] = {}
+    varying = collections.defaultdict[str, set[str]](set)
+    for each in variants:
+        cells = first.setdefault(each.name, each).cells
+        varying[each.name] |= {key for key, _ in cells.items() ^ each.cells.items()}
+    found: dict[str, Variant] = {}
+    for each in variants:
+        apart = (f"{key}={cell}" for key, cell in each.cells.items() if key in varying[each.name])
+        label = " ".join([each.name, *apart])
+        if label in found:
+            raise ValueError(
+                f"{each.entry} repeats {found[label]}; leave out the repeat, or give it a name"
+            )
+        found[label] = Variant(each.entry, each.name, each.options, each.cells, label)
+    return list(found.values())
+
+
+def function(value: Any, home: Path) -> Callable[..., Any]:
+    """Return the value of a key ``make``: a function or a class, or its "module:name"."""
+    if isinstance(value, str) and ":" in value:
+        value = imported(value, home)
+    if not callable(value):
+        raise ValueError(
+            f'make is {checks.brief(value)}; give a function or a class, as "module:name" in a file'
+        )
+    return value  # type: ignore[no-any-return]
+
+
+def imported(name: str, home: Path) -> Any:
+    """Return "module:name", or "module:". A module may lie beside the sweep."""
+    module, _, attribute = name.partition(":")
+    sys.path.insert(0, folder := str(home.resolve()))
+    try:
+        found = pkgutil.resolve_name(f"{module.removesuffix('.py')}:")
+    finally:
+        sys.path.remove(folder)
+    for part in filter(None, attribute.split(".")):
+        found = getattr(found, checks.choice(f"the name in {module}", part, dir(found)))
+    return found
+
+
+@contextlib.contextmanager
+def blaming(where: object = "", given: Mapping[str, Any] = {}) -> Iterator[None]:
+    """Turn whatever building a part of the sweep raises into a ValueError that names the part."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        is_plain = isinstance(error, ValueError | TypeError | OSError | ImportError)
+        reason = str(error) if is_plain else f"{type(error).__name__}: {error}"
+        message = f"{where}: {reason}" if where else reason
+        raise ValueError(message + _advice(reason, given, at_top=not where)) from error
+
+
+def _advice(reason: str, given: Mapping[str, Any], *, at_top: bool) -> str:
+    """TOML's two traps: a list that is meant as a grid, and a key below the wrong header."""
+    for key, value in given.items():
+        if not at_top and key in _KEYS and f"no option {key!r}" in reason:
+            return f" ({key} belongs at the top of the sweep, above the first [[header]])"
+        if not at_top and isinstance(value, list) and f"{key} is {checks.brief(value)}" in reason:
+            return f". To try each value, write grid.{key} = {checks.brief(value)}"
+    return ""

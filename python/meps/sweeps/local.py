@@ -1,0 +1,82 @@
+"""Workers on this machine. They talk over pipes, and open no port."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any, Self
+
+from joblib.externals import loky
+
+from meps.sweeps.batches import Pending
+from meps.sweeps.runs import Kit, Outcome, Run, work
+
+# As on Dask's workers. The rounding of BLAS can depend on its threads.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class LocalPool:
+    """Each worker has an executor of its own, as a death breaks all the work of an executor."""
+
+    retries = 1
+
+    def __init__(self, kit: Kit, workers: int) -> None:
+        self._kit, self._workers = kit, workers
+        self._latest: dict[Any, Pending] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for executor in self._latest:
+            executor.shutdown(kill_workers=True)
+
+    def slots(self) -> int:
+        return self._workers
+
+    def submit(self, batch: Sequence[Run]) -> Pending:
+        for executor in [each for each, latest in self._latest.items() if latest.done()]:
+            try:
+                return self._hand(executor, batch)
+            except BrokenProcessPool:
+                del self._latest[executor]
+                executor.shutdown()
+        start = {"initializer": _start, "initargs": (self._kit, os.getpid())}
+        return self._hand(loky.ProcessPoolExecutor(1, env=_ONE_THREAD, **start), batch)
+
+    def _hand(self, executor: Any, batch: Sequence[Run]) -> Pending:
+        pending: Pending = executor.submit(_work, batch)
+        self._latest[executor] = pending
+        return pending
+
+    def outcomes(self, pending: Pending) -> list[Outcome] | None:
+        try:
+            return pending.result()
+        except BrokenProcessPool:
+            return None
+        except Exception as error:
+            raise ChildProcessError(f"a worker cannot load the sweep: {error}") from error
+
+
+_kit: Kit
+
+
+def _start(kit: Kit, driver: int) -> None:
+    global _kit
+    _kit = kit
+    # Ctrl-C is the driver's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_follow, args=(driver,), daemon=True).start()
+
+
+def _follow(driver: int) -> None:
+    """End with the driver, which cannot stop its workers if it is killed."""
+    while os.getppid() == driver:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _work(batch: Sequence[Run]) -> list[Outcome]:
+    return work(_kit, batch)

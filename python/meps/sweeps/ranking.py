@@ -1,0 +1,93 @@
+"""Ranks the agents in each environment."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from meps.experiments.intervals import margin
+from meps.explain.layout import printable
+from meps.sweeps.manifest import Manifest, Task
+from meps.sweeps.tally import Tally
+
+_PRINTED_ENVIRONMENTS, _PRINTED_AGENTS = 20, 10
+
+
+class Standing(NamedTuple):
+    setting: int
+    rank: int | None
+    """Equal means share one. None if no run has the figure."""
+    rank_by: str
+    mean: float
+    low: float
+    high: float
+    n: int
+    failed: int
+    """Runs that raised, or are yet to come."""
+
+
+def standings(tally: Tally) -> list[Standing]:
+    manifest, found = tally.manifest, []
+    numbers = range(len(manifest.settings))
+    for env, group in itertools.groupby(numbers, lambda n: manifest.settings[n].environment):
+        rank_by = manifest.environments[env].rank_by
+        sign = 1 if rank_by.endswith("length") else -1
+        unranked = [_measured(tally, number, rank_by) for number in group]
+        unranked.sort(key=lambda each: sign * each.mean if each.n else math.inf)
+        first_with: dict[float, int] = {}
+        for place, each in enumerate(unranked, 1):
+            found.append(
+                each._replace(rank=first_with.setdefault(each.mean, place) if each.n else None)
+            )
+    return found
+
+
+def _measured(tally: Tally, number: int, rank_by: str) -> Standing:
+    row = tally.rows[tally.manifest.settings[number].key]
+    values = tally.figures[rank_by][row] if rank_by in tally.figures else np.empty(0)
+    values = values[~np.isnan(values)]
+    mean = float(values.mean()) if len(values) else math.nan
+    half = float(margin(values)) if len(values) > 1 else math.nan
+    failed = int((~tally.done[row]).sum())
+    return Standing(number, None, rank_by, mean, mean - half, mean + half, len(values), failed)
+
+
+def by_task(manifest: Manifest, found: list[Standing]) -> Iterator[tuple[Task, list[Standing]]]:
+    for env, group in itertools.groupby(found, lambda s: manifest.settings[s.setting].environment):
+        yield manifest.environments[env], list(group)
+
+
+def agent_label(manifest: Manifest, standing: Standing) -> str:
+    return manifest.agents[manifest.settings[standing.setting].agent].label
+
+
+def text(manifest: Manifest, found: list[Standing]) -> str:
+    lines = [manifest.title]
+    tasks = list(by_task(manifest, found))
+    for task, group in tasks[:_PRINTED_ENVIRONMENTS]:
+        rows = [("rank", task.rank_by, "95% interval", "runs", "agent")]
+        rows += [_row(manifest, each) for each in group[:_PRINTED_AGENTS]]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines += ["", task.label]
+        lines += ["  " + "  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in rows]
+        if more := len(group[_PRINTED_AGENTS:]):
+            lines.append(f"  The summary has {more:,} more.")
+    if more := len(tasks[_PRINTED_ENVIRONMENTS:]):
+        lines += ["", f"The summary has {more:,} more environments."]
+    return "\n".join(map(printable, lines))
+
+
+def _row(manifest: Manifest, each: Standing) -> tuple[str, str, str, str, str]:
+    return (
+        str(each.rank or ""),
+        _number(each.mean) if each.n else "",
+        f"{_number(each.low)} to {_number(each.high)}" if each.n > 1 else "",
+        f"{each.n:,} of {len(manifest.seeds):,}" if each.failed else f"{each.n:,}",
+        agent_label(manifest, each),
+    )
+
+
+def _number(value: float) -> str:
+    return f"{value:z,.3f}" if 0.01 <= abs(value) < 1e7 or not value else f"{value:.2e}"

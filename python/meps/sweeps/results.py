@@ -1,0 +1,164 @@
+"""A sweep's results as tables."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meps.experiments.intervals import margin
+from meps.explain.layout import inert
+from meps.storage import atomic
+from meps.sweeps import folder, ranking
+from meps.sweeps.tally import FIGURES, Tally
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+class SweepResult:
+    """What `sweep` returns. Printing it shows the ranking.
+
+    Each table starts with the settings: ``environment``, its options as ``env.*``, ``steps`` or
+    ``episodes``, ``agent``, and its options as ``agent.*``.
+    """
+
+    def __init__(self, tally: Tally, reused: NDArray[np.bool_]) -> None:
+        self._tally, self._manifest = tally, tally.manifest
+        self._rows = [tally.rows[setting.key] for setting in tally.manifest.settings]
+        self._reused = int(reused[self._rows].sum())
+
+    @functools.cached_property
+    def results(self) -> "pd.DataFrame":
+        """A row for each run: its settings, seed, figures, error and the version of meps."""
+        tally, seeds, rows = self._tally, self._manifest.seeds, self._rows
+        errors = np.where(tally.done, None, "not run yet")  # type: ignore[call-overload]
+        for place, error in tally.errors.items():
+            errors[place] = error
+        figures = {n: tally.figures[n][rows].ravel() for n in self._figures}
+        frame = self._settings(np.repeat(range(len(rows)), len(seeds)))
+        return frame.assign(
+            seed=np.tile(seeds, len(rows)),
+            **figures,
+            error=errors[rows].ravel(),
+            meps_version=self._manifest.meps_version,
+        )
+
+    @property
+    def _figures(self) -> list[str]:
+        return [name for name in FIGURES if name in self._tally.figures]
+
+    @property
+    def failures(self) -> "pd.DataFrame":
+        """The rows of `results` that have an error."""
+        return self.results[self.results["error"].notna()]
+
+    @functools.cached_property
+    def _standings(self) -> list[ranking.Standing]:
+        return ranking.standings(self._tally)
+
+    @functools.cached_property
+    def summary(self) -> "pd.DataFrame":
+        """A row for each setting, best first in each environment.
+
+        ``mean`` is that of the column ``rank_by`` over ``n`` seeds, and ``low`` to ``high`` is
+        Student's 95% interval for it.
+        """
+        import pandas as pd
+
+        standings = self._standings
+        columns = ("rank_by", "mean", "low", "high", "n", "failed")
+        return self._settings([each.setting for each in standings]).assign(
+            rank=pd.array([each.rank for each in standings], "Int64"),
+            **{name: [getattr(each, name) for each in standings] for name in columns},
+        )
+
+    @functools.cached_property
+    def curves(self) -> "pd.DataFrame":
+        """A row for each point of each setting's learning curves, with the mean over seeds.
+
+        A point is the mean over the steps or episodes up to ``x``, since the point before.
+        """
+        names = ("setting", "metric", "x", "mean", "low", "high", "n")
+        pieces: list[tuple[Any, ...]] = [([], [], [], [], [], [], [])]
+        for number, setting in enumerate(self._manifest.settings):
+            length = self._manifest.environments[setting.environment].length
+            for metric in length.metrics:
+                if len(values := self._tally.finished_curves(setting, metric)):
+                    mean = values.mean(axis=0)
+                    half = margin(values) if len(values) > 1 else np.nan
+                    piece = (
+                        number,
+                        metric,
+                        length.ends,
+                        mean,
+                        mean - half,
+                        mean + half,
+                        len(values),
+                    )
+                    pieces.append(np.broadcast_arrays(*piece))
+        kinds = (int, object, int, float, float, float, int)
+        columns = {
+            name: np.concatenate([np.asarray(part, kind) for part in parts])
+            for name, kind, parts in zip(names, kinds, zip(*pieces, strict=True), strict=True)
+        }
+        return self._settings(columns.pop("setting")).assign(**columns)
+
+    def figure(self) -> "Figure":
+        """Draw the best agents' learning curves and intervals, in a row for each environment."""
+        from meps.sweeps.figure import comparison
+
+        return comparison(self._tally, self._standings)
+
+    def _settings(self, numbers: Any) -> "pd.DataFrame":
+        return self._all_settings.take(numbers).reset_index(drop=True)
+
+    @functools.cached_property
+    def _all_settings(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = [self._manifest.columns(setting) for setting in self._manifest.settings]
+        names = dict.fromkeys(name for row in rows for name in row)
+        groups = ("environment", "env", "steps", "episodes", "agent")
+        order = sorted(names, key=lambda name: groups.index(name.partition(".")[0]))
+        return pd.DataFrame({name: _column([row.get(name) for row in rows]) for name in order})
+
+    def _write(self, out: Path) -> None:
+        *tables, picture = folder.DERIVED
+        for name, frame in zip(tables, (self.results, self.summary, self.curves), strict=True):
+            with atomic.replacing(out / name) as file:
+                _for_spreadsheets(frame).to_csv(
+                    file, index=False, lineterminator="\n", errors="backslashreplace"
+                )
+        with atomic.replacing(out / picture) as file:
+            self.figure().savefig(file, format="png", dpi=110)
+
+    def __str__(self) -> str:
+        return ranking.text(self._manifest, self._standings)
+
+    def __repr__(self) -> str:
+        done = self._tally.done[self._rows]
+        return f"<SweepResult with {done.sum():,} of {done.size:,} runs finished>"
+
+
+def _column(cells: list[Any]) -> Any:
+    import pandas as pd
+
+    # Left to itself, pandas turns integers into floats where some are absent.
+    kinds = set(map(type, cells))
+    if kinds == {int, type(None)} and max(abs(cell or 0) for cell in cells) < 2**63:
+        return pd.array(cells, "Int64")
+    return cells
+
+
+def _for_spreadsheets(frame: "pd.DataFrame") -> "pd.DataFrame":
+    texts = frame.select_dtypes(exclude=["number", "bool"])
+    changed = {name: found for name in texts if (found := _formulas(frame[name].unique()))}
+    return frame.replace(changed) if changed else frame
+
+
+def _formulas(cells: Iterable[object]) -> Mapping[str, str]:
+    return {cell: inert(cell) for cell in cells if isinstance(cell, str) and inert(cell) != cell}

@@ -1,0 +1,112 @@
+"""What a worker does."""
+
+import copy
+import functools
+import importlib.metadata
+import pickle
+import time
+import traceback
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import gymnasium as gym
+import numpy as np
+
+from meps import checks
+from meps.sweeps.agents import AgentRecipe
+from meps.sweeps.environments import EnvRecipe, Length
+from meps.tables import Table
+from meps.tables.predicting import likeliest
+from meps.thought import ThoughtMDP
+from meps.training import loop
+
+BATCH_SECONDS = 0.5
+Outcome: TypeAlias = dict[str, Any]
+"""A run's "figures", "curves" and "seconds"; or its "error" and "traceback"."""
+Run: TypeAlias = tuple[int, int, int]
+"""The numbers of an environment and an agent in the kit, and a seed."""
+
+
+class Kit(NamedTuple):
+    """All that workers need. It reaches each of them once."""
+
+    version: str
+    recipes: bytes
+    """The pickled lists of environments and agents."""
+
+
+@functools.cache
+def version() -> str:
+    return importlib.metadata.version("meps")
+
+
+def work(kit: Kit, batch: Sequence[Run]) -> list[Outcome]:
+    """Do the batch's first runs. Those that there is no time for go back to the driver."""
+    if kit.version != version():
+        raise ValueError(f"it has meps {version()}, and the driver {kit.version}")
+    environments, agents = _unpacked(kit.recipes)
+    outcomes, began = [], time.perf_counter()
+    for env, agent, seed in batch:
+        start = time.perf_counter()
+        try:
+            outcome = _run(environments[env], agents[agent], seed)
+        except (Exception, SystemExit) as error:
+            reason = f"{type(error).__name__}: {error}"
+            outcome = {"error": reason[:1000], "traceback": traceback.format_exc(-20)[-10_000:]}
+        end = time.perf_counter()
+        outcomes.append(outcome | {"seconds": round(end - start, 6)})
+        if end - began > BATCH_SECONDS:
+            break
+    return outcomes
+
+
+@functools.lru_cache(maxsize=2)
+def _unpacked(recipes: bytes) -> Any:
+    return pickle.loads(recipes)
+
+
+def new_env(recipe: EnvRecipe) -> gym.Env[Any, Any]:
+    env = recipe.make(**copy.deepcopy(recipe.options))
+    checks.instance("the environment", env, gym.Env)
+    return env
+
+
+def _run(world: EnvRecipe, learner: AgentRecipe, seed: int) -> Outcome:
+    length = world.length
+    with new_env(world) as bare:
+        agent, env = learner.build(bare, seed)
+        record = loop.run(agent, env, length.budget(), seed, learner.use_mask, lambda done: None)
+        outcome = _measured(record, length)
+        if isinstance(env, ThoughtMDP) and len(shares := env.thought_shares):
+            outcome["figures"]["final_thought_share"] = float(shares[-len(shares) // 10 :].mean())
+        if isinstance(env, Table) and len(env.held_out_rows):
+            outcome["figures"] |= _held_out(agent, env)
+    return outcome
+
+
+def _measured(record: loop.Record, length: Length) -> Outcome:
+    rewards, returns, lengths, _ = record
+    edges = np.array([0, *length.ends])
+    sizes = edges[1:] - edges[:-1]
+    curves = [rewards]
+    if length.unit == "episodes":
+        curves = [np.add.reduceat(values, edges[:-1]) / sizes for values in (returns, lengths)]
+    tenth, figures = slice(-len(sizes) // 10, None), {}
+    for metric, curve in zip(length.metrics, curves, strict=True):
+        sums = curve * sizes
+        figures[f"mean_{metric}"] = float(sums.sum() / length.count)
+        figures[f"final_{metric}"] = float(sums[tenth].sum() / sizes[tenth].sum())
+    lists = (curve.tolist() for curve in curves)
+    return {"figures": figures, "curves": dict(zip(length.metrics, lists, strict=True))}
+
+
+def _held_out(agent: Any, table: Table) -> dict[str, float]:
+    observations, answers = table.held_out
+    if hasattr(agent, "coupling"):
+        chosen = likeliest(agent, observations)[0]
+    elif hasattr(agent, "action_probabilities"):
+        odds = map(agent.action_probabilities, observations)
+        chosen = np.array([max(each, key=each.get) for each in odds])
+    else:
+        return {}
+    return {"holdout_accuracy": float(np.mean(chosen == answers))}

@@ -1,0 +1,74 @@
+"""The numbers of a sweep's runs, in places that do not depend on the order of their arrival."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meps.sweeps.environments import POINTS
+from meps.sweeps.manifest import Manifest, Setting
+from meps.sweeps.runs import Outcome
+
+FIGURES = (
+    *(
+        f"{span}_{metric}"
+        for metric in ("reward", "return", "length")
+        for span in ("mean", "final")
+    ),
+    "final_thought_share",
+    "holdout_accuracy",
+)
+
+
+class Tally:
+    """Arrays have a row for each key and a column for each seed. Equal settings share a row."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        self._distinct = {setting.key: setting for setting in manifest.settings}
+        self.rows = {key: row for row, key in enumerate(self._distinct)}
+        self._columns = {seed: column for column, seed in enumerate(manifest.seeds)}
+        self.done = np.zeros((len(self.rows), len(manifest.seeds)), bool)
+        self.figures: dict[str, NDArray[np.float64]] = {}
+        self.curves: dict[str, NDArray[np.float64]] = {}
+        self.errors: dict[tuple[int, int], str] = {}
+
+    def has_place(self, key: str, seed: int) -> bool:
+        return key in self.rows and seed in self._columns
+
+    def add(self, key: str, seed: int, outcome: Outcome) -> None:
+        """Take a run's outcome. One that is malformed raises, and changes nothing."""
+        place = self.rows[key], self._columns[seed]
+        if "error" in outcome:
+            if not self.done[place]:
+                self.errors[place] = str(outcome["error"])
+            return
+        length = self.manifest.environments[self._distinct[key].environment].length
+        points = len(length.ends)
+        curves = np.array([outcome["curves"][metric] for metric in length.metrics], float)
+        figures = {name: float(value) for name, value in outcome["figures"].items()}
+        if curves.shape[1:] != (points,) or not 2 * len(curves) <= len(figures.keys() & FIGURES):
+            raise ValueError("a run lacks some of its numbers")
+        for metric, curve in zip(length.metrics, curves, strict=True):
+            if metric not in self.curves:
+                self.curves[metric] = np.zeros((*self.done.shape, POINTS))
+            self.curves[metric][place][:points] = curve
+        for name in figures.keys() & FIGURES:
+            if name not in self.figures:
+                self.figures[name] = np.full(self.done.shape, np.nan)
+            self.figures[name][place] = figures[name]
+        self.done[place] = True
+        self.errors.pop(place, None)
+
+    def finished_curves(self, setting: Setting, metric: str) -> NDArray[np.float64]:
+        """Return a row for each of the setting's finished runs."""
+        row = self.rows[setting.key]
+        points = len(self.manifest.environments[setting.environment].length.ends)
+        if metric not in self.curves:
+            return np.empty((0, points))
+        return self.curves[metric][row, self.done[row], :points]
+
+    def missing(self) -> Iterator[tuple[Setting, int]]:
+        for setting, done in zip(self._distinct.values(), self.done, strict=True):
+            for column in np.flatnonzero(~done):
+                yield setting, self.manifest.seeds[column]
