@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from meps import _core, checks
+from meps.explain.layout import printable
 from meps.sweeps import cluster, folder, grid
 from meps.sweeps.batches import Dispatcher, Finished, Pool
 from meps.sweeps.plan import plan
@@ -99,9 +100,8 @@ def _run_missing(pool: Pool, tally: Tally, journal: folder.Journal | None, progr
             tally.add(setting.key, seed, outcome)
             if "error" in outcome and setting.key not in failing and len(failing) < _MOST_NOTICES:
                 failing.add(setting.key)
-                _log.warning(
-                    "%r failed: %r", tally.manifest.describe(setting, seed), outcome["error"]
-                )
+                run = tally.manifest.describe(setting, seed)
+                _log.warning(printable(f"{run} failed: {outcome['error']}"))
         arrived += len(finished)
         bar.update(arrived)
 
