@@ -11,10 +11,10 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 run: .venv/installed
 	$(BIN)/meps reproduce $(ARGS)
 
-test: .venv/quantum .venv/with-test
+test: .venv/extras .venv/with-test
 	$(BIN)/pytest $(ARGS)
 
-lint: .venv/quantum .venv/with-lint
+lint: .venv/extras .venv/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -32,7 +32,7 @@ test-cpp: .venv/with-lint
 	$(CMAKE) --build build/sanitized -j $(JOBS)
 	build/sanitized/meps_tests
 
-benchmark: .venv/installed .venv/with-benchmark .venv/with-quantum-benchmark
+benchmark: .venv/extras .venv/with-benchmark .venv/with-quantum-benchmark
 	$(CMAKE) -S . -B build/benchmark -G Ninja -DMEPS_BENCHMARKS=ON
 	$(CMAKE) --build build/benchmark -j $(JOBS)
 	build/benchmark/meps_benchmark
@@ -42,6 +42,7 @@ benchmark: .venv/installed .venv/with-benchmark .venv/with-quantum-benchmark
 	$(BIN)/python benchmarks/quantum.py
 	$(BIN)/python benchmarks/experts.py
 	$(BIN)/python benchmarks/thought.py
+	$(BIN)/python benchmarks/sweeps.py
 	$(BIN)/python benchmarks/tables.py $(TABLES)
 
 clean:
@@ -59,8 +60,8 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 	touch $@
 
 # It stands in for .venv/installed, so that the core is built once.
-.venv/quantum: .venv/created pyproject.toml $(CORE)
-	$(PIP) install --quiet --editable '.[quantum]'
+.venv/extras: .venv/created pyproject.toml $(CORE)
+	$(PIP) install --quiet --editable '.[cluster,quantum]'
 	touch $@ .venv/installed
 
 .venv/with-%: .venv/created pyproject.toml

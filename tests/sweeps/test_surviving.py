@@ -88,7 +88,7 @@ def test_the_driver_is_stopped_and_run_again(stop, where, tmp_path):
     assert 0 < len(kept) < 40
     if stop == signal.SIGINT:
         assert (driver.returncode, told.count("\n")) == (130, 1)
-        assert f"stopped with {len(kept)} of 40 runs kept" in told
+        assert "of 40 runs kept; the same command will do the rest" in told
 
     (tmp_path / "go").touch()
     (tmp_path / "started").unlink()

@@ -1,5 +1,6 @@
 """Workers of a Dask cluster. The driver is only its client, and opens no port."""
 
+import asyncio
 import concurrent.futures
 import contextlib
 import importlib.util
@@ -58,6 +59,10 @@ def _connect(scheduler: Any) -> Any:
     import distributed
 
     try:
+        if isinstance(scheduler, str):
+            # In a thread, since a notebook's own already has an event loop.
+            with concurrent.futures.ThreadPoolExecutor() as thread:
+                thread.submit(asyncio.run, _greet(scheduler)).result()
         return distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError as error:
         raise ConnectionError(
@@ -69,6 +74,16 @@ def _connect(scheduler: Any) -> Any:
             f"{checks.brief(scheduler)} is not a scheduler's address ({error}); give one such as "
             "tcp://127.0.0.1:8786"
         ) from error
+
+
+async def _greet(address: str) -> None:
+    """Dask's timeout leaves out the handshake, so a client would wait at a silent port for ever."""
+    from distributed import Security
+    from distributed.comm.core import connect
+
+    security = Security().get_connection_args("client")
+    async with asyncio.timeout(CONNECT_SECONDS):
+        await (await connect(address, CONNECT_SECONDS, **security)).close()
 
 
 def _close(client: Any) -> None:

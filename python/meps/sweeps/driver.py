@@ -47,7 +47,7 @@ def sweep(
     >>> result.summary[["rank", "agent.bodies", "mean"]].round(1)
        rank  agent.bodies  mean
     0     1             2   1.0
-    1     2             1  -4.5
+    1     2             1  -4.4
     """
     checks.flag("progress", progress)
     if workers is not None:

@@ -241,6 +241,10 @@ def _advice(reason: str, given: Mapping[str, Any], *, at_top: bool) -> str:
     for key, value in given.items():
         if not at_top and key in _KEYS and f"no option {key!r}" in reason:
             return f" ({key} belongs at the top of the sweep, above the first [[header]])"
-        if not at_top and isinstance(value, list) and f"{key} is {checks.brief(value)}" in reason:
+        if (
+            not at_top
+            and isinstance(value, list)
+            and re.match(rf"{re.escape(key)} is [(\[]", reason)
+        ):
             return f". To try each value, write grid.{key} = {checks.brief(value)}"
     return ""
