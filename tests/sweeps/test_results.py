@@ -13,6 +13,7 @@ import meps
 import meps_quantum as mq
 from meps.experiments.maintenance import technician
 from meps.experts import ExpertAgent, Layer
+from meps.sweeps import grid, plan, runs
 from meps.thought import LinearAgent, Scratchpad, ThoughtMDP, Transformer
 from sweep_tasks import EVERY_FAMILY
 
@@ -55,6 +56,29 @@ def test_each_run_of_each_family_is_a_plain_call_to_train(families):
             assert row.final_thought_share == pytest.approx(late, nan_ok=True)
 
 
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"id": f"meps/{name}-v0"}
+        for name in ("InvasionGame", "DeceptiveInvasionGame", "PlainInvasionGame", "GridWorld")
+    ]
+    + [
+        {"id": "meps/ComputerMaintenance-v0", "a_max": 20},
+        {"table": EXAMPLES / "houseplants.csv", "ignore": ["plant"]},
+    ],
+)
+def test_a_native_run_does_not_depend_on_its_batch(env, monkeypatch):
+    def moody(env, *, seed):
+        return meps.Agent.for_env(env, io=[(1, 1)], policy=meps.Softmax(seed), seed=seed)
+
+    monkeypatch.setattr(runs, "BATCH_SECONDS", np.inf)
+    agents = [{"bodies": 2, "forgetting": 0.01, "glow_damping": 0.1}, {"make": moody}]
+    _, kit = plan.plan(grid.read({"environments": env, "agents": agents, "steps": 333}))
+    batch = [(0, agent, seed) for agent in (0, 1, 0) for seed in range(4)]
+    alone = [runs.work(kit, [run])[0]["curves"] for run in batch]
+    assert [each["curves"] for each in runs.work(kit, batch)] == alone
+
+
 def test_a_row_has_its_settings_seed_and_version(families):
     row = families.results.iloc[5].dropna().to_dict()
     del row["mean_reward"], row["final_reward"]
@@ -70,7 +94,7 @@ def test_a_row_has_its_settings_seed_and_version(families):
         "agent.baseline_rate": 0.1,
         "agent.bodies": 2,
         "seed": 4,
-        "meps_version": meps.sweeps.runs.version(),
+        "meps_version": runs.version(),
     }
     assert families.results["agent.bodies"].dtype == "Int64"
     assert families.failures.empty

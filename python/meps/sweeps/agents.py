@@ -38,6 +38,8 @@ class AgentRecipe:
     options: dict[str, Any]
     thought: dict[str, Any]
     use_mask: bool
+    is_of_family: bool
+    """Else `make` is the user's, and may use the seed for anything."""
 
     def build(self, env: gym.Env[Any, Any], seed: int) -> tuple[Any, gym.Env[Any, Any]]:
         """Return a new agent, and the environment as it meets it."""
@@ -65,7 +67,8 @@ def recipe(given: Mapping[str, Any], home: Path) -> AgentRecipe:
     if "make" not in given and isinstance(options.get("memory"), str | os.PathLike):
         options |= _saved(home / options["memory"])
     use_mask = checks.flag("use_mask", given.get("use_mask", False))
-    return AgentRecipe(make, options, _thought(given.get("thought", "none")), use_mask)
+    thought = _thought(given.get("thought", "none"))
+    return AgentRecipe(make, options, thought, use_mask, is_of_family="make" not in given)
 
 
 @functools.cache

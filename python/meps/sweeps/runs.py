@@ -18,13 +18,15 @@ from meps.sweeps.environments import EnvRecipe, Length
 from meps.tables import Table
 from meps.tables.predicting import likeliest
 from meps.thought import ThoughtMDP
-from meps.training import loop
+from meps.training import loop, native
 
 BATCH_SECONDS = 0.5
 Outcome: TypeAlias = dict[str, Any]
 """A run's "figures", "curves" and "seconds"; or its "error" and "traceback"."""
 Run: TypeAlias = tuple[int, int, int]
 """The numbers of an environment and an agent in the kit, and a seed."""
+_Spare: TypeAlias = dict[tuple[int, int], tuple[Any, gym.Env[Any, Any]]]
+"""The latest setting's untrained agent and its environment, if they run natively."""
 
 
 class Kit(NamedTuple):
@@ -46,10 +48,11 @@ def work(kit: Kit, batch: Sequence[Run]) -> list[Outcome]:
         raise ValueError(f"it has meps {version()}, and the driver {kit.version}")
     environments, agents = _unpacked(kit.recipes)
     outcomes, began = [], time.perf_counter()
+    spare: _Spare = {}
     for env, agent, seed in batch:
         start = time.perf_counter()
         try:
-            outcome = _run(environments[env], agents[agent], seed)
+            outcome = _run(environments[env], agents[agent], seed, spare)
         except (Exception, SystemExit) as error:
             reason = f"{type(error).__name__}: {error}"
             outcome = {"error": reason[:1000], "traceback": traceback.format_exc(-20)[-10_000:]}
@@ -71,16 +74,28 @@ def new_env(recipe: EnvRecipe) -> gym.Env[Any, Any]:
     return env
 
 
-def _run(world: EnvRecipe, learner: AgentRecipe, seed: int) -> Outcome:
-    length = world.length
-    with new_env(world) as bare:
-        agent, env = learner.build(bare, seed)
-        record = loop.run(agent, env, length.budget(), seed, learner.use_mask, lambda done: None)
-        outcome = _measured(record, length)
-        if isinstance(env, ThoughtMDP) and len(shares := env.thought_shares):
-            outcome["figures"]["final_thought_share"] = float(shares[-len(shares) // 10 :].mean())
-        if isinstance(env, Table) and len(env.held_out_rows):
-            outcome["figures"] |= _held_out(agent, env)
+def _run(world: EnvRecipe, learner: AgentRecipe, seed: int, spare: _Spare) -> Outcome:
+    if (setting := (id(world), id(learner))) not in spare:
+        spare.clear()
+        with new_env(world) as bare:
+            agent, env = learner.build(bare, seed)
+            if not (learner.is_of_family and native.find(agent, env)):
+                return _trained(agent, env, world.length, seed, learner.use_mask)
+        # Building takes longer than thousands of native steps, and here a seed sets only streams.
+        spare[setting] = agent, env
+    agent, env = spare[setting]
+    return _trained(agent.copy(seed=seed), env, world.length, seed, learner.use_mask)
+
+
+def _trained(
+    agent: Any, env: gym.Env[Any, Any], length: Length, seed: int, use_mask: bool
+) -> Outcome:
+    record = loop.run(agent, env, length.budget(), seed, use_mask, lambda done: None)
+    outcome = _measured(record, length)
+    if isinstance(env, ThoughtMDP) and len(shares := env.thought_shares):
+        outcome["figures"]["final_thought_share"] = float(shares[-len(shares) // 10 :].mean())
+    if isinstance(env, Table) and len(env.held_out_rows):
+        outcome["figures"] |= _held_out(agent, env)
     return outcome
 
 
