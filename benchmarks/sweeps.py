@@ -16,7 +16,7 @@ import psutil
 import meps
 from meps.sweeps import batches, folder, runs
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from dask_cluster import Cluster
 
 GAME = "meps/InvasionGame-v0"

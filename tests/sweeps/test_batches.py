@@ -69,4 +69,13 @@ def test_each_run_ends_once_and_only_the_guilty_fail(seed, retries):
 
     pool = Pretence(lambda seed: 2 if seed % 97 == 0 else 0.002, loses, retries)
     assert dispatched(pool, 2000) == guilty
-    assert {losses[each] for each in guilty} == {retries + 2}
+    assert {losses[each] for each in guilty} <= {retries + 2, retries + 3}
+
+
+def test_those_lost_beside_a_guilty_run_go_on_side_by_side():
+    pool, crowds = Pretence(lambda seed: 0.001, lambda seeds: 100 in seeds, retries=0), []
+    submit = pool.submit
+    pool.submit = lambda batch: crowds.append(pool.under_way) or submit(batch)
+    assert dispatched(pool, 5000) == {100}
+    assert sum(len(batch) == 1 for batch in pool.batches) > 400
+    assert crowds.count(0) < len(crowds) / 3

@@ -65,7 +65,7 @@ def test_workers_need_neither_the_files_nor_the_registry(cluster, tmp_path, monk
 
 def test_a_run_that_kills_every_worker_takes_no_other_with_it(tmp_path):
     with Cluster(tmp_path, DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="0") as cluster:
-        cluster.add_workers(3)
+        cluster.add_workers(4)
         result = meps.sweep(
             watched(tmp_path, seeds=30, seed=12, fate="crash"), scheduler=cluster.address
         )

@@ -88,7 +88,7 @@ def test_every_setting_counts(monkeypatch):
 
 def test_names_order_and_ranking_do_not_count():
     plain = key(GAME | {"values": 3, "doors": 3}, {"beta": 2, "bodies": 1})
-    agent = {"grid": {"bodies": [1]}, "family": "meps", "beta": 2, "name": "other"}
+    agent = {"grid": {"bodies": [1]}, "family": "meps", "beta": 2.0, "name": "other"}
     env = {"doors": 3, "values": 3, "name": "game", **GAME}
     assert key(env, agent, title="new", rank_by="mean_reward", seeds=[7]) == plain
 

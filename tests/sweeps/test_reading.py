@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +24,7 @@ def of_env(lines):
     return f"{TOP}[[environments]]\n{lines}\n{AGENT}"
 
 
+PLANTS = Path(__file__).parents[2] / "examples" / "houseplants.csv"
 TEN = list(range(10))
 MISTAKES = {
     sweep_text("seed = 3"): "no option 'seed'. Did you mean 'seeds'?",
@@ -39,7 +41,7 @@ MISTAKES = {
     "episodes = 1e12\n" + GAME + AGENT: "would hold more than",
     TOP + GAME: "no agents; add one under [[agents]]",
     TOP + GAME + "[[agent]]": "Did you mean 'agents'?",
-    TOP + 'agents = ["meps"]\n' + GAME: "write each as a table",
+    TOP + 'agents = ["meps"]\n' + GAME: "write each under [[agents]]",
     TOP + "steps = 3": "is not valid TOML: Cannot overwrite a value (at",
     "a = " + "[" * 5000: "is not valid TOML",
     "#" * 2**21: "the limit for a sweep",
@@ -66,7 +68,7 @@ MISTAKES = {
     of_agent("grid.beta = 1"): "give the values to try as a list",
     of_agent("grid.beta = []"): "give the values to try as a list",
     of_agent("beta = 1\ngrid.beta = [2]"): "beta is both fixed and in the grid",
-    of_agent("grid.beta = [2, 2]"): "repeats agent 1",
+    of_agent("grid.beta = [2, 2]"): "agent 1 repeats 'meps'",
     of_agent("seeds = 3"): "seeds belongs at the top",
     of_agent("seed = 3"): "choose them with seeds",
     of_agent("bodies = 0"): "bodies is 0",
@@ -82,7 +84,13 @@ MISTAKES = {
     of_agent('family = "meps"\nmake = "meps:Agent.for_env"'): "both family and make",
     of_agent('thought = "scratch"'): "Did you mean 'scratchpad'?",
     of_agent('thought = {space = "scratchpad", slot = 1}'): "Did you mean 'slots'?",
-    of_agent('thought = "transformer"'): "actions",
+    of_agent('thought = "transformer"'): "a transformer needs actions",
+    GAME + AGENT + TOP: "agent 1 (meps): steps belongs at the top",
+    of_agent("io = [2, 1]"): "write io = [[2, 1]]",
+    of_agent('policy = ["softmax"]'): "? To try each value",
+    of_env('tabel = "cases.csv"'): "Did you mean 'table'?",
+    of_env('make = "sys:exit"'): "SystemExit",
+    of_env(f"table = '{PLANTS}'\nignore = ['plant']") + "thought = 'scratchpad'": "has no holdout",
     of_agent("use_mask = true"): "gives no action_mask",
     of_agent('environments = ["meps/Invasion"]'): "Did you mean 'meps/InvasionGame-v0'?",
     of_agent('memory = "sweep.toml"'): "sweep.toml",
@@ -130,7 +138,7 @@ def test_a_file_as_windows_saves_it(tmp_path):
 def test_grids_multiply_and_reach_into_tables(tmp_path):
     agent = """
         family = "linear"
-        thought.space = "transformer"
+        thought = "transformer"
         grid.thought.actions = [0, 2]
         grid.bias = [true, false]
     """
@@ -140,3 +148,9 @@ def test_grids_multiply_and_reach_into_tables(tmp_path):
     ]
     assert len({each.key for each in manifest.settings}) == 4
     assert (manifest.title, manifest.environments[0].count, len(manifest.seeds)) == ("s", 1000, 10)
+
+
+def test_objects_that_look_alike_are_numbered():
+    makers = [lambda: meps.envs.XOR(), lambda: meps.envs.GridWorld()]
+    spec = {"steps": 1, "environments": {"name": "own", "grid.make": makers}, "agents": {}}
+    assert [each.label for each in grid.read(spec).environments] == ["own", "own #2"]

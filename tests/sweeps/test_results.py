@@ -83,12 +83,15 @@ def test_a_row_has_its_settings_seed_and_version(families):
     row = families.results.iloc[5].dropna().to_dict()
     del row["mean_reward"], row["final_reward"]
     assert row == {
-        "environment": "meps/InvasionGame-v0",
+        "environment": "meps/InvasionGame-v0 distractors=0",
+        "env.name": "meps/InvasionGame-v0",
         "env.id": "meps/InvasionGame-v0",
         "env.values": 2,
         "env.distractors": 0,
         "steps": 120,
-        "agent": "meps",
+        "agent": "meps bodies=2",
+        "agent.name": "meps",
+        "agent.family": "meps",
         "agent.beta": 0.5,
         "agent.update": "baseline",
         "agent.baseline_rate": 0.1,
@@ -102,9 +105,9 @@ def test_a_row_has_its_settings_seed_and_version(families):
 
 
 def test_the_summary_ranks_means_and_gives_students_interval(families):
-    keys = ["env.distractors", "agent", "agent.bodies"]
-    summary = families.summary.fillna({"agent.bodies": 0}).set_index(keys)
-    for key, rows in families.results.fillna({"agent.bodies": 0}).groupby(keys):
+    keys = ["environment", "agent"]
+    summary = families.summary.set_index(keys)
+    for key, rows in families.results.groupby(keys):
         values, row = rows["final_reward"], summary.loc[key]
         half = scipy.stats.t.ppf(0.975, 2) * values.sem()
         assert [row["low"], row["mean"], row["high"]] == pytest.approx(
@@ -134,7 +137,7 @@ def test_curves_of_any_length():
         {"id": "meps/XOR-v0", "grid": {"steps": lengths}},
     ]
     result = meps.sweep({"environments": worlds, "agents": {}, "seeds": 2})
-    groups = result.curves.groupby(["environment", "steps"], sort=False)
+    groups = result.curves.groupby(["env.id", "steps"], sort=False)
     for ((name, steps), curve), run in zip(groups, result.results[::2].itertuples(), strict=True):
         env = gym.make(name)
         train = partial(meps.train, env=env, steps=int(steps))

@@ -73,7 +73,7 @@ def test_the_driver_is_stopped_and_run_again(stop, where, tmp_path):
     with subprocess.Popen([*command, "--out", out], stderr=subprocess.PIPE, text=True) as driver:
         try:
             process_of(tmp_path, 20)
-            eventually(lambda: meps.sweeps.load(out).results["error"].isna().any())
+            eventually(lambda: len(meps.sweeps.load(out).results))
             with pytest.raises(OSError, match="another sweep is writing"):
                 meps.sweep(watched(tmp_path), out=out)
             ours = [psutil.Process(driver.pid), *psutil.Process(driver.pid).children(True)]
@@ -84,7 +84,8 @@ def test_the_driver_is_stopped_and_run_again(stop, where, tmp_path):
         finally:
             driver.kill()
     eventually(lambda: all(map(is_gone, ours)))
-    kept = meps.sweeps.load(out).results.query("error.isna()")["seed"].tolist()
+    kept = meps.sweeps.load(out).results["seed"].tolist()
+    assert meps.sweeps.load(out).summary["failed"].tolist() == [0]
     assert 0 < len(kept) < 40
     if stop == signal.SIGINT:
         assert (driver.returncode, told.count("\n")) == (130, 1)

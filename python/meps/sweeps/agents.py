@@ -20,7 +20,7 @@ from meps.experts import Layer
 from meps.memory import Memory
 from meps.rules import Average, Baseline, Proportional, Softmax
 from meps.storage import load
-from meps.sweeps import grid
+from meps.sweeps import modules
 from meps.thought import Scratchpad, ThoughtMDP, ThoughtTable, Transformer
 from meps.training.loop import check_players
 
@@ -30,6 +30,7 @@ _THOUGHT_SPACES: dict[str, Any] = {
     "table": ThoughtTable,
     "transformer": Transformer,
 }
+_NEEDED = {"table": "transitions", "transformer": "actions"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,18 +58,29 @@ def recipe(given: Mapping[str, Any], home: Path) -> AgentRecipe:
         raise ValueError("each run has a seed of its own; choose them with seeds, at the top")
     if "make" not in given:
         make, known = _family(checks.choice("family", given.get("family", "meps"), _families()))
+        options = _canonical(options)
     elif "family" in given:
         raise ValueError("it has both family and make; leave out one of the two")
     else:
-        make = grid.function(given["make"], home)
+        make = modules.function(given["make"], home)
         known = checks.keywords(make)
     if known is not None:
-        checks.known_options("the agent", options, [*known, *_OWN_KEYS])
+        checks.known_options("the agent", options, [*(k for k in known if k != "seed"), *_OWN_KEYS])
     if "make" not in given and isinstance(options.get("memory"), str | os.PathLike):
         options |= _saved(home / options["memory"])
     use_mask = checks.flag("use_mask", given.get("use_mask", False))
     thought = _thought(given.get("thought", "none"))
     return AgentRecipe(make, options, thought, use_mask, is_of_family="make" not in given)
+
+
+def _canonical(value: Any) -> Any:
+    """Spell a family's options in one way, so that 1.0 for 1 does not make another run."""
+    if type(value) is dict:
+        return {key: _canonical(value[key]) for key in sorted(value, key=str)}
+    if type(value) is list:
+        return list(map(_canonical, value))
+    is_whole = type(value) is float and value.is_integer() and abs(value) < 2**53
+    return int(value) if is_whole else value
 
 
 @functools.cache
@@ -124,13 +136,18 @@ def _walker(
     options["policy"] = _policy(policy, beta, h_min)
     options["update"] = _update(update, baseline_rate)
     if memory is None:
+        if "coupling" in options:
+            raise ValueError("a coupling needs a memory; give both, or neither")
         return family.for_env(env, **options)
     bins = {key: options.pop(key) for key in ("bins", "action_bins") if key in options}
     coupling = options.pop("coupling", None)
     if coupling is None or bins:
         coupling = Coupling(env, **bins)
     elif coupling._spaces != (env.observation_space, env.action_space):
-        raise ValueError("its memory was made for other spaces than this environment's")
+        raise ValueError(
+            "its memory was made for other spaces than this environment's; a table's clips also "
+            "depend on its bins, holdout and seed"
+        )
     return family(memory, coupling=coupling, **options)
 
 
@@ -180,12 +197,14 @@ def _experts(family: Any, env: gym.Env[Any, Any], *, layers: Any = ({},), **opti
 
 def _thought(given: Any) -> dict[str, Any]:
     options = dict(sorted(given.items())) if isinstance(given, Mapping) else {"space": given}
-    name = checks.choice("thought.space", options.get("space"), ["none", *_THOUGHT_SPACES])
+    name = checks.choice("thought.space", options.get("space", ""), ["none", *_THOUGHT_SPACES])
     if name == "none":
         checks.known_options('the thought space "none"', options, ["space"], {})
         return {}
     known = [*checks.keyword_only(ThoughtMDP), *(checks.keywords(_THOUGHT_SPACES[name]) or ())]
     checks.known_options(f"a {name}", options, ["space", *known], {})
+    if (needed := _NEEDED.get(name)) and needed not in options:
+        raise ValueError(f'a {name} needs {needed}: thought = {{space = "{name}", {needed} = ...}}')
     return options
 
 

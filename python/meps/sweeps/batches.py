@@ -32,7 +32,10 @@ class Pool(Protocol):
 class _Job(NamedTuple):
     setting: Setting
     seed: int
+    alone: bool = False
+    """It has been lost once, and shares no batch again."""
     losses: int = 0
+    """How often it was lost while alone in its batch."""
 
 
 class Dispatcher:
@@ -70,9 +73,9 @@ class Dispatcher:
 
     def _take(self, size: int) -> list[_Job]:
         jobs: list[_Job] = []
-        while len(jobs) < size and not (jobs and jobs[0].losses):
+        while len(jobs) < size and not (jobs and jobs[0].alone):
             job = self._returned.popleft() if self._returned else next(self._fresh)
-            if job.losses and jobs:
+            if job.alone and jobs:
                 self._returned.appendleft(job)
                 break
             jobs.append(job)
@@ -86,13 +89,14 @@ class Dispatcher:
     def _settle(self, pending: Pending) -> Finished:
         jobs = self._under_way.pop(pending)
         if (outcomes := self._pool.outcomes(pending)) is None:
-            return self._lost([job._replace(losses=job.losses + 1) for job in jobs])
+            return self._lost(jobs)
         self._give_back(jobs[len(outcomes) :])
         seconds = sum(outcome["seconds"] for outcome in outcomes) / len(outcomes)
         self._size = math.ceil(BATCH_SECONDS / max(seconds, BATCH_SECONDS / _LARGEST))
         return [(job.setting, job.seed, each) for job, each in zip(jobs, outcomes, strict=False)]
 
     def _lost(self, jobs: list[_Job]) -> Finished:
+        jobs = [job._replace(alone=True, losses=job.losses + (len(jobs) == 1)) for job in jobs]
         if jobs[0].losses <= self._pool.retries:
             self._give_back(jobs)
         elif jobs[0].losses == self._pool.retries + 1:

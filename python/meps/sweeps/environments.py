@@ -3,15 +3,15 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-from gymnasium.envs.registration import load_env_creator
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from meps import _core, checks
-from meps.sweeps import grid
+from meps.sweeps import grid, modules
 from meps.tables import Table
 from meps.tables.preparing import Options, prepare
 from meps.training.loop import Budget
@@ -58,18 +58,19 @@ def recipe(given: Mapping[str, Any], home: Path) -> EnvRecipe:
     make: Callable[..., gym.Env[Any, Any]]
     match [key for key in _SOURCES if key in given]:
         case ["id"]:
-            spec = _registered(given["id"], home)
+            spec, wrappers = _registered(given["id"], home)
             _check(options, spec.entry_point, "max_episode_steps", "disable_env_checker")
-            make = functools.partial(gym.make, spec)
+            make = functools.partial(_made, spec, wrappers)
         case ["make"]:
-            make = grid.function(given["make"], home)
+            make = modules.function(given["make"], home)
             _check(options, make)
         case ["table"]:
             make, options = _table(given["table"], options, home), {}
         case _:
+            hints = (checks.suggestion(key, _SOURCES) for key in options)
             raise ValueError(
-                'give one of id, make and table, such as id = "meps/InvasionGame-v0"; it has '
-                + (", ".join(given) or "no keys")
+                'give one of id, make and table, such as id = "meps/InvasionGame-v0". '
+                + next((hint for hint in hints if hint.endswith("?")), "")
             )
     return EnvRecipe(make, options, _length(given))
 
@@ -79,15 +80,27 @@ def _check(options: Mapping[str, Any], make: Any, *more: str) -> None:
         checks.known_options("the environment", options, [*known, *more, *_OWN_KEYS], {})
 
 
-def _registered(name: Any, home: Path) -> gym.envs.registration.EnvSpec:
+def _registered(name: Any, home: Path) -> tuple[EnvSpec, Sequence[Any]]:
     """Return all that Gymnasium knows of an id, so that no worker needs to have registered it."""
     if isinstance(name, str) and ":" in name:
         module, _, name = name.partition(":")
-        grid.imported(module, home)
+        modules.imported(module, home)
     spec = gym.spec(checks.choice("id", name, gym.registry))
     creator: Any = spec.entry_point
     creator = load_env_creator(creator) if isinstance(creator, str) else creator
-    return dataclasses.replace(spec, entry_point=creator, vector_entry_point=None)
+    wrappers = tuple(
+        functools.partial(load_env_creator(each.entry_point), **(each.kwargs or {}))
+        for each in spec.additional_wrappers
+    )
+    bare = {"vector_entry_point": None, "additional_wrappers": ()}
+    return dataclasses.replace(spec, entry_point=creator, **bare), wrappers  # type: ignore[arg-type]
+
+
+def _made(spec: EnvSpec, wrappers: Sequence[Any], /, **options: Any) -> gym.Env[Any, Any]:
+    env = gym.make(spec, **options)
+    for wrapper in wrappers:
+        env = wrapper(env=env)
+    return env
 
 
 def _table(source: Any, options: dict[str, Any], home: Path) -> Callable[[], Table]:
@@ -103,7 +116,9 @@ def _table(source: Any, options: dict[str, Any], home: Path) -> Callable[[], Tab
 def _length(given: Mapping[str, Any]) -> Length:
     units = [unit for unit in ("steps", "episodes") if unit in given]
     if len(units) != 1:
-        raise ValueError("give either steps or episodes, at the top of the sweep or in this entry")
+        raise ValueError(
+            f"it has {' and '.join(units) or 'no length'}; give either steps or episodes"
+        )
     count = given[units[0]]
     # TOML reads 1e6 as a float.
     count = int(count) if isinstance(count, float) and count.is_integer() else count

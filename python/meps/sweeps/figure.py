@@ -30,7 +30,7 @@ def comparison(tally: Tally, standings: list[Standing]) -> Figure:
     agents = sorted(
         {manifest.settings[each.setting].agent for _, best, _ in shown for each in best}
     )
-    heights = [max(2.3, 0.9 + 0.42 * len(best)) for _, best, _ in shown]
+    heights = [max(2.3, 0.9 + 0.5 * len(best)) for _, best, _ in shown]
     figure = Figure(figsize=(11, 0.7 + sum(heights)), layout="constrained")
     rows = figure.subplots(len(shown), 2, squeeze=False, width_ratios=(5, 3), height_ratios=heights)
     alike: dict[tuple[str, str], Axes] = {}
@@ -47,7 +47,8 @@ def comparison(tally: Tally, standings: list[Standing]) -> Figure:
         _intervals(right, tally, task, best, colors)
         left.set_title(_lines(task.label, 70), loc="left", fontsize=FONT + 1, **AS_TYPED)
         if len(best) < count:
-            right.set_title(f"The best {len(best)} of {count:,}", loc="left", fontsize=FONT)
+            kept = f"The best {len(best)} of {count:,}" if best else "No run has finished"
+            right.set_title(kept, loc="left", fontsize=FONT)
         if (first := alike.setdefault((task.name, task.rank_by), right)) is not right:
             right.sharex(first)
             right.autoscale(axis="x")
@@ -61,12 +62,18 @@ def comparison(tally: Tally, standings: list[Standing]) -> Figure:
 
 def _curves(ax: Axes, tally: Tally, task: Task, best: list[Standing], colors: list[str]) -> None:
     length = task.length
-    metric = "length" if task.rank_by.endswith("length") else length.metrics[0]
+    metric = "length" if task.ranks_lengths else length.metrics[0]
     marker = "o" if len(length.ends) == 1 else ""
+    extremes = []
     for each, color in reversed(list(zip(best, colors, strict=True))):
         values = tally.finished_curves(tally.manifest.settings[each.setting], metric)
         half = margin(values) if len(values) > 1 else None
         mean_and_spread(ax, length.ends, values.mean(axis=0), half, color=color, marker=marker)
+        extremes += [values.min(), values.max()]
+    # With few seeds, bands reach far beyond anything that a run earned.
+    if extremes and (room := 0.05 * np.ptp(extremes)):
+        low, high = ax.get_ylim()
+        ax.set_ylim(max(low, min(extremes) - room), min(high, max(extremes) + room))
     name_axes(ax, length.unit[:-1].capitalize(), metric.capitalize())
 
 
@@ -86,4 +93,6 @@ def _intervals(ax: Axes, tally: Tally, task: Task, best: list[Standing], colors:
 
 
 def _lines(text: str, width: int) -> str:
-    return textwrap.fill(printable(text), width, max_lines=3, placeholder=" …")
+    """The middle goes if need be, since the values of a grid come last."""
+    lines = textwrap.wrap(printable(text), width)
+    return "\n".join(lines if len(lines) <= 3 else [f"{lines[0]} …", *lines[-2:]])

@@ -2,22 +2,21 @@
 
 import collections
 import contextlib
+import dataclasses
 import itertools
 import json
 import math
 import os
-import pkgutil
 import re
-import sys
 import tomllib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from meps import checks
+from meps.sweeps.mistakes import blaming
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 Cell: TypeAlias = bool | int | float | str | None
@@ -28,7 +27,7 @@ SHARED_KEYS = ("steps", "episodes", "rank_by")
 _KEYS = ("title", "seeds", *SHARED_KEYS, "environments", "agents")
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Variant:
     """One point of an entry's grid."""
 
@@ -45,7 +44,7 @@ class Variant:
         return f"{self.entry} ({self.label or self.name})"
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Grid:
     title: str
     seeds: Sequence[int]
@@ -75,7 +74,7 @@ def read(source: Source) -> Grid:
 
 
 def _grid(given: Mapping[str, Any], title: str, home: Path) -> Grid:
-    with blaming(given=given):
+    with blaming():
         checks.known_options("a sweep", given, _KEYS)
         checks.instance("title", title := given.get("title", title), str)
         seeds = _seeds(given.get("seeds", 10))
@@ -102,7 +101,7 @@ def _variants(kind: str, entries: Any, shared: Mapping[str, Any]) -> list[Varian
         raise ValueError(f"the sweep has no {kind}s; add one under [[{kind}s]]")
     if not checks.is_list(entries) or not all(isinstance(each, Mapping) for each in entries):
         raise ValueError(
-            f"{kind}s is {checks.brief(entries)}; write each as a table, under [[{kind}s]]"
+            f"{kind}s is {checks.brief(entries)}; write each under [[{kind}s]], or as a dict"
         )
     variants: list[Variant] = []
     for number, entry in enumerate(entries, 1):
@@ -114,20 +113,28 @@ def _variants(kind: str, entries: Any, shared: Mapping[str, Any]) -> list[Varian
                     for key, value in shared.items()
                     if key not in options and (key == "rank_by" or not has_length)
                 }
+                if kind == "agent" and "make" not in options:
+                    options = {"family": "meps", **options}
                 name = options.pop("name", None) or _default_name(options)
                 checks.instance("name", name, str)
-                variants.append(Variant(where, name, options, dict(_cells(options))))
+                cells = {key: cell for key, cell in _cells(options) if key != "environments"}
+                variants.append(Variant(where, name, options, cells))
     return _labelled(variants)
 
 
 def _default_name(options: Mapping[str, Any]) -> str:
     sources = (options[key] for key in ("id", "table", "make", "family") if key in options)
-    return str(_cell(next(sources, "meps")))
+    return str(_cell(next(sources, "unnamed")))
 
 
 def _points(entry: Mapping[str, Any], room: int) -> Iterator[dict[str, Any]]:
-    fixed = dict(entry)
-    axes = dict(_axes(fixed.pop("grid", {}), ()))
+    fixed, axes = {}, dict[tuple[str, ...], Any]()
+    for key, value in entry.items():
+        first, *rest = str(key).split(".")
+        if first == "grid":
+            axes |= _axes(value, tuple(rest))
+        else:
+            fixed[key] = value
     if (size := math.prod(map(len, axes.values()))) > room:
         raise ValueError(f"its grid has {size:,} points; a sweep has at most {MAX_SETTINGS:,}")
     for values in itertools.product(*axes.values()):
@@ -152,6 +159,8 @@ def _axes(grid: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], A
 
 def _with(options: Mapping[str, Any], path: tuple[str, ...], value: Any) -> dict[str, Any]:
     key, *rest = path
+    if key == "thought" and rest and isinstance(options.get(key), str):
+        options = {**options, key: {"space": options[key]}}
     if key in options and not (rest and isinstance(options[key], Mapping)):
         raise ValueError(f"{key} is both fixed and in the grid; leave out one of the two")
     return {**options, key: _with(options.get(key, {}), tuple(rest), value) if rest else value}
@@ -186,65 +195,25 @@ def _labelled(variants: list[Variant]) -> list[Variant]:
     for each in variants:
         cells = first.setdefault(each.name, each).cells
         varying[each.name] |= {key for key, _ in cells.items() ^ each.cells.items()}
-    found: dict[str, Variant] = {}
+    namesakes, found = collections.defaultdict[str, list[Variant]](list), []
     for each in variants:
-        apart = (f"{key}={cell}" for key, cell in each.cells.items() if key in varying[each.name])
-        label = " ".join([each.name, *apart])
-        if label in found:
-            raise ValueError(
-                f"{each.entry} repeats {found[label]}; leave out the repeat, or give it a name"
-            )
-        found[label] = Variant(each.entry, each.name, each.options, each.cells, label)
-    return list(found.values())
-
-
-def function(value: Any, home: Path) -> Callable[..., Any]:
-    """Return the value of a key ``make``: a function or a class, or its "module:name"."""
-    if isinstance(value, str) and ":" in value:
-        value = imported(value, home)
-    if not callable(value):
-        raise ValueError(
-            f'make is {checks.brief(value)}; give a function or a class, as "module:name" in a file'
-        )
-    return value  # type: ignore[no-any-return]
-
-
-def imported(name: str, home: Path) -> Any:
-    """Return "module:name", or "module:". A module may lie beside the sweep."""
-    module, _, attribute = name.partition(":")
-    sys.path.insert(0, folder := str(home.resolve()))
-    try:
-        found = pkgutil.resolve_name(f"{module.removesuffix('.py')}:")
-    finally:
-        sys.path.remove(folder)
-    for part in filter(None, attribute.split(".")):
-        found = getattr(found, checks.choice(f"the name in {module}", part, dir(found)))
+        apart = [
+            f"{key}={cell:.6g}" if isinstance(cell, float) else f"{key}={cell}"
+            for key, cell in each.cells.items()
+            if key in varying[each.name]
+        ]
+        earlier = namesakes[label := " ".join([each.name, *apart])]
+        if earlier and _is_repeat(each.options, earlier[-1].options):
+            raise ValueError(f"{each.entry} repeats {label!r}; leave out the repeat")
+        # Objects, such as two lambdas, can differ and yet look alike.
+        label += f" #{len(earlier) + 1}" if earlier else ""
+        earlier.append(each)
+        found.append(dataclasses.replace(each, label=label))
     return found
 
 
-@contextlib.contextmanager
-def blaming(where: object = "", given: Mapping[str, Any] = {}) -> Iterator[None]:
-    """Turn whatever building a part of the sweep raises into a ValueError that names the part."""
-    try:
-        yield
-    except MemoryError:
-        raise
-    except Exception as error:
-        is_plain = isinstance(error, ValueError | TypeError | OSError | ImportError)
-        reason = str(error) if is_plain else f"{type(error).__name__}: {error}"
-        message = f"{where}: {reason}" if where else reason
-        raise ValueError(message + _advice(reason, given, at_top=not where)) from error
-
-
-def _advice(reason: str, given: Mapping[str, Any], *, at_top: bool) -> str:
-    """TOML's two traps: a list that is meant as a grid, and a key below the wrong header."""
-    for key, value in given.items():
-        if not at_top and key in _KEYS and f"no option {key!r}" in reason:
-            return f" ({key} belongs at the top of the sweep, above the first [[header]])"
-        if (
-            not at_top
-            and isinstance(value, list)
-            and re.match(rf"{re.escape(key)} is [(\[]", reason)
-        ):
-            return f". To try each value, write grid.{key} = {checks.brief(value)}"
-    return ""
+def _is_repeat(options: Mapping[str, Any], earlier: Mapping[str, Any]) -> bool:
+    return options.keys() == earlier.keys() and all(
+        value is earlier[key] or (isinstance(value, int | float | str) and value == earlier[key])
+        for key, value in options.items()
+    )

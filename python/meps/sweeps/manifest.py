@@ -39,6 +39,10 @@ class Task(Described):
         checks.instance("rank_by", self.rank_by, str)
 
     @property
+    def ranks_lengths(self) -> bool:
+        return self.rank_by.endswith("length")
+
+    @property
     def length(self) -> Length:
         return Length(self.unit, self.count)
 
@@ -86,10 +90,12 @@ class Manifest:
         """Return a setting as the columns of a table."""
         task, agent = self.environments[setting.environment], self.agents[setting.agent]
         return {
-            "environment": task.name,
+            "environment": task.label,
+            "env.name": task.name,
             **{f"env.{key}": cell for key, cell in task.options.items()},
             task.unit: task.count,
-            "agent": agent.name,
+            "agent": agent.label,
+            "agent.name": agent.name,
             **{f"agent.{key}": cell for key, cell in agent.options.items()},
         }
 

@@ -1,114 +1,108 @@
-"""Digests of what decides a run's result, and its packing for workers.
+"""Pickles the user's own code by value, so that workers need none of its files."""
 
-The user's own code counts, and travels, by value. Installed code does so by name and version.
-"""
-
-import dis
+import contextlib
 import functools
-import hashlib
-import pickle
+import os
+import random
 import sys
 import sysconfig
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from io import BytesIO
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 _LIBRARIES = ("meps", "meps_quantum", "gymnasium")
 """Installed, even if in editable mode."""
-_BOOKKEEPING = frozenset(
-    """__annotations__ __builtins__ __cached__ __dict__ __doc__ __file__ __firstlineno__ __loader__
-    __module__ __path__ __slotnames__ __spec__ __warningregistry__ __weakref__ _abc_impl""".split()  # noqa: SIM905
-)
-_PLAIN = (type(None), bool, int, float, str, bytes, tuple, list, dict)
+_CACHED = type(functools.cache(print))
+_LOCKS: dict[type, Callable[[], Any]] = {
+    type(make()): make for make in (threading.Lock, threading.RLock)
+}
+IMPORT_MACHINERY = frozenset(("__builtins__", "__cached__", "__loader__", "__spec__"))
 
 
-class Packer:
-    def __init__(self) -> None:
-        self._own_modules: set[ModuleType] = set()
-
-    def digest(self, thing: object) -> str:
-        """Return text that is the same in another process, and differs if the thing does."""
-        hashed = hashlib.sha256()
-        _Describer(SimpleNamespace(write=hashed.update), self._own_modules).dump(thing)
-        return hashed.hexdigest()
-
-    def pack(self, thing: object) -> bytes:
-        """Pickle something whose parts have been digested."""
-        taken = cloudpickle.list_registry_pickle_by_value()
-        added = [module for module in self._own_modules if module.__name__ not in taken]
-        for module in added:
-            cloudpickle.register_pickle_by_value(module)
-        try:
-            return bytes(cloudpickle.dumps(thing))
-        finally:
-            for module in added:
-                cloudpickle.unregister_pickle_by_value(module)
-
-
-class _Describer(cloudpickle.Pickler):  # type: ignore[misc]
-    """Leaves out what a pickle has by chance: addresses, line numbers and the order of sets."""
-
-    def __init__(self, file: object, own_modules: set[ModuleType]) -> None:
-        super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        # Without a memo, equal values look alike whether or not they are one object.
-        self.fast = True
-        self._own_modules = own_modules
-        self._seen: dict[int, tuple[int, object]] = {}
-
-    def persistent_id(self, thing: Any) -> object:
-        if type(thing) in _PLAIN:
-            return None
-        if type(thing) in (set, frozenset):
-            return "set", sorted(thing, key=repr)
-        if isinstance(thing, CodeType):
-            names = thing.co_names, thing.co_varnames, thing.co_freevars
-            return thing.co_code, thing.co_consts, thing.co_exceptiontable, names
-        if isinstance(thing, FunctionType | type | ModuleType) and (name := self._installed(thing)):
-            return name
-        if id(thing) in self._seen:
-            return "again", self._seen[id(thing)][0]
-        self._seen[id(thing)] = len(self._seen), thing
-        if isinstance(thing, FunctionType):
-            used = [(n, thing.__globals__[n]) for n in _globals(thing) if n in thing.__globals__]
-            return thing.__code__, thing.__defaults__, thing.__kwdefaults__, thing.__closure__, used
-        if isinstance(thing, type | ModuleType):
-            members = [pair for pair in sorted(vars(thing).items()) if pair[0] not in _BOOKKEEPING]
-            return getattr(thing, "__bases__", ()), members
-        # A cached or compiled function would go by its name alone.
-        wrapped = getattr(thing, "__dict__", {}).get("__wrapped__")
-        return None if wrapped is None else ("wrapped", wrapped)
-
-    def _installed(self, thing: FunctionType | type | ModuleType) -> str | None:
-        home = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__
-        name = getattr(thing, "__qualname__", "")
-        if (module := sys.modules.get(home)) is None or home == "__main__":
-            return None
-        if not _is_installed(home, getattr(module, "__file__", None)):
-            self._own_modules.add(module)
-            return None
-        if isinstance(thing, FunctionType) and "<" in name:
-            return None
-        package = vars(sys.modules.get(home.partition(".")[0], module))
-        return f"{home}:{name} {package.get('__version__', '')}"
+def is_own(module: ModuleType | None) -> bool:
+    """Whether a module is the user's, and not part of Python or of an installed package."""
+    if module is None or module.__name__ == "__main__":
+        return True
+    if module.__name__.partition(".")[0] in _LIBRARIES:
+        return False
+    # A folder without __init__.py has only a path.
+    file = vars(module).get("__file__") or next(iter(vars(module).get("__path__", ())), None)
+    return isinstance(file, str) and _is_own_file(file)
 
 
 @functools.cache
-def _is_installed(module: str, file: str | None) -> bool:
-    if module.partition(".")[0] in _LIBRARIES or file is None or not file.endswith(".py"):
-        return True
-    in_packages = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
-    return in_packages or Path(file).is_relative_to(sysconfig.get_path("stdlib"))
+def _is_own_file(file: str) -> bool:
+    path = Path(file)
+    in_packages = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    is_installed = in_packages or path.is_relative_to(sysconfig.get_path("stdlib"))
+    return not is_installed and (path.suffix == ".py" or path.is_dir())
 
 
-def _globals(function: FunctionType) -> list[str]:
-    def names(code: CodeType) -> Iterator[str]:
-        for instruction in dis.get_instructions(code):
-            if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-                yield instruction.argval
-            elif isinstance(instruction.argval, CodeType):
-                yield from names(instruction.argval)
+def pack(thing: object, own_modules: Iterable[ModuleType]) -> bytes:
+    with _by_value(own_modules), BytesIO() as file:
+        Packer(file).dump(thing)
+        return file.getvalue()
 
-    return sorted(set(names(function.__code__)))
+
+@contextlib.contextmanager
+def _by_value(modules: Iterable[ModuleType]) -> Iterator[None]:
+    taken = cloudpickle.list_registry_pickle_by_value()
+    added = [module for module in modules if module.__name__ not in taken]
+    for module in added:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in added:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+class Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    """Adds what ordinary modules hold, and cloudpickle refuses or gets wrong."""
+
+    def reducer_override(self, thing: Any) -> Any:
+        kind = type(thing)
+        if kind is ModuleType and is_own(thing):
+            # Filled in afterwards, as modules may import each other.
+            members = {k: v for k, v in vars(thing).items() if k not in IMPORT_MACHINERY}
+            shared = self.globals_ref.setdefault(id(vars(thing)), {})
+            return _Module, (shared,), members, None, None, _Module.fill
+        if kind is _CACHED and is_own(sys.modules.get(thing.__module__)):
+            return _cached, (thing.__wrapped__, thing.cache_parameters())
+        if kind is functools.cached_property:
+            return kind, (thing.func,), {"attrname": thing.attrname}
+        if kind in _LOCKS:
+            return _LOCKS[kind], ()
+        if thing is os.environ:
+            return getattr, (os, "environ")
+        # After `from random import random`, a copy would not heed `random.seed`.
+        if callable(thing) and kind is not FunctionType and not isinstance(thing, type):
+            for module in (random, np.random):
+                if getattr(thing, "__self__", None) is module.shuffle.__self__:
+                    return getattr, (module, thing.__name__)
+        reduced = super().reducer_override(thing)
+        if isinstance(thing, type) and isinstance(reduced, tuple) and len(reduced) > 2:
+            # With its tracking id, a class would overwrite the one from an earlier sweep.
+            make, (*arguments, _, extra), *state = reduced
+            return make, (*arguments, None, extra), *state
+        return reduced
+
+
+class _Module:
+    """Stands for a module. Unlike a real one, it can share its functions' globals."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self.__dict__ = namespace
+
+    def fill(self, members: dict[str, Any]) -> None:
+        vars(self).update(members)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)

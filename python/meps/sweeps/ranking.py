@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from meps.experiments.intervals import margin
 from meps.explain.layout import printable
@@ -25,16 +26,15 @@ class Standing(NamedTuple):
     high: float
     n: int
     failed: int
-    """Runs that raised, or are yet to come."""
 
 
 def standings(tally: Tally) -> list[Standing]:
-    manifest, found = tally.manifest, []
+    manifest, found, failed = tally.manifest, [], tally.failed().sum(axis=1)
     numbers = range(len(manifest.settings))
     for env, group in itertools.groupby(numbers, lambda n: manifest.settings[n].environment):
         rank_by = manifest.environments[env].rank_by
-        sign = 1 if rank_by.endswith("length") else -1
-        unranked = [_measured(tally, number, rank_by) for number in group]
+        sign = 1 if manifest.environments[env].ranks_lengths else -1
+        unranked = [_measured(tally, number, rank_by, failed) for number in group]
         unranked.sort(key=lambda each: sign * each.mean if each.n else math.inf)
         first_with: dict[float, int] = {}
         for place, each in enumerate(unranked, 1):
@@ -44,13 +44,13 @@ def standings(tally: Tally) -> list[Standing]:
     return found
 
 
-def _measured(tally: Tally, number: int, rank_by: str) -> Standing:
+def _measured(tally: Tally, number: int, rank_by: str, failures: NDArray[np.int64]) -> Standing:
     row = tally.rows[tally.manifest.settings[number].key]
-    values = tally.figures[rank_by][row] if rank_by in tally.figures else np.empty(0)
+    values = tally.scores[rank_by][row] if rank_by in tally.scores else np.empty(0)
     values = values[~np.isnan(values)]
     mean = float(values.mean()) if len(values) else math.nan
     half = float(margin(values)) if len(values) > 1 else math.nan
-    failed = int((~tally.done[row]).sum())
+    failed = int(failures[row])
     return Standing(number, None, rank_by, mean, mean - half, mean + half, len(values), failed)
 
 
@@ -70,7 +70,7 @@ def text(manifest: Manifest, found: list[Standing]) -> str:
         rows = [("rank", task.rank_by, "95% interval", "runs", "agent")]
         rows += [_row(manifest, each) for each in group[:_PRINTED_AGENTS]]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines += ["", task.label]
+        lines += ["", task.label + ", shortest first" * task.ranks_lengths]
         lines += ["  " + "  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in rows]
         if more := len(group[_PRINTED_AGENTS:]):
             lines.append(f"  The summary has {more:,} more.")
@@ -84,7 +84,7 @@ def _row(manifest: Manifest, each: Standing) -> tuple[str, str, str, str, str]:
         str(each.rank or ""),
         _number(each.mean) if each.n else "",
         f"{_number(each.low)} to {_number(each.high)}" if each.n > 1 else "",
-        f"{each.n:,} of {len(manifest.seeds):,}" if each.failed else f"{each.n:,}",
+        f"{each.n:,} of {len(manifest.seeds):,}" if each.n < len(manifest.seeds) else f"{each.n:,}",
         agent_label(manifest, each),
     )
 

@@ -12,7 +12,7 @@ from meps.experiments.intervals import margin
 from meps.explain.layout import inert
 from meps.storage import atomic
 from meps.sweeps import folder, ranking
-from meps.sweeps.tally import FIGURES, Tally
+from meps.sweeps.tally import SCORES, Tally
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,23 +33,24 @@ class SweepResult:
 
     @functools.cached_property
     def results(self) -> "pd.DataFrame":
-        """A row for each run: its settings, seed, figures, error and the version of meps."""
+        """A row for each run that has ended: its settings, seed, scores, error and meps version."""
         tally, seeds, rows = self._tally, self._manifest.seeds, self._rows
-        errors = np.where(tally.done, None, "not run yet")  # type: ignore[call-overload]
+        errors = np.full(tally.done.shape, None)
         for place, error in tally.errors.items():
             errors[place] = error
-        figures = {n: tally.figures[n][rows].ravel() for n in self._figures}
+        scores = {n: tally.scores[n][rows].ravel() for n in self._scores}
         frame = self._settings(np.repeat(range(len(rows)), len(seeds)))
-        return frame.assign(
+        frame = frame.assign(
             seed=np.tile(seeds, len(rows)),
-            **figures,
+            **scores,
             error=errors[rows].ravel(),
             meps_version=self._manifest.meps_version,
         )
+        return frame[(tally.done | tally.failed())[rows].ravel()].reset_index(drop=True)
 
     @property
-    def _figures(self) -> list[str]:
-        return [name for name in FIGURES if name in self._tally.figures]
+    def _scores(self) -> list[str]:
+        return [name for name in SCORES if name in self._tally.scores]
 
     @property
     def failures(self) -> "pd.DataFrame":

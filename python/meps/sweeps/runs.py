@@ -22,7 +22,7 @@ from meps.training import loop, native
 
 BATCH_SECONDS = 0.5
 Outcome: TypeAlias = dict[str, Any]
-"""A run's "figures", "curves" and "seconds"; or its "error" and "traceback"."""
+"""A run's "scores", "curves" and "seconds"; or its "error" and "traceback"."""
 Run: TypeAlias = tuple[int, int, int]
 """The numbers of an environment and an agent in the kit, and a seed."""
 _Spare: TypeAlias = dict[tuple[int, int], tuple[Any, gym.Env[Any, Any]]]
@@ -30,7 +30,7 @@ _Spare: TypeAlias = dict[tuple[int, int], tuple[Any, gym.Env[Any, Any]]]
 
 
 class Kit(NamedTuple):
-    """All that workers need. It reaches each of them once."""
+    """All that workers need, but for the seeds."""
 
     version: str
     recipes: bytes
@@ -93,9 +93,9 @@ def _trained(
     record = loop.run(agent, env, length.budget(), seed, use_mask, lambda done: None)
     outcome = _measured(record, length)
     if isinstance(env, ThoughtMDP) and len(shares := env.thought_shares):
-        outcome["figures"]["final_thought_share"] = float(shares[-len(shares) // 10 :].mean())
-    if isinstance(env, Table) and len(env.held_out_rows):
-        outcome["figures"] |= _held_out(agent, env)
+        outcome["scores"]["final_thought_share"] = float(shares[-len(shares) // 10 :].mean())
+    if can_be_examined(agent, env):
+        outcome["scores"]["holdout_accuracy"] = _holdout_accuracy(agent, env)
     return outcome
 
 
@@ -106,22 +106,25 @@ def _measured(record: loop.Record, length: Length) -> Outcome:
     curves = [rewards]
     if length.unit == "episodes":
         curves = [np.add.reduceat(values, edges[:-1]) / sizes for values in (returns, lengths)]
-    tenth, figures = slice(-len(sizes) // 10, None), {}
+    tenth, scores = slice(-len(sizes) // 10, None), {}
     for metric, curve in zip(length.metrics, curves, strict=True):
         sums = curve * sizes
-        figures[f"mean_{metric}"] = float(sums.sum() / length.count)
-        figures[f"final_{metric}"] = float(sums[tenth].sum() / sizes[tenth].sum())
+        scores[f"mean_{metric}"] = float(sums.sum() / length.count)
+        scores[f"final_{metric}"] = float(sums[tenth].sum() / sizes[tenth].sum())
     lists = (curve.tolist() for curve in curves)
-    return {"figures": figures, "curves": dict(zip(length.metrics, lists, strict=True))}
+    return {"scores": scores, "curves": dict(zip(length.metrics, lists, strict=True))}
 
 
-def _held_out(agent: Any, table: Table) -> dict[str, float]:
+def can_be_examined(agent: object, env: object) -> bool:
+    has_rows = isinstance(env, Table) and len(env.held_out_rows) > 0
+    return has_rows and hasattr(agent, "action_probabilities")
+
+
+def _holdout_accuracy(agent: Any, table: Any) -> float:
     observations, answers = table.held_out
     if hasattr(agent, "coupling"):
         chosen = likeliest(agent, observations)[0]
-    elif hasattr(agent, "action_probabilities"):
+    else:
         odds = map(agent.action_probabilities, observations)
         chosen = np.array([max(each, key=each.get) for each in odds])
-    else:
-        return {}
-    return {"holdout_accuracy": float(np.mean(chosen == answers))}
+    return float(np.mean(chosen == answers))

@@ -9,7 +9,7 @@ from meps.sweeps.environments import POINTS
 from meps.sweeps.manifest import Manifest, Setting
 from meps.sweeps.runs import Outcome
 
-FIGURES = (
+SCORES = (
     *(
         f"{span}_{metric}"
         for metric in ("reward", "return", "length")
@@ -29,7 +29,7 @@ class Tally:
         self.rows = {key: row for row, key in enumerate(self._distinct)}
         self._columns = {seed: column for column, seed in enumerate(manifest.seeds)}
         self.done = np.zeros((len(self.rows), len(manifest.seeds)), bool)
-        self.figures: dict[str, NDArray[np.float64]] = {}
+        self.scores: dict[str, NDArray[np.float64]] = {}
         self.curves: dict[str, NDArray[np.float64]] = {}
         self.errors: dict[tuple[int, int], str] = {}
 
@@ -46,19 +46,25 @@ class Tally:
         length = self.manifest.environments[self._distinct[key].environment].length
         points = len(length.ends)
         curves = np.array([outcome["curves"][metric] for metric in length.metrics], float)
-        figures = {name: float(value) for name, value in outcome["figures"].items()}
-        if curves.shape[1:] != (points,) or not 2 * len(curves) <= len(figures.keys() & FIGURES):
+        scores = {name: float(value) for name, value in outcome["scores"].items()}
+        if curves.shape[1:] != (points,) or not 2 * len(curves) <= len(scores.keys() & SCORES):
             raise ValueError("a run lacks some of its numbers")
         for metric, curve in zip(length.metrics, curves, strict=True):
             if metric not in self.curves:
                 self.curves[metric] = np.zeros((*self.done.shape, POINTS))
             self.curves[metric][place][:points] = curve
-        for name in figures.keys() & FIGURES:
-            if name not in self.figures:
-                self.figures[name] = np.full(self.done.shape, np.nan)
-            self.figures[name][place] = figures[name]
+        for name in scores.keys() & SCORES:
+            if name not in self.scores:
+                self.scores[name] = np.full(self.done.shape, np.nan)
+            self.scores[name][place] = scores[name]
         self.done[place] = True
         self.errors.pop(place, None)
+
+    def failed(self) -> NDArray[np.bool_]:
+        failed = np.zeros_like(self.done)
+        for place in self.errors:
+            failed[place] = True
+        return failed
 
     def finished_curves(self, setting: Setting, metric: str) -> NDArray[np.float64]:
         """Return a row for each of the setting's finished runs."""

@@ -1,0 +1,117 @@
+"""Digests of all that decides a run's result.
+
+The user's own code counts by value, and installed code by name and version.
+"""
+
+import dis
+import functools
+import hashlib
+import importlib.metadata
+import sys
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+from meps.sweeps.packing import IMPORT_MACHINERY, Packer, is_own
+
+_BOOKKEEPING = IMPORT_MACHINERY | {
+    *("__annotations__", "__dict__", "__doc__", "__file__", "__firstlineno__", "__module__"),
+    *("__path__", "__slotnames__", "__warningregistry__", "__weakref__", "_abc_impl"),
+}
+_PLAIN = (type(None), bool, int, float, str, bytes, tuple)
+_IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
+
+
+class Digester:
+    def __init__(self) -> None:
+        self.own_modules: set[ModuleType] = set()
+        """Those that any digest so far has met."""
+        self._of_code: dict[object, str] = {}
+
+    def digest(self, thing: object, *, is_code: bool = False) -> str:
+        """Return text that is the same in another process, and differs if the thing does."""
+        hashed = hashlib.sha256()
+        _Describer(SimpleNamespace(write=hashed.update), self, is_code).dump(thing)
+        return hashed.hexdigest()
+
+    def of_code(self, code: object) -> str:
+        """Each point of a grid has the same, and its globals may be large."""
+        if code not in self._of_code:
+            self._of_code[code] = self.digest(code, is_code=True)
+        return self._of_code[code]
+
+
+class _Describer(Packer):
+    """Leaves out what a pickle has by chance: addresses, line numbers and the order of sets."""
+
+    def __init__(self, file: object, digester: Digester, within_code: bool) -> None:
+        super().__init__(file, protocol=5)
+        # Without a memo, equal strings look alike whether or not they are one object.
+        self.fast = True
+        self._digester, self._within_code = digester, within_code
+        self._seen: dict[int, tuple[int, object]] = {}
+
+    def persistent_id(self, thing: Any) -> object:
+        if type(thing) in _PLAIN:
+            return None
+        if type(thing) in (set, frozenset):
+            return "set", sorted(thing, key=repr)
+        if isinstance(thing, CodeType):
+            names = thing.co_names, thing.co_varnames, thing.co_freevars
+            return thing.co_code, thing.co_consts, thing.co_exceptiontable, names
+        if isinstance(thing, FunctionType | type | ModuleType):
+            if name := self._installed(thing):
+                return name
+            if not self._within_code:
+                return self._digester.of_code(thing)
+        if id(thing) in self._seen:
+            return "again", self._seen[id(thing)][0]
+        self._seen[id(thing)] = len(self._seen), thing
+        if isinstance(thing, FunctionType):
+            used = [(n, thing.__globals__[n]) for n in _globals(thing) if n in thing.__globals__]
+            defaults = thing.__defaults__, thing.__kwdefaults__
+            return thing.__code__, defaults, thing.__closure__, vars(thing), used
+        if isinstance(thing, type | ModuleType):
+            members = [pair for pair in sorted(vars(thing).items()) if pair[0] not in _BOOKKEEPING]
+            return getattr(thing, "__bases__", ()), members
+        # A compiled function counts by its source, as its own pickle differs every time.
+        if type(thing).__module__.startswith("numba.") and hasattr(thing, "py_func"):
+            return "compiled", thing.py_func
+        return None
+
+    def _installed(self, thing: FunctionType | type | ModuleType) -> str | None:
+        """Return the name and version of something that workers can import."""
+        home = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__
+        if is_own(module := sys.modules.get(home)):
+            if module is not None and home != "__main__":
+                self._digester.own_modules.add(module)
+            return None
+        name, found = getattr(thing, "__qualname__", ""), module
+        for part in filter(None, name.split(".")):
+            found = getattr(found, part, None)
+        flags = thing.__flags__ if isinstance(thing, type) else _HEAP_TYPE
+        is_compiled = flags & (_IMMUTABLE_TYPE | _HEAP_TYPE) != _HEAP_TYPE
+        if is_compiled or getattr(found, "__func__", found) is thing:
+            return f"{home}:{name} {_version(home.partition('.')[0])}"
+        return None
+
+
+@functools.cache
+def _version(package: str) -> str:
+    if package in sys.stdlib_module_names or package in ("meps", "meps_quantum"):
+        return ""
+    if version := getattr(sys.modules.get(package), "__version__", None):
+        return str(version)
+    providers = importlib.metadata.packages_distributions().get(package, ())
+    return " ".join(sorted(set(map(importlib.metadata.version, providers))))
+
+
+def _globals(function: FunctionType) -> list[str]:
+    def names(code: CodeType) -> Iterator[str]:
+        for instruction in dis.get_instructions(code):
+            if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+                yield instruction.argval
+            elif isinstance(instruction.argval, CodeType):
+                yield from names(instruction.argval)
+
+    return sorted(set(names(function.__code__)))
