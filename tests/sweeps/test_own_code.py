@@ -103,7 +103,7 @@ def test_a_class_that_was_changed_replaces_neither_the_driver_s_nor_an_earlier_o
     namespace = {"__name__": "__main__"}
     exec(TASK.format("", "self.prize"), namespace)
     game, kits = namespace["Game"], []
-    for game.prize in (1, 2):  # noqa: B020
+    for game.prize in (1, 2):
         kits.append(
             plan.plan(grid.read({"steps": 1, "environments": {"make": game}, "agents": {}}))
         )
