@@ -1,5 +1,6 @@
 """What a sweep gains from a second worker, and what its runs and tasks cost the driver."""
 
+import itertools
 import multiprocessing
 import statistics
 import subprocess
@@ -38,29 +39,39 @@ def steps_in_a_second():
 
 
 def scaling(root, clusters):
-    """Times whole commands: their start, their workers' start, and their files."""
+    """Local workers start anew each time. A command also starts Python, and writes its files."""
     file = root / "sweep.toml"
     file.write_text(
         f"steps = {steps_in_a_second()}\nseeds = {LONG_RUNS}\n"
         f"[environments]\nid = '{GAME}'\n[agents]\nbodies = 2"
     )
     places = {
-        "local": [f"--workers={count}" for count in (1, 2)],
-        "Dask": [f"--scheduler={cluster.address}" for cluster in clusters],
+        "local": [{"workers": count} for count in (1, 2)],
+        "Dask": [{"scheduler": cluster.address} for cluster in clusters],
     }
-    for place, options in places.items():
-        turns = [[command(file, new_folder(root), each) for each in options] for _ in range(TURNS)]
+    for (place, options), way in itertools.product(places.items(), (call, command)):
+        turns = [[timed(way, file, each) for each in options] for _ in range(TURNS)]
         ratios = sorted(one / two for one, two in turns)
         one, two = map(statistics.median, zip(*turns, strict=True))
         print(
-            f"{place}, {LONG_RUNS} runs of a second: one worker {one:.1f} s, two {two:.1f} s; "
+            f"{place} {way.__name__}, {LONG_RUNS} runs of a second: {one:.1f} s, then {two:.1f} s; "
             f"{statistics.median(ratios):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f})"
         )
 
 
-def command(file, out, option):
+def call(file, where):
+    assert meps.sweep(file, progress=False, **where).failures.empty
+
+
+def command(file, where):
+    options = [f"--{name}={value}" for name, value in where.items()]
+    out = new_folder(file.parent)
+    subprocess.check_output([sys.executable, "-m", "meps", "sweep", file, "--out", out, *options])
+
+
+def timed(way, file, where):
     start = time.perf_counter()
-    subprocess.check_output([sys.executable, "-m", "meps", "sweep", file, "--out", out, option])
+    way(file, where)
     return time.perf_counter() - start
 
 

@@ -16,7 +16,8 @@ from meps.sweeps.packing import IMPORT_MACHINERY, Packer, is_own
 
 _BOOKKEEPING = IMPORT_MACHINERY | {
     *("__annotations__", "__dict__", "__doc__", "__file__", "__firstlineno__", "__module__"),
-    *("__path__", "__slotnames__", "__warningregistry__", "__weakref__", "_abc_impl"),
+    *("__path__", "__slotnames__", "__static_attributes__", "__warningregistry__", "__weakref__"),
+    "_abc_impl",
 }
 _PLAIN = (type(None), bool, int, float, str, bytes, tuple)
 _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
