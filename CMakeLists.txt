@@ -38,12 +38,17 @@ if(SKBUILD)
   file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
   target_link_libraries(_core PRIVATE meps::meps)
+  # Most of a binding file's compile time is pybind11's, which files in one unit share.
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
   install(TARGETS _core DESTINATION meps)
 else()
   install(TARGETS meps EXPORT meps)
   install(DIRECTORY cpp/meps DESTINATION include FILES_MATCHING PATTERN "*.hpp")
   install(EXPORT meps NAMESPACE meps:: FILE meps-targets.cmake DESTINATION lib/cmake/meps)
-  install(FILES cpp/meps-config.cmake DESTINATION lib/cmake/meps)
+  include(CMakePackageConfigHelpers)
+  write_basic_package_version_file(meps-config-version.cmake COMPATIBILITY AnyNewerVersion)
+  install(FILES cpp/meps-config.cmake ${PROJECT_BINARY_DIR}/meps-config-version.cmake
+    DESTINATION lib/cmake/meps)
 endif()
 
 if(MEPS_TESTS)

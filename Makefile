@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 CORE := CMakeLists.txt $(shell find cpp/meps cpp/bindings -type f)
-CPP := $(shell find cpp -name '*.?pp')
+CPP := $(shell find cpp examples/cpp -name '*.?pp')
 CMAKE := PATH="$(BIN):$$PATH" cmake
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import gymnasium as gym
 
 import meps
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 
 STEPS, TURNS = 1_000_000, 21
 

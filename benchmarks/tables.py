@@ -50,7 +50,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
 def tree_accuracy(frame: pd.DataFrame, seed: int) -> float:
     """On the same split, from the true labels, with numbers unbinned and words one-hot."""
     with warnings.catch_warnings(action="ignore", category=meps.tables.TableWarning):
-        held = frame.index.isin(meps.tables.Table(frame, holdout=0.25, seed=seed).held_out_rows)
+        held = frame.index.isin(meps.tables.Table(frame, holdout=0.25, seed=seed).holdout_positions)
     x, y = pd.get_dummies(frame.iloc[:, :-1]), frame.iloc[:, -1]
     return DecisionTreeClassifier(random_state=seed).fit(x[~held], y[~held]).score(x[held], y[held])
 

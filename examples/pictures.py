@@ -6,7 +6,7 @@ import gymnasium as gym
 from matplotlib import pyplot as plt
 
 import meps
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 
 env = gym.make("meps/ComputerMaintenance-v0")
 agent = technician(env, cutoff=2).copy(seed=0)

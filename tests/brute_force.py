@@ -23,10 +23,10 @@ class Hypergraph:
         self.heads, self.layers, self.actions = heads, layers, frozenset(actions)
         self.walk, self.couple_out, self.exclusive = walk, couple_out, exclusive
         self.layer_of = {clip: depth for depth, layer in enumerate(layers) for clip in layer}
-        self.num_pairs = len(layers) - 1 if feeds_forward else 1
+        self.num_layer_pairs = len(layers) - 1 if feeds_forward else 1
 
     def pair(self, edge):
-        return self.layer_of[min(edge[0])] if self.num_pairs > 1 else 0
+        return self.layer_of[min(edge[0])] if self.num_layer_pairs > 1 else 0
 
     def edges(self):
         return {(tail, head) for tail in subsets(self.layer_of) for head in self.heads(tail)}
@@ -69,7 +69,7 @@ class BruteForce:
         self.baselines = self.by_pair(0.0)
 
     def by_pair(self, value):
-        return np.broadcast_to(value, self.graph.num_pairs).tolist()
+        return np.broadcast_to(value, self.graph.num_layer_pairs).tolist()
 
     def initial_h(self, edge):
         own = self.graph.heads(edge[0])[edge[1]]

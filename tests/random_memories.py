@@ -107,13 +107,13 @@ def declared(random, walk):
         io = None if not free and random.random() < 0.3 else random.sample(sizes, 3)
         rules = random_rules(random, walk)
         graph = declared_graph(layers, io, **rules)
-        if len(set(map(graph.pair, graph.edges()))) == graph.num_pairs:
+        if len(set(map(graph.pair, graph.edges()))) == graph.num_layer_pairs:
             return meps.Memory(layers, io=io, **rules), graph
 
 
 def random_options(random, memory, graph):
     def per_pair(choices):
-        values = [random.choice(choices) for _ in range(graph.num_pairs)]
+        values = [random.choice(choices) for _ in range(graph.num_layer_pairs)]
         return values if random.random() < 0.5 else values[0]
 
     softmax = meps.Softmax(per_pair([0.0, 0.3, 1.0, -0.5]))
@@ -172,7 +172,8 @@ class Twins:
             # Walks without a reward, and two rewards for one walk, are allowed too.
             for _ in range(random.choice([0, 1, 1, 1, 1, 2])):
                 parts = [
-                    random.choice([0, random.uniform(-1, 1)]) for _ in range(self.graph.num_pairs)
+                    random.choice([0, random.uniform(-1, 1)])
+                    for _ in range(self.graph.num_layer_pairs)
                 ]
                 reward = parts if random.random() < 0.5 else parts[0]
                 self.agent.learn(reward)

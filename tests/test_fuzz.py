@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import meps
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 
 atoms = st.sampled_from(
     [

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import meps
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 from random_memories import WALKS, Twins, declared, listed
 
 PLANTS = Path(__file__).parents[1] / "examples" / "houseplants.csv"

@@ -9,7 +9,7 @@ import pytest
 
 import meps
 from brute_force import subsets
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 from random_memories import declared, listed, some
 
 L1, L2, L3 = ([f"{letter}{i}" for i in range(1, 5)] for letter in "cde")

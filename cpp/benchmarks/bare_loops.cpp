@@ -135,7 +135,7 @@ Tally maintenance(int agents, int episodes) {
             if ((hidden_set(tail) & ~hidden_set(head)) == 0) hidden_tails[head].push_back(tail);
 
     meps::Random random = fresh_stream();
-    meps::Maintenance task;
+    meps::ComputerMaintenance task;
     task.seed(random.bits());
     Tally tally;
     for (int agent = 0; agent < agents; ++agent) {

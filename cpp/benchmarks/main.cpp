@@ -7,8 +7,6 @@
 
 #include "../tests/agents.hpp"
 #include "bare_loops.hpp"
-#include "meps/tasks/invasion.hpp"
-#include "meps/tasks/maintenance.hpp"
 
 namespace {
 
@@ -50,7 +48,7 @@ void invasion() {
     const Agent agent = layered_agent({Layer(3, {10}), {{2}}}, {{2, 1}}, Walk::feed_forward);
     const auto engine = [&] {
         const Record record =
-            train_ensemble(agent, DistractedInvasion(), steps(rounds), agents, 0, 1);
+            train_ensemble(agent, InvasionGame(), Plan::of_steps(rounds), agents, 0, 1);
         return Tally{agents * rounds, sum(record.rewards) * rounds};
     };
     compare("invasion", engine, [] { return bare::invasion(agents, rounds); });
@@ -60,7 +58,8 @@ void maintenance() {
     constexpr int agents = 150, repairs = 200;
     const Agent agent = technician();
     const auto engine = [&] {
-        const Record record = train_ensemble(agent, Maintenance(), episodes(repairs), agents, 0, 1);
+        const Record record =
+            train_ensemble(agent, ComputerMaintenance(), Plan::of_episodes(repairs), agents, 0, 1);
         return Tally{static_cast<std::uint64_t>(sum(record.lengths)), sum(record.returns)};
     };
     compare("maintenance", engine, [] { return bare::maintenance(agents, repairs); });
@@ -69,14 +68,14 @@ void maintenance() {
 void million() {
     constexpr int rounds = 4'000'000, warm_up = 25'000'000;
     Agent agent = layered_agent({Layer(3, {100, 1, true}), {{2}}}, {}, Walk::standard);
-    DistractedInvasion task(100);
+    InvasionGame task(100);
     task.reset();
-    train(agent, task, steps(warm_up));
+    train(agent, task, Plan::of_steps(warm_up));
     bare::million_percepts(warm_up);
     if (agent.h_values().rows().changed().size() != 1'000'000)
         refuse("the warm-up did not visit every percept");
     const auto engine = [&] {
-        return Tally{rounds, train(agent, task, steps(rounds)).rewards[0] * rounds};
+        return Tally{rounds, train(agent, task, Plan::of_steps(rounds)).rewards[0] * rounds};
     };
     compare("million", engine, [] { return bare::million_percepts(rounds); });
 }

@@ -72,7 +72,7 @@ void bind_settings(py::module_& module) {
         .value("proportional", Policy::proportional)
         .value("softmax", Policy::softmax);
     py::enum_<Update>(module, "Update")
-        .value("standard", Update::standard)
+        .value("paper", Update::paper)
         .value("baseline", Update::baseline)
         .value("average", Update::average);
     py::class_<Settings>(module, "Settings")

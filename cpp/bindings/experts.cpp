@@ -134,7 +134,7 @@ void step(SharedHierarchy& self, const Array<float>& observation, double reward,
     self.hierarchy.step(values, {reward, learns, false});
 }
 
-py::dict state(SharedHierarchy& self) {
+py::dict stored_columns(SharedHierarchy& self) {
     const Claim claim = self.claim();
     py::dict arrays;
     for (auto& [name, column] : self.hierarchy.state())
@@ -243,7 +243,7 @@ void bind_experts(py::module_& module) {
                  if (seed) twin.hierarchy.reseed(*seed);
                  return twin;
              })
-        .def("state", &state)
+        .def("state", &stored_columns)
         .def("restore", &restore)
         .def("intentions", &intentions)
         .def("centres", about(&centres))

@@ -16,7 +16,7 @@ void bind_edges(py::module_& module) {
         .value("anywhere", Reach::anywhere);
 
     py::class_<Edges, std::shared_ptr<Edges>>(module, "Edges")
-        .def_property_readonly("num_pairs", &Edges::num_pairs)
+        .def_property_readonly("num_layer_pairs", &Edges::num_layer_pairs)
         .def_property_readonly("num_tails", &Edges::num_tails)
         .def_property_readonly("has_void_loops",
                                [](const Edges& edges) { return edges.num_void_loops() > 0; })
@@ -55,7 +55,7 @@ void bind_edges(py::module_& module) {
     py::class_<DeclaredEdges, Edges, std::shared_ptr<DeclaredEdges>>(module, "DeclaredEdges")
         .def(py::init([](const std::vector<std::vector<std::tuple<Clip, unsigned, bool>>>& layers,
                          const std::vector<IoSet>& io, Reach reach) {
-            std::vector<Layer> groups;
+            std::vector<meps::Layer> groups;
             for (const auto& layer : layers) {
                 groups.emplace_back();
                 for (const auto& [size, cutoff, required] : layer)

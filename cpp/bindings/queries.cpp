@@ -9,16 +9,6 @@ namespace {
 
 py::tuple as_tuple(const Clips& clips) { return py::tuple(py::cast(clips)); }
 
-std::optional<double> h(SharedAgent& shared, const Clips& tail, const Clips& head) {
-    const Use agent(shared);
-    const Edges& edges = agent->memory().edges();
-    require_clips(tail, edges.num_clips());
-    require_clips(head, edges.num_clips());
-    const auto edge = edges.find(tail, head);
-    if (!edge) return std::nullopt;
-    return agent->h_values().h(*edge);
-}
-
 py::list transitions(SharedAgent& shared, const Clips& clips, const Clips& masked) {
     const auto found = Use(shared)->transitions(clips, masked);
     py::list result;
@@ -83,7 +73,9 @@ py::tuple likeliest_heads(SharedAgent& shared,
 }  // namespace
 
 void bind_queries(py::class_<SharedAgent>& agent) {
-    agent.def("h", &h)
+    agent
+        .def("h", [](SharedAgent& self, const Clips& tail,
+                     const Clips& head) { return Use(self)->h(tail, head); })
         .def("has_tails",
              [](SharedAgent& self, const Clips& clips) {
                  return !Use(self)->memory().start_at(clips).tails.empty();

@@ -12,16 +12,17 @@ using TaskState = std::tuple<Random::State, std::vector<Value>, std::vector<Valu
 
 std::vector<ScenarioTuple> published_scenarios() {
     std::vector<ScenarioTuple> result;
-    for (const auto& [symptoms, components, causes, fixes] : Maintenance::published_scenarios())
+    for (const auto& [symptoms, components, causes, fixes] :
+         ComputerMaintenance::published_scenarios())
         result.emplace_back(symptoms, components, causes, fixes);
     return result;
 }
 
-Maintenance make_maintenance(const std::vector<ScenarioTuple>& tuples, Value a_max) {
+ComputerMaintenance make_maintenance(const std::vector<ScenarioTuple>& tuples, Value a_max) {
     std::vector<Scenario> scenarios;
     for (const auto& [symptoms, components, causes, fixes] : tuples)
         scenarios.push_back(Scenario{symptoms, components, causes, fixes});
-    return Maintenance(std::move(scenarios), a_max);
+    return ComputerMaintenance(std::move(scenarios), a_max);
 }
 
 Table make_table(const std::vector<Value>& sizes,
@@ -58,12 +59,12 @@ void bind_tasks(py::module_& module) {
             task.restore(Task::State{random, observation, hidden});
         });
 
-    py::class_<PlainInvasion, Task>(module, "PlainInvasion").def(py::init<>());
-    py::class_<DistractedInvasion, Task>(module, "DistractedInvasion")
-        .def(py::init<Value, Value, Value>());
-    py::class_<DeceptiveInvasion, Task>(module, "DeceptiveInvasion").def(py::init<>());
+    py::class_<PlainInvasionGame, Task>(module, "PlainInvasionGame").def(py::init<>());
+    py::class_<InvasionGame, Task>(module, "InvasionGame").def(py::init<Value, Value, Value>());
+    py::class_<DeceptiveInvasionGame, Task>(module, "DeceptiveInvasionGame").def(py::init<>());
     py::class_<GridWorld, Task>(module, "GridWorld").def(py::init<>());
-    py::class_<Maintenance, Task>(module, "Maintenance").def(py::init(&make_maintenance));
+    py::class_<ComputerMaintenance, Task>(module, "ComputerMaintenance")
+        .def(py::init(&make_maintenance));
     py::class_<Table, Task>(module, "Table").def(py::init(&make_table));
     module.def("published_scenarios", &published_scenarios);
 }

@@ -23,7 +23,7 @@ TEST_CASE("an agent learns a table with missing cells") {
     const std::vector<Value> cases{0, 0, 0, 0, 0, 1, -1, 1, 1, 0, 0, 1, 1, 1, -1, 0, -1, -1, -1, 1};
     Table table({2, 2, 1, 2}, {cases.begin(), cases.end()});
     table.reset();
-    CHECK(train(agent, table, steps(5000)).rewards[0] > 0.9);
+    CHECK(train(agent, table, Plan::of_steps(5000)).rewards[0] > 0.9);
     HeadDistribution distribution(agent);
     for (std::size_t at = 0; at < 16; at += 4) {
         const auto right = static_cast<Index>(cases[at + 3]);

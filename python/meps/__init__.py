@@ -3,30 +3,33 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from meps import envs, experts, explain, export, storage, tables, thought
-from meps.agent import Agent
-from meps.clips import OneOf, SomeOf, WalkError
-from meps.coupling import Coupling
-from meps.history import History
-from meps.memory import Memory
-from meps.rules import Average, Baseline, Proportional, Softmax
-from meps.storage import load
-from meps.training import EnsembleResult, Learner, Result, train, train_ensemble
+import gymnasium
 
 if TYPE_CHECKING:
-    from meps import plot as plot
-    from meps import sweeps
+    from meps import (
+        envs,
+        experiments,
+        experts,
+        explain,
+        export,
+        plot,
+        storage,
+        sweeps,
+        tables,
+        thought,
+    )
+    from meps.agent import Agent
+    from meps.clips import OneOf, SomeOf, WalkError
+    from meps.coupling import Coupling
+    from meps.history import History
+    from meps.labelled import Labelled
+    from meps.memory import Memory
+    from meps.rules import Average, Baseline, Proportional, Softmax
+    from meps.storage import load
     from meps.sweeps import sweep
-else:
+    from meps.training import EnsembleResult, Learner, Result, train, train_ensemble
 
-    def __getattr__(name: str) -> object:
-        # These are slow to load, so they wait for their first use.
-        if name in ("plot", "sweeps"):
-            return importlib.import_module(f"meps.{name}")
-        if name == "sweep":
-            return importlib.import_module("meps.sweeps").sweep
-        raise AttributeError(f"module 'meps' has no attribute {name!r}")
-
+    __version__: str
 
 __all__ = [
     "Agent",
@@ -35,6 +38,7 @@ __all__ = [
     "Coupling",
     "EnsembleResult",
     "History",
+    "Labelled",
     "Learner",
     "Memory",
     "OneOf",
@@ -44,10 +48,12 @@ __all__ = [
     "SomeOf",
     "WalkError",
     "envs",
+    "experiments",
     "experts",
     "explain",
     "export",
     "load",
+    "plot",
     "storage",
     "sweep",
     "sweeps",
@@ -56,3 +62,46 @@ __all__ = [
     "train",
     "train_ensemble",
 ]
+
+_HOMES = {
+    "agent": ("Agent",),
+    "clips": ("OneOf", "SomeOf", "WalkError"),
+    "coupling": ("Coupling",),
+    "history": ("History",),
+    "labelled": ("Labelled",),
+    "memory": ("Memory",),
+    "rules": ("Average", "Baseline", "Proportional", "Softmax"),
+    "storage": ("load",),
+    "sweeps": ("sweep",),
+    "training": ("EnsembleResult", "Learner", "Result", "train", "train_ensemble"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Load each name at its first use, so that `import meps` and `meps --help` are quick."""
+        if name == "__version__":
+            return importlib.import_module("importlib.metadata").version("meps")
+        if name not in __all__:
+            raise AttributeError(f"module 'meps' has no attribute {name!r}")
+        home = next((module for module, names in _HOMES.items() if name in names), name)
+        module = importlib.import_module(f"meps.{home}")
+        return globals().setdefault(name, module if home == name else getattr(module, name))
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+for _env in (
+    "ComputerMaintenance",
+    "DeceptiveInvasionGame",
+    "GridWorld",
+    "InvasionGame",
+    "PicturedInvasionGame",
+    "PlainInvasionGame",
+    "RaceTrack",
+    "TeleportGrid",
+    "XOR",
+):
+    gymnasium.register(f"meps/{_env}-v0", entry_point=f"meps.envs:{_env}")

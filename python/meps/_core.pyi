@@ -48,7 +48,7 @@ class CoupleOut:
 
 class Edges:
     @property
-    def num_pairs(self) -> int: ...
+    def num_layer_pairs(self) -> int: ...
     @property
     def num_tails(self) -> int: ...
     @property
@@ -114,7 +114,7 @@ class Policy:
     softmax: ClassVar[Policy]
 
 class Update:
-    standard: ClassVar[Update]
+    paper: ClassVar[Update]
     baseline: ClassVar[Update]
     average: ClassVar[Update]
 
@@ -193,14 +193,14 @@ class Task:
     def state(self) -> _TaskState: ...
     def restore(self, state: _TaskState, /) -> None: ...
 
-class PlainInvasion(Task): ...
-class DeceptiveInvasion(Task): ...
+class PlainInvasionGame(Task): ...
+class DeceptiveInvasionGame(Task): ...
 class GridWorld(Task): ...
 
-class DistractedInvasion(Task):
+class InvasionGame(Task):
     def __init__(self, values: int, distractors: int, doors: int, /) -> None: ...
 
-class Maintenance(Task):
+class ComputerMaintenance(Task):
     def __init__(self, scenarios: Sequence[tuple[int, ...]], a_max: int, /) -> None: ...
 
 class Table(Task):
@@ -423,7 +423,7 @@ class Patience:
         max_thoughts: int,
         step_limit: int,
         thought_reward: float,
-        cutoff_reward: float,
+        truncation_reward: float,
         masks: bool,
         /,
     ) -> None: ...

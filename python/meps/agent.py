@@ -3,13 +3,12 @@
 import collections
 import copy
 import os
-import warnings
 from collections.abc import Iterable, Sequence, Set
 from typing import Any, Never, Self
 
 import gymnasium as gym
 
-from meps import _core, checks
+from meps import _core, checks, spaces, turns
 from meps.bins import Bins
 from meps.clips import ClipSet, braced
 from meps.coupling import Coupling, two_layers
@@ -26,7 +25,7 @@ from meps.storage import container, couplings, learning, memories
 _DEFAULT_POLICY = Softmax()
 
 
-class Agent:
+class Agent(turns.Guarded):
     """A Multi-Excitation Projective Simulation agent.
 
     A call that raises leaves its h-values and glow as they were. Queries change nothing.
@@ -109,6 +108,7 @@ class Agent:
         memory, coupling = two_layers(Coupling(env, bins=bins, action_bins=action_bins), io)
         return cls(memory, coupling=coupling, **options)
 
+    @turns.acts
     def act(self, observation: Any, *, mask: Any = None) -> Any:
         """Walk from the observation to an action, and let the path glow.
 
@@ -122,6 +122,7 @@ class Agent:
         except _core.WalkError as error:
             raise self._memory._names.walk_error(error) from None
 
+    @turns.learns
     def learn(self, reward: float | Sequence[float]) -> None:
         """Forget once, and reward what glows: with one number, or one per pair of layers."""
         if type(reward) is float or (type(reward) is int and reward.bit_length() < 64):
@@ -129,10 +130,12 @@ class Agent:
         else:
             self._core.learn_parts(checks.per_pair("the reward", reward, self.num_layer_pairs))
 
+    @turns.ends
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
         """Clear the glow, so that no later reward reaches this episode's hyperedges."""
         self._core.end_episode()
 
+    @turns.in_turn
     def h(self, tail: Iterable[str], head: Iterable[str]) -> float:
         """Return the h-value of a hyperedge."""
         names = self._memory._names
@@ -145,6 +148,7 @@ class Agent:
             )
         return value
 
+    @turns.in_turn
     def step_probabilities(self, configuration: Any, *, mask: Any = None) -> dict[ClipSet, float]:
         """Return the exact probability of each configuration after one step (Appendix B).
 
@@ -158,6 +162,7 @@ class Agent:
                 result[following] += p
         return {self._memory._names.names(following): p for following, p in result.items()}
 
+    @turns.in_turn
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
         """Return the exact probability of each action, summed over all walks.
 
@@ -171,9 +176,10 @@ class Agent:
         for clips, probability in endings.probabilities.items():
             result[self._port.key(list(clips))] += probability
         if endings.samples:
-            warnings.warn(estimated(endings.samples), EstimateWarning, stacklevel=2)
+            checks.warn(estimated(endings.samples), EstimateWarning)
         return dict(result)
 
+    @turns.in_turn
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> Explanation:
@@ -199,6 +205,7 @@ class Agent:
             percept = self._percept(observation)
             return explanation(walks, memory._names, memory._edges, percept, readout, top, guess)
 
+    @turns.in_turn
     def rules(self, *, top: int | None = 20, containing: Iterable[str] = ()) -> Rules:
         """Rank by h-value the hyperedges that have learned, or were given an h of their own.
 
@@ -217,11 +224,13 @@ class Agent:
         )
 
     @property
+    @turns.in_turn
     def history(self) -> "History[Agent] | None":
         """The leaves that have been recorded so far, or None. `train` records with ``history=``."""
         recorded = self._core.history()
         return None if recorded is None else History(recorded, self._untrained)
 
+    @turns.in_turn
     def record_leaf(self, *, reward: float | None = None) -> None:
         """Add the agent as it is now to its `history`, unless the last leaf is of this step.
 
@@ -235,7 +244,7 @@ class Agent:
     def _untrained(self, step: int | None = None) -> "Agent":
         """Return a new agent with the settings that this one had at that step, or has now."""
         earlier = (p for until, p in self._earlier_policies if step is not None and step < until)
-        options = {**vars(self._settings), "policy": next(earlier, self.policy)}
+        options: dict[str, Any] = self.options | {"policy": next(earlier, self.policy)}
         return Agent(self._memory, coupling=self._coupling, seed=0, **options)
 
     def _percept(self, observation: Any) -> tuple[int, ...]:
@@ -249,6 +258,7 @@ class Agent:
         return Walks(self._core, masked, port.action_clips, port.read_clips, port.guesses, port.vet)
 
     @property
+    @turns.in_turn
     def last_path(self) -> tuple[tuple[ClipSet, ClipSet], ...]:
         """The (tail, head) of each step of the latest walk."""
         edges, names = self._memory._edges, self._memory._names
@@ -273,7 +283,7 @@ class Agent:
     @property
     def num_layer_pairs(self) -> int:
         """How many parts a reward may have. It is 1 unless all hyperedges feed forward."""
-        return self._memory._edges.num_pairs
+        return self._memory._edges.num_layer_pairs
 
     @property
     def policy(self) -> Softmax | Proportional:
@@ -291,6 +301,11 @@ class Agent:
     def glow_damping(self) -> float | Sequence[float]:
         return self._settings.glow_damping
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that it was made with, from ``policy`` to ``walk_limit``."""
+        return dict(vars(self._settings))
+
     def copy(self, *, seed: int | None = None) -> Self:
         """Return an independent copy. Without a new ``seed`` it would make the same choices."""
         twin = copy.deepcopy(self)
@@ -299,7 +314,7 @@ class Agent:
         return twin
 
     def _with_policy(self, policy: Softmax) -> "Agent":
-        options = {**vars(self._settings), "policy": policy}
+        options: dict[str, Any] = self.options | {"policy": policy}
         twin = Agent(self._memory, coupling=self._coupling, **options)
         twin._resume(self._core.state(), self._recorded())
         twin._earlier_policies = (*self._earlier_policies, (self._core.steps(), self.policy))
@@ -321,6 +336,7 @@ class Agent:
         """
         container.write(path, "meps", self._stored())
 
+    @turns.in_turn
     def _stored(self) -> dict[str, Any]:
         state = {
             "memory": memories.stored(self._memory),
@@ -350,12 +366,14 @@ class Agent:
     def __repr__(self) -> str:
         return f"<Agent with {self.num_parameters:,} parameters, {self.policy}>"
 
+    @turns.in_turn
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = type(self).__new__(type(self))
         memo[id(self._port)], memo[id(self._core)] = self._port, self._core.copy()
         vars(twin).update(copy.deepcopy(vars(self), memo))
         return twin
 
+    @turns.in_turn
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_port": None, "_core": (self._core.state(), self._recorded())}
 
@@ -366,10 +384,7 @@ class Agent:
 
     def _native_core(self, env: gym.Env[Any, Any]) -> _core.Agent | None:
         """Return the core if it can play the environment with no translation in Python."""
-        fits = self._coupling and self._coupling._spaces == (
-            env.observation_space,
-            env.action_space,
-        )
+        fits = self._coupling and spaces.fit(self._coupling._spaces, env)
         return self._core if fits else None
 
 

@@ -7,6 +7,7 @@ import numbers
 import reprlib
 import secrets
 import sys
+import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from typing import Any
 
@@ -27,6 +28,14 @@ _PAPERS_SYMBOLS = {
     "glow": "glow_damping=",
     "kappa": "coherence=",
 }
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Point a warning at the user's own line, however deep it arises."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("meps", "meps_quantum"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def suggestion(name: object, known: Iterable[str]) -> str:
@@ -84,6 +93,11 @@ def known_options(
             f"; write {spelt}" if spelt.split("=")[0] in known else f". {suggestion(name, known)}"
         )
         raise TypeError(f"{owner} has no option {brief(name)}{advice}")
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Return the options that are not None."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def flag(name: str, value: object) -> bool:
@@ -150,5 +164,5 @@ def instance(name: str, value: object, *kinds: type) -> None:
 def _public_name(kind: type) -> str:
     """Name a class by the outermost package that has it."""
     packages = itertools.accumulate(kind.__module__.split("."), "{}.{}".format)
-    home = next((p for p in packages if kind.__name__ in vars(sys.modules[p])), kind.__module__)
+    home = next((p for p in packages if kind.__name__ in dir(sys.modules[p])), kind.__module__)
     return f"{home}.{kind.__name__}"

@@ -10,6 +10,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
@@ -360,3 +361,16 @@ def _flatten(space: spaces.Space[Any], name: str, binning: Binning) -> Flat:
         f"{name} has the space {checks.brief(space)}; use Discrete, MultiDiscrete, MultiBinary, "
         "Tuple, Dict or Box, through a Gymnasium wrapper if need be"
     )
+
+
+def fit(observed_and_acted: Sequence[gym.Space[Any]], env: gym.Env[Any, Any]) -> bool:
+    """Whether these are an environment's spaces, with their factors in the same order."""
+    ours, theirs = tuple(observed_and_acted), (env.observation_space, env.action_space)
+    # Dicts are equal in any order of their keys.
+    return ours == theirs and list(map(_keys, ours)) == list(map(_keys, theirs))
+
+
+def _keys(space: gym.Space[Any]) -> list[Any]:
+    if isinstance(space, spaces.Dict):
+        return [(key, _keys(part)) for key, part in space.spaces.items()]
+    return list(map(_keys, space.spaces)) if isinstance(space, spaces.Tuple) else []

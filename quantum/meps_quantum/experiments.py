@@ -68,5 +68,5 @@ QUANTUM_INVASION = Experiment(
     x_label="Round",
     metrics={"accuracy": Metric(f"Share of right doors over {WINDOW} rounds")},
     variants={name: partial(_play, *recipe) for name, recipe in _VARIANTS.items()},
-    agents=4,
+    size=4,
 )

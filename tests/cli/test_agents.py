@@ -67,7 +67,7 @@ def test_training_on_a_table(meps_command):
 def test_no_file_is_overwritten_unasked(meps_command, tmp_path):
     shutil.copy(PLANTS, "p.csv")
     for _ in range(2):
-        meps_command("train", "p.csv", "--rounds", 10, "--holdout", 0)
+        meps_command("train", "p.csv", "--steps", 10, "--holdout", 0)
     assert "would overwrite" in meps_command("train", "p.csv", "--out", "./p.csv")[2]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["p-2.meps", "p.csv", "p.meps"]
 
@@ -75,7 +75,7 @@ def test_no_file_is_overwritten_unasked(meps_command, tmp_path):
 def test_users_text_stays_text(meps_command, monkeypatch):
     cells = ["=1+1", "@SUM(A1)", "-2+3", "[red]x[/]", "\x1b[31m", "-2.5", "+"]
     Path("a.csv").write_text("=a=b,y\n" + "".join(f"{cell},{cell}\n" for cell in cells * 3))
-    meps_command("train", "a.csv", "--holdout", 0, "--rounds", 5000)
+    meps_command("train", "a.csv", "--holdout", 0, "--steps", 5000)
     header, *predicted = rows(meps_command("predict", "a.meps", "a.csv")[1])
     safe = [f"'{cell}" for cell in cells[:3]] + cells[3:]
     assert header[0] == "'=a=b"

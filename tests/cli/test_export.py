@@ -13,7 +13,7 @@ GAME = ["train", "meps/InvasionGame-v0", "--steps", 1000, "--out", "a.meps"]
 
 
 def test_training_saves_a_history_if_asked(meps_command):
-    table = ["train", PLANTS, "--rounds", 1000, "--out", "a.meps"]
+    table = ["train", PLANTS, "--steps", 1000, "--out", "a.meps"]
     for command in (GAME, table):
         rules = []
         for options, leaves in [([], 0), (["--history"], 101), (["--record-every", 300], 5)]:

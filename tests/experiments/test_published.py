@@ -14,13 +14,13 @@ VARIANTS.remove(("deceptive", "1-body-baseline"))
 
 @pytest.mark.parametrize(("name", "variant"), VARIANTS)
 def test_200_agents_meet_every_reference_figure(name, variant):
-    comparisons = EXPERIMENTS[name].run(variant, agents=200).comparisons
+    comparisons = EXPERIMENTS[name].run(variant, size=200).comparisons
     deviations = [each.deviation for each in comparisons if each.reference is not None]
     assert max(map(abs, deviations)) < 4
 
 
 def test_the_baseline_lifts_the_one_body_agent():
-    rewards = EXPERIMENTS["deceptive"].run("1-body-baseline", agents=200).curves["reward"]
+    rewards = EXPERIMENTS["deceptive"].run("1-body-baseline", size=200).curves["reward"]
     assert rewards[:, -10:].mean() > -5
 
 

@@ -39,7 +39,7 @@ def assert_same_tables(model, twin):
     for ours, theirs in pairs(model, twin):
         rows = theirs.temporal.table.rows
         total = sum(row.count for row in rows)
-        found = {each.clusters: each.probability for each in ours.sequences(None)}
+        found = {each.clusters: each.probability for each in ours.sequences(top=None)}
         assert found == pytest.approx({row.clusters: row.count / total for row in rows})
 
 

@@ -113,14 +113,14 @@ def test_a_refused_demonstration_changes_nothing():
     agent = walker(Corridor(0.0, 0.0), 0)
     agent.learn(0.5)
     before = pickle.dumps(agent)
-    for given, message in [
-        (([3, 4], [1, 1, 1]), "2 observations and 3 actions"),
-        (([3, 4, 9], [1, 1]), "not in Discrete"),
-        (([3, 4, 5], [1, 2]), "not in the action space"),
-        (([3, 4, 5], [1, 1], [0, np.nan]), "reward"),
+    for observations, actions, rewards, message in [
+        ([3, 4], [1, 1, 1], None, "2 observations and 3 actions"),
+        ([3, 4, 9], [1, 1], None, "not in Discrete"),
+        ([3, 4, 5], [1, 2], None, "not in the action space"),
+        ([3, 4, 5], [1, 1], [0, np.nan], "reward"),
     ]:
         with pytest.raises(ValueError, match=message):
-            agent.demonstrate(*given)
+            agent.demonstrate(observations, actions, rewards=rewards)
     assert agent.hierarchy.expert().sequences() == []
     assert pickle.dumps(agent) == before
 

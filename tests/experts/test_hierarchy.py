@@ -97,7 +97,7 @@ def test_questions_change_nothing(model):
         for expert in model.experts(level):
             assert len(expert.pictures) == expert.clusters
             assert expert.transitions().sum() == pytest.approx(1)
-            assert sum(each.probability for each in expert.belief(None)) == pytest.approx(1)
+            assert sum(each.probability for each in expert.belief(top=None)) == pytest.approx(1)
     assert state(model) == before
 
 
@@ -140,7 +140,7 @@ def test_each_layer_s_outputs_are_kept(model):
         assert_allclose(
             outputs[-1].ravel(), np.hstack([e.output for e in model.experts(level)]), atol=1e-6
         )
-        assert model.reconstruct(trace.winners[level][:0], level).shape == (0, 8, 8)
+        assert model.reconstruct(trace.winners[level][:0], layer=level).shape == (0, 8, 8)
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1e-3, 1, 1e6])

@@ -12,7 +12,7 @@ import pytest
 import meps
 from frequencies import assert_drawn_from
 from meps.envs import ComputerMaintenance as Shop
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 from meps.explain import outcomes
 from random_memories import WALKS, Twins, declared, listed
 

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import meps
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 
 NASTY = "</script><b>"
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
 
 import meps
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 from random_memories import WALKS, Twins, declared, listed
 
 PLANTS = Path(__file__).parents[2] / "examples" / "houseplants.csv"

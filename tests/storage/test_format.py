@@ -110,7 +110,7 @@ def test_numpy_alone_reads_the_h_values_as_documented(tmp_path):
 
 
 def test_another_family_uses_the_container(tmp_path, monkeypatch):
-    entry = importlib.metadata.EntryPoint("other", "types:MappingProxyType", "meps.agents")
+    entry = importlib.metadata.EntryPoint("other", "types:MappingProxyType", "meps.loaders")
     installed = importlib.metadata.EntryPoints([entry])
     monkeypatch.setattr(importlib.metadata, "entry_points", installed.select)
     state = {"levels": [{"weights": np.arange(6, dtype=">f4").reshape(2, 3).T}], "n": np.int8(3)}

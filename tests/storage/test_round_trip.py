@@ -8,7 +8,7 @@ import pytest
 from gymnasium import spaces
 
 import meps
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 from random_memories import WALKS, Twins, declared, listed
 
 

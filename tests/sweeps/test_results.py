@@ -11,7 +11,7 @@ import scipy.stats
 
 import meps
 import meps_quantum as mq
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 from meps.experts import ExpertAgent, Layer
 from meps.sweeps import grid, plan, runs
 from meps.thought import LinearAgent, Scratchpad, ThoughtMDP, Transformer
@@ -188,7 +188,7 @@ def test_a_table_ranks_by_its_held_out_rows():
     env = meps.tables.Table(frame, holdout=0.25, **options)
     agent = meps.Agent.for_env(env, io=[(1, 1), (2, 1)], update=meps.Average(), seed=0)
     meps.train(agent, env, steps=500, seed=0)
-    predicted = meps.tables.predict(agent, frame.iloc[env.held_out_rows])
+    predicted = meps.tables.predict(agent, frame.iloc[env.holdout_positions])
     accuracy = (predicted["prediction"] == predicted["diagnosis"]).mean()
     assert result.results["holdout_accuracy"][::2].tolist() == [accuracy, accuracy]
     assert result.summary["rank_by"].eq("holdout_accuracy").all()

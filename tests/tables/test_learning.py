@@ -92,7 +92,7 @@ def test_predictions_equal_the_general_query(classes, options):
 
 def test_a_case_with_no_tail_gets_the_commonest_class():
     frame = pd.DataFrame({"a": list("uvuvv"), "y": list("pqrqq")})
-    agent = fit(frame, holdout=0, rounds=100).agent
+    agent = fit(frame, holdout=0, steps=100).agent
     assert (agent.act({}), agent.action_probabilities({"a": None})) == (1, {1: 1.0})
     assert "so the agent predicts the commonest class" in str(agent.explain({}))
     assert "Without a=u no tail is left" in str(agent.explain({"a": "u"}))
@@ -106,7 +106,7 @@ def test_a_case_with_no_tail_gets_the_commonest_class():
 def test_values_at_prediction():
     frame = pd.DataFrame({"a": ["Red", "red", "blue"], "n": [1, 2, 2], "y": list("pqr")})
     with pytest.warns(TableWarning, match="differ only in case"):
-        agent = fit(frame, holdout=0, rounds=100, missing=[-9]).agent
+        agent = fit(frame, holdout=0, steps=100, missing=[-9]).agent
     assert agent.explain({"A ": " BLUE", "n": "2,0", "y": "p"}).percept == {"a=blue", "n=2"}
     assert agent.explain({"a": "Red", "n": -9}).percept == {"a=Red"}
     for case, why in [
@@ -126,7 +126,7 @@ def test_values_at_prediction():
 def test_predictions_compare_with_the_target_and_spare_the_frame(labels):
     frame = pd.DataFrame({"prediction": list("uv"), "y": labels}, index=[7, 7])
     before = frame.copy()
-    found = predict(fit(frame, holdout=0, rounds=500).agent, frame)
+    found = predict(fit(frame, holdout=0, steps=500).agent, frame)
     assert list(found) == ["prediction (given)", "y", "prediction", "probability"]
     assert found["prediction"].tolist() == labels
     pd.testing.assert_frame_equal(frame, before)
@@ -152,7 +152,7 @@ def test_names_say_what_bins_hold_and_come_from_the_training_rows():
         (clip,) = agent.explain({"age": age}).percept
         assert eval(clip, {"age": age})
 
-    held = frame.index.isin(Table(frame, holdout=0.5, seed=3).held_out_rows)
+    held = frame.index.isin(Table(frame, holdout=0.5, seed=3).holdout_positions)
     moved = frame.assign(age=np.where(held, 1000 + ages, ages))
     assert Table(moved, holdout=0.5, seed=3).columns == Table(frame[~held]).columns
 
@@ -162,8 +162,10 @@ def test_the_holdout_takes_its_share_of_each_class_and_leaves_each_a_row():
     frame = letters(0, 206, 1, 2).assign(y=["p"] * 160 + ["q"] * 40 + list("rstuvw"))
     for seed in range(10):
         env = Table(frame, holdout=0.25, seed=seed)
-        assert collections.Counter(env.held_out[1].tolist()) == {0: 40, 1: 10}
-    assert len({Table(frame, holdout=0.25, seed=s).held_out[0].tobytes() for s in range(5)}) == 5
+        assert collections.Counter(env.holdout_cases[1].tolist()) == {0: 40, 1: 10}
+    assert (
+        len({Table(frame, holdout=0.25, seed=s).holdout_cases[0].tobytes() for s in range(5)}) == 5
+    )
 
 
 def test_identifiers_are_left_out():
@@ -232,7 +234,7 @@ def test_held_out_rows_are_not_learned_and_the_agent_is_the_one_evaluated():
     result = fit(frame, holdout=0.5, beta=12)
     assert result.holdout_accuracy < 0.65
     right = predict(result.agent, frame)["prediction"] == frame["y"]
-    held = frame.index.isin(result.table.held_out_rows)
+    held = frame.index.isin(result.table.holdout_positions)
     assert (right[held].mean(), right[~held].mean() > 0.9) == (result.holdout_accuracy, True)
 
 
@@ -243,6 +245,6 @@ def test_too_many_rules_for_the_default_rounds_bring_advice():
 
 
 def test_rounds_grow_with_the_table():
-    rounds = [meps.tables.curriculum.default_rounds(10**n, 3, 55) for n in range(1, 8)]
-    assert (np.diff(rounds) > 0).all()
-    assert (np.divide(rounds[1:], rounds[:-1]) <= 10).all()
+    steps = [meps.tables.curriculum.default_steps(10**n, 3, 55) for n in range(1, 8)]
+    assert (np.diff(steps) > 0).all()
+    assert (np.divide(steps[1:], steps[:-1]) <= 10).all()

@@ -57,7 +57,7 @@ def trained(env, family):
     [("meps", "pad"), ("meps", "table"), ("linear", "table"), ("linear", "transformer")],
 )
 def test_it_agrees_with_a_list_of_all_chains(family, space, use_mask):
-    env = ThoughtMDP(GAME, SPACES[space], max_thoughts=4, cutoff_reward=-1)
+    env = ThoughtMDP(GAME, SPACES[space], max_thoughts=4, truncation_reward=-1)
     agent = trained(env, family)
     chains = dict(every_chain(env, agent, use_mask, env.thought_space.initial, 4))
     totals = collections.Counter()
@@ -134,7 +134,7 @@ def test_a_meps_agent_s_thoughts_are_shown_in_order_and_then_its_action():
 def test_explaining_changes_neither_agent_nor_environment():
     stories = []
     for asks in (False, True):
-        env = ThoughtMDP(GAME, SPACES["pad"], cutoff_reward=-1)
+        env = ThoughtMDP(GAME, SPACES["pad"], truncation_reward=-1)
         agent = trained(env, "meps")
         env.reset()
         shown = env.step(2)[0]

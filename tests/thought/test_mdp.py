@@ -9,9 +9,9 @@ from gymnasium.utils.env_checker import check_env
 
 import meps
 from meps.thought import (
-    CutOffWarning,
     LinearAgent,
     Scratchpad,
+    StallWarning,
     ThoughtMDP,
     ThoughtSpace,
     ThoughtTable,
@@ -119,17 +119,17 @@ def dreamer(env):
 
 def test_an_agent_that_only_thinks_is_cut_off():
     env = ThoughtMDP(gym.make("meps/XOR-v0"), counter())
-    with pytest.warns(CutOffWarning, match="100 thoughts in a row") as caught:
+    with pytest.warns(StallWarning, match="100 thoughts in a row") as caught:
         assert meps.train(dreamer(env), env, episodes=3).lengths.tolist() == [101] * 3
     assert len(caught) == 1
-    env = ThoughtMDP(gym.make("meps/XOR-v0"), counter(), max_thoughts=5, cutoff_reward=-2)
+    env = ThoughtMDP(gym.make("meps/XOR-v0"), counter(), max_thoughts=5, truncation_reward=-2)
     assert meps.train(dreamer(env), env, episodes=3).returns.tolist() == [-2] * 3
     masked = meps.train(dreamer(env), env, episodes=3, use_mask=True)
     assert (masked.lengths.tolist(), masked.returns.min() >= 0) == ([6] * 3, True)
 
 
 def test_what_thoughts_pay():
-    env = ThoughtMDP(lake(max_episode_steps=3), counter(), thought_reward=-1, cutoff_reward=-5)
+    env = ThoughtMDP(lake(max_episode_steps=3), counter(), thought_reward=-1, truncation_reward=-5)
     for actions, rewards in [([4, 4, 0], [-1, -1, 0]), ([0, 4, 4], [0, -1, -6])]:
         env.reset()
         assert [env.step(action)[1] for action in actions] == rewards
@@ -142,7 +142,7 @@ def test_stalling_where_steps_cost_is_warned_of_and_cured_by_a_cost():
         meps.train(LinearAgent.for_env(env, one_hot=True, seed=0), env, episodes=20_000, seed=0)
         return env.thought_shares[-200:].mean()
 
-    with pytest.warns(CutOffWarning, match="step limit.*thought_reward="):
+    with pytest.warns(StallWarning, match="step limit.*thought_reward="):
         assert last_share() > 0.9
     assert last_share(thought_reward=-10) < 0.1
 
@@ -269,7 +269,7 @@ class Forgetful(ThoughtSpace):
         (lambda: ThoughtMDP(lake(), count), "ThoughtSpace"),
         (lambda: ThoughtMDP(lake(), Forgetful()), "must call super"),
         (lambda: ThoughtMDP(lake(), counter(), max_thoughts=0), "max_thoughts"),
-        (lambda: ThoughtMDP(lake(), counter(), cutoff_reward=np.nan), "cutoff_reward"),
+        (lambda: ThoughtMDP(lake(), counter(), truncation_reward=np.nan), "truncation_reward"),
         (lambda: ThoughtMDP(lake(), Scratchpad(lake(map_name="8x8"))), "was made for"),
         (lambda: ThoughtMDP(lake(), ThoughtSpace(["a"], ["0"], transition=count)), "rename"),
         (lambda: ThoughtMDP(lake(), counter(allowed=lambda *_: [1, 1])).reset(), "allowed"),

@@ -54,9 +54,9 @@ WORLDS = {
     "slippery": lambda: thinking(lake(is_slippery=True, map_name="8x8")),
     "table": lambda: tabled(lake(is_slippery=True)),
     "impatient": lambda: thinking(lake(), 8, max_thoughts=2),
-    "costly cutoff": lambda: tabled(lake(), max_thoughts=1, cutoff_reward=-3.0),
+    "costly cutoff": lambda: tabled(lake(), max_thoughts=1, truncation_reward=-3.0),
     "costly thoughts": lambda: thinking(
-        lake(max_episode_steps=5), thought_reward=-1, cutoff_reward=-2
+        lake(max_episode_steps=5), thought_reward=-1, truncation_reward=-2
     ),
     "stalling": lambda: thinking(gym.make("CliffWalking-v1", max_episode_steps=9), 8),
     "cliff": lambda: tabled(gym.make("CliffWalking-v1", is_slippery=True, max_episode_steps=20)),
@@ -125,7 +125,7 @@ def test_an_interrupted_run_leaves_its_shares():
     env = thinking(lake())
     agent = LinearAgent.for_env(env, batch=1)
     with pytest.raises(KeyboardInterrupt):
-        agent._run_natively(env, Budget.of(None, 10**8), 0, False, interrupt)
+        agent._own_loop(env, Budget.of(None, 10**8), 0, False, interrupt)
     assert len(env.thought_shares) >= min(agent.iterations - 1, 10**6) > 0
 
 

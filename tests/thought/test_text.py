@@ -80,7 +80,7 @@ def test_no_optimal_path_across_the_lake_is_linear():
 
 
 def medians(name, variant):
-    run = experiments.find(name)[name].run(variant, agents=5, seed=1000)
+    run = experiments.find(name)[name].run(variant, size=5, seed=1000)
     return [np.median(each.values) for each in run.comparisons]
 
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import meps
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import meps
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 from meps.training import native, progress
 
 FIELDS = ("rewards", "returns", "lengths", "layer_rewards")

@@ -40,22 +40,22 @@ void Invasion::reset() {
 
 // Rewards come from tables: whether the defender is right is a branch that nothing can predict.
 
-Outcome PlainInvasion::step(const Value* action) {
+Outcome PlainInvasionGame::step(const Value* action) {
     static constexpr double rewards[] = {0, 1};
     return Outcome{rewards[*action == observation_[0]], true, false};
 }
 
-DistractedInvasion::DistractedInvasion(Value values, Value distractors, Value doors)
+InvasionGame::InvasionGame(Value values, Value distractors, Value doors)
     : Invasion(equal_observables(values, distractors), doors) {}
 
-Outcome DistractedInvasion::step(const Value* action) {
+Outcome InvasionGame::step(const Value* action) {
     static constexpr double rewards[] = {-10, 1};
     const auto sum = static_cast<std::uint32_t>(observation_[0] + observation_[1]);
     const auto doors = static_cast<std::uint32_t>(action_ranges()[0].size);
     return Outcome{rewards[*action == sum % doors], true, false};
 }
 
-Outcome DeceptiveInvasion::step(const Value* action) {
+Outcome DeceptiveInvasionGame::step(const Value* action) {
     // By the parity of the sum, then for the announced door, the next one and any other.
     static constexpr double rewards[2][3] = {{2, -11, -11}, {-11, 2, -10}};
     const Value past_announced = (*action + 10 - observation_[0]) % 10;

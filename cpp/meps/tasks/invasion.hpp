@@ -22,29 +22,29 @@ class Invasion : public Task {
 };
 
 /// Two signs, two doors: the door that the sign shows pays 1, and the other 0.
-class PlainInvasion final : public Invasion {
+class PlainInvasionGame final : public Invasion {
   public:
-    PlainInvasion() : Invasion({{0, 2}}, 2) {}
-    std::unique_ptr<Task> clone() const override { return std::make_unique<PlainInvasion>(*this); }
-    Outcome step(const Value* action) override;
-};
-
-/// Section V.1: the door (first + second observable) mod `doors` pays 1, and any other -10.
-class DistractedInvasion final : public Invasion {
-  public:
-    explicit DistractedInvasion(Value values = 10, Value distractors = 1, Value doors = 2);
+    PlainInvasionGame() : Invasion({{0, 2}}, 2) {}
     std::unique_ptr<Task> clone() const override {
-        return std::make_unique<DistractedInvasion>(*this);
+        return std::make_unique<PlainInvasionGame>(*this);
     }
     Outcome step(const Value* action) override;
 };
 
-/// Section V.2: the first observable announces a door, and an odd sum makes that a lie.
-class DeceptiveInvasion final : public Invasion {
+/// Section V.1: the door (first + second observable) mod `doors` pays 1, and any other -10.
+class InvasionGame final : public Invasion {
   public:
-    DeceptiveInvasion() : Invasion({{0, 10}, {10, 4}, {0, 10}}, 10) {}
+    explicit InvasionGame(Value values = 10, Value distractors = 1, Value doors = 2);
+    std::unique_ptr<Task> clone() const override { return std::make_unique<InvasionGame>(*this); }
+    Outcome step(const Value* action) override;
+};
+
+/// Section V.2: the first observable announces a door, and an odd sum makes that a lie.
+class DeceptiveInvasionGame final : public Invasion {
+  public:
+    DeceptiveInvasionGame() : Invasion({{0, 10}, {10, 4}, {0, 10}}, 10) {}
     std::unique_ptr<Task> clone() const override {
-        return std::make_unique<DeceptiveInvasion>(*this);
+        return std::make_unique<DeceptiveInvasionGame>(*this);
     }
     Outcome step(const Value* action) override;
 };

@@ -13,7 +13,8 @@ enum Fix : unsigned { replace = 1, install = 2, cool_down = 4, antivirus = 8 };
 
 /// The sum of the fixes' scores, by causes and fixes.
 constexpr auto justification = [] {
-    std::array<std::array<double, 1 << Maintenance::num_fixes>, 1 << Maintenance::num_causes>
+    std::array<std::array<double, 1 << ComputerMaintenance::num_fixes>,
+               1 << ComputerMaintenance::num_causes>
         table{};
     for (unsigned causes = 0; causes < table.size(); ++causes) {
         const bool hardware = causes & (physical_damage | faulty);
@@ -31,7 +32,7 @@ constexpr auto justification = [] {
 }();
 
 constexpr auto set_size = [] {
-    std::array<int, 1 << Maintenance::num_components> table{};
+    std::array<int, 1 << ComputerMaintenance::num_components> table{};
     for (std::size_t set = 1; set < table.size(); ++set)
         table[set] = table[set / 2] + static_cast<int>(set % 2);
     return table;
@@ -50,7 +51,7 @@ std::vector<Range> flags(unsigned count) { return std::vector<Range>(count, Rang
 
 }  // namespace
 
-std::vector<Scenario> Maintenance::published_scenarios() {
+std::vector<Scenario> ComputerMaintenance::published_scenarios() {
     using Numbers = std::initializer_list<unsigned>;
     const auto set = [](Numbers numbers, unsigned first) {
         unsigned bits = 0;
@@ -70,7 +71,7 @@ std::vector<Scenario> Maintenance::published_scenarios() {
     };
 }
 
-Maintenance::Maintenance(std::vector<Scenario> scenarios, Value a_max)
+ComputerMaintenance::ComputerMaintenance(std::vector<Scenario> scenarios, Value a_max)
     : Task(flags(num_symptoms), flags(2 * num_components + num_causes + num_fixes),
            {{0, static_cast<Value>(scenarios.size())}, {0, Value{max_sets}}}, 2),
       scenarios_(std::move(scenarios)),
@@ -84,7 +85,7 @@ Maintenance::Maintenance(std::vector<Scenario> scenarios, Value a_max)
             refuse("a scenario needs a symptom, a component, a cause and a fix from Table 1");
 }
 
-void Maintenance::reset() {
+void ComputerMaintenance::reset() {
     const Index chosen = random_.below(scenarios_.size());
     hidden_[scenario] = static_cast<Value>(chosen);
     hidden_[elapsed] = 0;
@@ -92,7 +93,7 @@ void Maintenance::reset() {
         observation_[i] = scenarios_[chosen].symptoms >> i & 1;
 }
 
-Outcome Maintenance::step(const Value* action) {
+Outcome ComputerMaintenance::step(const Value* action) {
     const Scenario& key = scenarios_[static_cast<std::size_t>(hidden_[scenario])];
     const unsigned blamed = take(action, num_components);
     const unsigned causes = take(action, num_causes);

@@ -57,7 +57,7 @@ Record train(LinearAgent& agent, const FiniteMdp& mdp, ThoughtGraph& graph, std:
                 if (!is_too_many) node = graph.child(node, state, action - moves);
                 reward = patience.thought_reward;
                 if (is_too_many || steps + 1 == patience.step_limit)
-                    reward += patience.cutoff_reward;
+                    reward += patience.truncation_reward;
                 notes.passed_max_thoughts |= is_too_many;
             }
             agent.learn(reward);

@@ -14,7 +14,7 @@ struct Patience {
     /// One more thought in a row is cut off, and so is a thought that reaches the step limit.
     std::uint64_t max_thoughts = unlimited, step_limit = unlimited;
     /// What every thought earns, and what one that is cut off earns on top.
-    double thought_reward = 0, cutoff_reward = 0;
+    double thought_reward = 0, truncation_reward = 0;
     /// Whether the thought after `max_thoughts` is masked.
     bool masks = false;
 };

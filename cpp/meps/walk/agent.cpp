@@ -14,7 +14,7 @@ Agent::Agent(const Resolved& resolved, const std::shared_ptr<const Memory>& memo
       unchecked_steps_(std::min<std::size_t>(walk_limit_, 4)),
       h_values_(memory->edges(), resolved.settings),
       glow_(resolved.settings.glow_damping, memory->may_repeat_edges()),
-      baselines_(memory->edges().num_pairs()),
+      baselines_(memory->edges().num_layer_pairs()),
       random_(seed, Role::agent),
       gains_(baselines_.size()) {}
 
@@ -43,6 +43,13 @@ void Agent::light(const Path& path) {
     glow_.expect_repeats();
 }
 
+std::optional<double> Agent::h(const Clips& tail, const Clips& head) const {
+    require_clips(tail, memory_->edges().num_clips());
+    require_clips(head, memory_->edges().num_clips());
+    const std::optional<Edge> edge = memory_->edges().find(tail, head);
+    return edge ? std::optional(h_values_.h(*edge)) : std::nullopt;
+}
+
 std::vector<Agent::Transition> Agent::transitions(const Clips& clips, const Clips& masked) const {
     require_clips(masked, memory_->edges().num_clips());
     const Configuration from = memory_->start_at(clips);
@@ -59,7 +66,7 @@ std::vector<Agent::Transition> Agent::transitions(const Clips& clips, const Clip
 
 bool Agent::decides_in_one_step() const {
     return memory_->ends_in_one_step() && !memory_->filters_heads() &&
-           memory_->edges().fans().size() == 1 && num_pairs() == 1 &&
+           memory_->edges().fans().size() == 1 && num_layer_pairs() == 1 &&
            !(coupling_ && coupling_->percepts().may_excite_actions());
 }
 

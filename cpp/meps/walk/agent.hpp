@@ -33,7 +33,7 @@ class Agent {
     /// Null for an agent that was made from a memory alone.
     const Coupling* coupling() const { return coupling_.get(); }
     const HValues& h_values() const { return h_values_; }
-    std::size_t num_pairs() const { return gains_.size(); }
+    std::size_t num_layer_pairs() const { return gains_.size(); }
     const Path& last_path() const { return last_path_; }
     /// How far the latest walk came, if it threw.
     std::size_t failed_steps() const { return path_.size(); }
@@ -49,8 +49,8 @@ class Agent {
 
     /// The same through the coupling, which must exist: reads a value for each percept factor and
     /// writes one for each action factor.
-    void act(const Value* observation, Value* action, const Clips& masked,
-             const Checkpoint& check) {
+    void act(const Value* observation, Value* action, const Clips& masked = {},
+             const Checkpoint& check = {}) {
         const Configuration& start = coupling_->percepts().excite(observation, start_);
         if (start.tails.empty() && coupling_->guesses()) {
             coupling_->guess(masked, random_, action);
@@ -89,6 +89,9 @@ class Agent {
 
     void learn(double reward) { learn(&reward, 1); }
     void end_episode() { glow_.clear(); }
+
+    /// Empty if the memory has no such hyperedge.
+    std::optional<double> h(const Clips& tail, const Clips& head) const;
 
     /// One entry for each relevant hyperedge of `clips`. Changes nothing.
     std::vector<Transition> transitions(const Clips& clips, const Clips& masked = {}) const;

@@ -27,12 +27,12 @@ DeclaredEdges::DeclaredEdges(const std::vector<Layer>& layers, const std::vector
     if (all.size() > max_groups)
         refuse("the memory is too large to index: it may have ", max_groups, " groups, not ",
                all.size(), ". Gather single clips in some-of groups");
-    if (io.size() != num_pairs())
+    if (io.size() != num_layer_pairs())
         refuse("io has ", io.size(), " lists; give one list, or one for each of the memory's ",
-               num_pairs(), " pairs of layers");
+               num_layer_pairs(), " pairs of layers");
 
     if (feeds_forward_) {
-        for (std::uint32_t pair = 0; pair < num_pairs(); ++pair)
+        for (std::uint32_t pair = 0; pair < num_layer_pairs(); ++pair)
             connect(pair == 0 ? 0 : layer_ends()[pair - 1], layers[pair], layer_ends()[pair],
                     layers[pair + 1], io[pair], pair);
         return;

@@ -38,7 +38,7 @@ class Edges {
     /// Whether every hyperedge leads from one layer into the next (Definition 10).
     bool feeds_forward() const { return feeds_forward_; }
     /// Hyperedges that do not feed forward all count as one pair.
-    std::size_t num_pairs() const { return feeds_forward_ ? layer_ends_.size() - 1 : 1; }
+    std::size_t num_layer_pairs() const { return feeds_forward_ ? layer_ends_.size() - 1 : 1; }
 
     const std::vector<Fan>& fans() const { return fans_; }
     /// The position in fans() of the fan that holds `tail`.

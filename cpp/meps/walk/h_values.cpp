@@ -10,7 +10,7 @@ HValues::HValues(const Edges& edges, const Settings& settings)
       softmax_(settings.policy == Policy::softmax),
       counts_uses_(settings.update == Update::average),
       floor_(softmax_ ? std::numeric_limits<double>::lowest() : settings.h_min) {
-    for (std::size_t pair = 0; pair < edges.num_pairs(); ++pair) {
+    for (std::size_t pair = 0; pair < edges.num_layer_pairs(); ++pair) {
         const double forgetting = settings.forgetting[pair];
         pairs_.push_back(Pair{settings.beta[pair], forgetting > 0, Decay(forgetting)});
         any_forgets_ |= forgetting > 0;

@@ -89,7 +89,7 @@ void History::check(const Agent& agent) const {
             have(leaves, all.walks, all.rewards, all.returns, all.lengths, all.edge_ends,
                  all.row_ends, all.path_ends) &&
             have(leaves * Random::State().size(), all.random) &&
-            have(leaves * agent.num_pairs(), all.baselines) &&
+            have(leaves * agent.num_layer_pairs(), all.baselines) &&
             have(edges, changes.tails, changes.heads) &&
             have(agent.h_values_.counts_uses_ ? edges : 0, changes.uses, changes.successes) &&
             have(rows, changes.row_tails, changes.references));
@@ -135,7 +135,7 @@ void Replay::advance_to(std::size_t leaf) {
 
 Agent::State Replay::state() const {
     if (passed_ == 0) refuse("the replay is at no leaf yet");
-    const std::size_t leaf = passed_ - 1, pairs = h_values_.edges_->num_pairs();
+    const std::size_t leaf = passed_ - 1, pairs = h_values_.edges_->num_layer_pairs();
     const double* baselines = &history_.baselines[leaf * pairs];
     Path path;
     const Ends& ends = history_.path_ends;

@@ -21,6 +21,20 @@ Memory::Memory(std::shared_ptr<const Edges> edges, const Clips& actions, Walk wa
     table_heads();
 }
 
+Clips Memory::tail(const Edge& edge) const {
+    Clips clips;
+    edges_->require_edge(edge);
+    edges_->tail(edge.tail, clips);
+    return clips;
+}
+
+Clips Memory::head(const Edge& edge) const {
+    Clips clips;
+    edges_->require_edge(edge);
+    edges_->head(edge.head, clips);
+    return clips;
+}
+
 void Memory::table_heads() {
     if (edges_->num_heads() > max_tabled_configurations) return;
     std::vector<Configuration> heads(edges_->num_heads());

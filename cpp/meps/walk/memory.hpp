@@ -51,6 +51,8 @@ class Memory {
            CoupleOut couple_out = CoupleOut::first, bool exclusive = false);
 
     const Edges& edges() const { return *edges_; }
+    Clips tail(const Edge& edge) const;
+    Clips head(const Edge& edge) const;
     bool is_action(Clip clip) const { return is_action_[clip]; }
     bool may_repeat_edges() const { return !(replaces_ && edges_->feeds_forward()); }
     /// Whether a head can be irrelevant although its tail is relevant and nothing is masked.

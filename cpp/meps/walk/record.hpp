@@ -1,6 +1,8 @@
 // How long a run lasts, and what is kept of it.
 #pragma once
 
+#include <algorithm>
+
 #include "meps/walk/basics.hpp"
 
 namespace meps {
@@ -20,6 +22,23 @@ struct Plan {
     /// Rewards are kept as means over this many steps, or fewer at the end; `unlimited` keeps none.
     std::uint64_t window = 1;
     bool keeps_episodes = true;
+
+    /// Keeps the mean reward of each window, which by default is the whole run.
+    static Plan of_steps(std::uint64_t count, std::uint64_t window = unlimited) {
+        if (window == unlimited) window = std::max<std::uint64_t>(count, 1);
+        return Plan{count, unlimited, unlimited, window, false};
+    }
+
+    /// Keeps the return, length and layer rewards of each episode.
+    static Plan of_episodes(std::uint64_t count) {
+        return Plan{unlimited, count, unlimited, unlimited, true};
+    }
+
+    /// How many means of rewards a run of all `steps` keeps.
+    std::uint64_t windows() const {
+        return steps == unlimited || window == unlimited ? 0
+                                                         : steps / window + (steps % window > 0);
+    }
 
     /// Refuses a plan without end, and one whose `runs` are sure to pass max_recorded.
     void check(std::uint64_t runs) const;

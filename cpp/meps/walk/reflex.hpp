@@ -20,7 +20,7 @@ class Reflex {
           percepts_(agent.coupling_->percepts()),
           actions_(actions.data()),
           factors_(agent.coupling_->actions().size()),
-          skips_glow_(!agent.glow_.lingers() && agent.update_ == Update::standard),
+          skips_glow_(!agent.glow_.lingers() && agent.update_ == Update::paper),
           spare_action_(factors_) {
         agent.last_path_.reserve(1);
         agent.path_.reserve(1);
@@ -63,7 +63,7 @@ class Reflex {
 
   private:
     [[gnu::noinline]] const Value* act_without_tails() {
-        agent_.act(observation_, spare_action_.data(), {}, {});
+        agent_.act(observation_, spare_action_.data());
         pick_.row = nullptr;
         return spare_action_.data();
     }

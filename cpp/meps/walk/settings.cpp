@@ -26,9 +26,9 @@ void check_average(const Settings& settings) {
 }  // namespace
 
 Settings resolved(Settings settings, const Edges& edges) {
-    spread("beta", settings.beta, edges.num_pairs(), -max_magnitude, max_magnitude);
-    spread("forgetting", settings.forgetting, edges.num_pairs(), 0, 1);
-    spread("glow_damping", settings.glow_damping, edges.num_pairs(), 0, 1);
+    spread("beta", settings.beta, edges.num_layer_pairs(), -max_magnitude, max_magnitude);
+    spread("forgetting", settings.forgetting, edges.num_layer_pairs(), 0, 1);
+    spread("glow_damping", settings.glow_damping, edges.num_layer_pairs(), 0, 1);
     require_between("h_min", settings.h_min, 0, max_magnitude);
     require_between("the baseline's rate", settings.baseline_rate, 0, 1);
     require_between("walk_limit", static_cast<double>(settings.walk_limit), 1, max_walk_limit);

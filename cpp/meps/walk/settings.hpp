@@ -11,7 +11,7 @@ enum class Policy { proportional, softmax };
 
 enum class Update {
     /// Equation (8).
-    standard,
+    paper,
     /// Equation (8) on the reward less its running mean.
     baseline,
     /// An h-value is the mean reward of its hyperedge.
@@ -25,7 +25,7 @@ struct Settings {
     Policy policy = Policy::softmax;
     std::vector<double> beta{1.0};
     double h_min = 0.0;
-    Update update = Update::standard;
+    Update update = Update::paper;
     double baseline_rate = 0.01;
     std::vector<double> forgetting{0.0};
     std::vector<double> glow_damping{1.0};

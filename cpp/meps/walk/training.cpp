@@ -34,7 +34,7 @@ class Deliberation {
     }
 
     void learn(double reward, const std::vector<double>& parts) {
-        if (parts.empty() || agent_.num_pairs() == 1) {
+        if (parts.empty() || agent_.num_layer_pairs() == 1) {
             agent_.learn(reward);
         } else {
             agent_.learn(parts.data(), parts.size());
@@ -193,7 +193,7 @@ Record train_ensemble(const Agent& agent, const Task& task, const Plan& plan, st
 
     Record all;
     if (by_steps) {
-        all.rewards.resize(size * (plan.steps / plan.window));
+        all.rewards.resize(size * plan.windows());
     } else {
         all.returns.resize(size * plan.episodes);
         all.lengths.resize(all.returns.size());

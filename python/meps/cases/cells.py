@@ -6,7 +6,6 @@ import functools
 import numbers
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -28,7 +27,7 @@ class TableWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, TableWarning, stacklevel=2)
+    checks.warn(message, TableWarning)
 
 
 def tidy(text: str) -> str:

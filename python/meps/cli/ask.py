@@ -35,7 +35,6 @@ def explain(
     ] = 5,
     as_json: AsJson = False,
 ) -> None:
-    """Say what an agent would do in one case, by which chains of thought, and what mattered."""
     agent = load_with_clips(file)
     asked = None if not action else action[0] if len(action) == 1 else set(action)
     explanation = agent.explain(percept_of(agent, percept or []), action=asked, top=top)
@@ -103,10 +102,6 @@ def rules(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List an agent's strongest rules.
-
-    A table's also have their support (times used in training) and precision (share right).
-    """
     _, agent = load_with_h_values(file)
     found = agent.rules(top=top, containing=containing or ())
     if as_json:

@@ -11,7 +11,7 @@ from meps.agent import Agent
 from meps.bins import Bins
 from meps.cases.spaces import require_few_tails
 from meps.envs import ComputerMaintenance
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 from meps.rules import Softmax
 from meps.tables import quantiles
 

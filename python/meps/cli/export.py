@@ -49,7 +49,6 @@ def report(
     encoding: Encoding = None,
     sheet: SheetName = None,
 ) -> None:
-    """Write one HTML page, which works offline, on what an agent has learned and how."""
     written = Format(separator=separator, decimal=decimal, encoding=encoding, sheet=sheet)
     if table is None and (given := [name for name, value in written.items() if value is not None]):
         raise ValueError(f"--{given[0]} says how a table is written; give --table too")
@@ -78,7 +77,6 @@ def export(
         int | None, typer.Option(min=1, metavar="N", help="Only the strongest hyperedges.")
     ] = None,
 ) -> None:
-    """Write an agent's hypergraph in the Hypergraph Interchange Format (HIF), as JSON."""
     _, agent = load_with_h_values(file)
     out = _destination(out, file, (".json", ".hif"))
     if step is not None:

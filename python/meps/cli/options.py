@@ -1,16 +1,13 @@
-"""What several commands share: options, and their way of writing."""
+"""What several commands share: options, and the files that they name."""
 
 import itertools
 import json
-import re
-import sys
 from pathlib import Path
 from typing import Annotated, Any, cast
 
 import typer
 
 from meps.agent import Agent, classical_part
-from meps.explain.layout import printable
 from meps.storage import load
 
 _FILES = "How the table is written"
@@ -27,19 +24,6 @@ Separator = Annotated[str | None, _of_file("CHAR", "Such as ';' or 'tab'. Defaul
 Decimal = Annotated[str | None, _of_file("MARK", "'.' or ','. Default: as the numbers show.")]
 Encoding = Annotated[str | None, _of_file("NAME", "Such as cp1252 or utf-16. Default: utf-8.")]
 SheetName = Annotated[str | None, _of_file("NAME", "Default: the first with a fitting header.")]
-
-_KEYWORD = re.compile(
-    r"(?<= )(bodies|categorical|decimal|encoding|ignore|keep|missing|record_every|separator|sheet"
-    r"|target)=(\d*)(?=[ ,;]|$)"
-)
-
-
-def tell(message: str) -> None:
-    """Write one line to standard error, with the library's keywords spelt as options."""
-    line = _KEYWORD.sub(
-        lambda found: f"--{found[1].replace('_', '-')} {found[2]}".rstrip(), message
-    )
-    print(f"meps: {printable(' '.join(line.splitlines()))}", file=sys.stderr)
 
 
 def load_with_clips(file: Path) -> Agent:

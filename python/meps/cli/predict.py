@@ -20,7 +20,6 @@ def predict(
     encoding: Encoding = None,
     sheet: SheetName = None,
 ) -> None:
-    """Print a table as CSV, with each row's likeliest class and its probability."""
     agent = load_with_clips(file)
     frame = tables.predict(
         agent, table, separator=separator, decimal=decimal, encoding=encoding, sheet=sheet

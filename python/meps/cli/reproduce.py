@@ -14,7 +14,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from meps import _core, checks, experiments
-from meps.cli.options import tell
+from meps.cli.messages import tell
 from meps.experiments import Comparison, Experiment, Outcome
 
 _Columns: TypeAlias = dict[str, Callable[[Comparison], str]]
@@ -48,7 +48,6 @@ def reproduce(
         typer.Option("--history", help="Also save each variant's first agent, with its history."),
     ] = False,
 ) -> None:
-    """Train the papers' agents, and write curves.csv, figure.png and summary.json for each."""
     # Matplotlib is slow to load, and --help does without it.
     from meps.experiments import files
 
@@ -66,9 +65,7 @@ def reproduce(
         # Before training, so that a folder that cannot be written wastes no run.
         folder.mkdir(parents=True, exist_ok=True)
         started = time.perf_counter()
-        outcomes = {
-            v: experiment.run(v, agents=agents, seed=seed, threads=threads) for v in variants
-        }
+        outcomes = {v: experiment.run(v, size=agents, seed=seed, threads=threads) for v in variants}
         files.write(folder, experiment, outcomes, seed)
         if history:
             _save_first_agents(folder, outcomes)

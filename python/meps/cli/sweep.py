@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
+import meps
 from meps import _core
-from meps.cli.options import tell
+from meps.cli.messages import tell
 from meps.explain.layout import printable
 
 
@@ -33,14 +34,11 @@ def sweep(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
 ) -> None:
-    """Train a grid of agents, and write their results, ranking, curves and figure."""
-    from meps import sweeps
-
     out = out or Path("results", file.stem)
     started, log = time.perf_counter(), logging.getLogger("meps")
     log.addHandler(teller := _Teller())
     try:
-        result = sweeps.sweep(file, out=out, workers=workers, scheduler=scheduler)
+        result = meps.sweep(file, out=out, workers=workers, scheduler=scheduler)
     finally:
         log.removeHandler(teller)
     runs, failed = len(result.results), len(result.failures)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from meps import tables, training
+from meps import checks, tables, training
 from meps.agent import Agent
 from meps.cli import environments
 from meps.cli.options import AsJson, Decimal, Encoding, Separator, SheetName, free_name, print_json
@@ -44,13 +44,7 @@ def train(
     ] = 2,
     steps: Annotated[
         int | None,
-        typer.Option(
-            "--rounds",
-            "--steps",
-            min=1,
-            metavar="N",
-            help="Default: grows with the table, or 100,000.",
-        ),
+        typer.Option(min=1, metavar="N", help="Default: grows with the table, or 100,000."),
     ] = None,
     bins: Annotated[
         int | None, typer.Option(min=2, metavar="N", help="For each continuous observable.")
@@ -88,8 +82,7 @@ def train(
         bool | None, _of_env(None, "Heed the environment's action mask.", "--use-mask")
     ] = None,
 ) -> None:
-    """Train an agent on a table of cases or in an environment, and save it."""
-    of_table = _given(
+    of_table = checks.given(
         target=target,
         holdout=holdout,
         ignore=ignore,
@@ -101,7 +94,7 @@ def train(
         encoding=encoding,
         sheet=sheet,
     )
-    of_env = _given(
+    of_env = checks.given(
         episodes=episodes, glow_damping=glow_damping, forgetting=forgetting, use_mask=use_mask
     )
     is_table = Path(source).exists() or bool(_TABLE_SUFFIX.search(source))
@@ -116,7 +109,7 @@ def train(
     shared |= {"history": history, "record_every": record_every}
     if is_table:
         _refuse(of_env, "an environment")
-        trained = _on_table(source, rounds=steps, bins=bins, **shared, **of_table)
+        trained = _on_table(source, steps=steps, bins=bins, **shared, **of_table)
     else:
         with environments.make(source) as env:
             _refuse(of_table, "a table")
@@ -129,10 +122,6 @@ def train(
         print("\n".join(map(printable, [*trained.lines, saved])))
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def _refuse(options: dict[str, Any], meant_for: str) -> None:
     if options:
         raise ValueError(f"--{min(options).replace('_', '-')} is for {meant_for}; leave it out")
@@ -141,12 +130,12 @@ def _refuse(options: dict[str, Any], meant_for: str) -> None:
 def _on_table(source: str, **options: Any) -> _Trained:
     fit = tables.fit(source, **options)
     table = fit.table
-    names = ("rounds", "training_rows", "holdout_rows", "holdout_accuracy", "majority_accuracy")
+    names = ("steps", "training_rows", "holdout_rows", "holdout_accuracy", "majority_accuracy")
     figures = {name: getattr(fit, name) for name in (*names, "majority_class")}
     figures |= {"target": table.target, "classes": table.classes, "columns": list(table.columns)}
     lines = [
         f"Learned {table.target!r} ({len(table.classes):,} classes) from {fit.training_rows:,} "
-        f"rows and {len(table.columns):,} of their columns, in {fit.rounds:,} rounds."
+        f"rows and {len(table.columns):,} of their columns, in {fit.steps:,} steps."
     ]
     if fit.holdout_rows:
         lines.append(

@@ -62,7 +62,7 @@ def strongest(agent: Agent, top: int, containing: Set[int] = frozenset()) -> Sel
 def _tails_by_pair(memory: Memory) -> list[range]:
     """Tails are numbered layer by layer."""
     edges = memory._edges
-    starts = itertools.accumulate(memory._names.layer_sizes[: edges.num_pairs - 1])
+    starts = itertools.accumulate(memory._names.layer_sizes[: edges.num_layer_pairs - 1])
     tails = range(edges.num_tails)
     cuts = [bisect.bisect_left(tails, start, key=lambda t: edges.tail(t)[0]) for start in starts]
     return list(itertools.starmap(range, itertools.pairwise([0, *cuts, edges.num_tails])))

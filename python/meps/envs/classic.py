@@ -12,7 +12,7 @@ class PlainInvasionGame(NativeEnv):
     _runs_natively = True
 
     def __init__(self, *, render_mode: None = None) -> None:
-        super().__init__(Discrete(2), Discrete(2), _core.PlainInvasion, render_mode=render_mode)
+        super().__init__(Discrete(2), Discrete(2), _core.PlainInvasionGame, render_mode=render_mode)
 
 
 class GridWorld(NativeEnv):

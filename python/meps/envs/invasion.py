@@ -24,7 +24,7 @@ class InvasionGame(NativeEnv):
         shown = MultiDiscrete([values] * (2 + distractors))
         sizes = (values, distractors, doors)
         super().__init__(
-            shown, Discrete(doors), _core.DistractedInvasion, *sizes, render_mode=render_mode
+            shown, Discrete(doors), _core.InvasionGame, *sizes, render_mode=render_mode
         )
 
 
@@ -40,4 +40,4 @@ class DeceptiveInvasionGame(NativeEnv):
 
     def __init__(self, *, render_mode: None = None) -> None:
         shown = MultiDiscrete([10, 4, 10], start=[0, 10, 0])
-        super().__init__(shown, Discrete(10), _core.DeceptiveInvasion, render_mode=render_mode)
+        super().__init__(shown, Discrete(10), _core.DeceptiveInvasionGame, render_mode=render_mode)

@@ -69,7 +69,7 @@ class ComputerMaintenance(NativeEnv):
         super().__init__(
             MultiBinary(len(self.SYMPTOMS)),
             action,
-            _core.Maintenance,
+            _core.ComputerMaintenance,
             self._scenarios,
             checks.whole("a_max", a_max, 0),
             render_mode=render_mode,

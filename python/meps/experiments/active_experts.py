@@ -53,7 +53,7 @@ GRID_WORLD = Experiment(
         "one-expert": partial(ensemble, partial(_forage, [_CHILD]), _GRID_STEPS),
         "two-experts": partial(ensemble, partial(_forage, [_CHILD, _PARENT]), _GRID_STEPS),
     },
-    agents=6,
+    size=6,
 )
 
 
@@ -121,5 +121,5 @@ TRACK = Experiment(
         name: partial(ensemble, partial(_drive, *recipe), _TRACK_STEPS)
         for name, recipe in _DRIVERS.items()
     },
-    agents=6,
+    size=6,
 )

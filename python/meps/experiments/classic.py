@@ -60,7 +60,7 @@ GRID_WORLD = Experiment(
         "proportional": partial(_find_goal, Proportional(), 0.07, (43.7, 0.3)),
         "softmax": partial(_find_goal, Softmax(1.0), 0.12, (15.37, 0.02)),
     },
-    agents=1000,
+    size=1000,
     reference="reference",
 )
 
@@ -72,6 +72,6 @@ PLAIN_INVASION = Experiment(
         f"forgetting-{forgetting}": partial(_defend, forgetting, settled)
         for forgetting, settled in [(0.02, 0.9612), (0.1, 0.8303), (0.2, 0.7221)]
     },
-    agents=1000,
+    size=1000,
     reference="reference",
 )

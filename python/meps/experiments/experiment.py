@@ -103,7 +103,7 @@ class Experiment:
     metrics: Mapping[str, Metric]
     variants: Mapping[str, Callable[..., Outcome]]
     """Each is called with ``size``, ``seed`` and ``threads``, as for `train_ensemble`."""
-    agents: int
+    size: int
     """The default size of an ensemble."""
     reference: str = "published"
     """What to call the reference figures."""
@@ -111,11 +111,11 @@ class Experiment:
     """Show 95% confidence intervals, and not standard deviations and errors."""
 
     def run(
-        self, variant: str, *, agents: int | None = None, seed: int = 0, threads: int | None = None
+        self, variant: str, *, size: int | None = None, seed: int = 0, threads: int | None = None
     ) -> Outcome:
         """Run one variant. Its random streams follow from the seed and its name alone."""
         checks.choice("variant", variant, self.variants)
-        size = self.agents if agents is None else checks.whole("agents", agents, 1)
+        size = self.size if size is None else checks.whole("size", size, 1)
         own_seed, _ = _core.member_seeds(checks.seed_or_entropy(seed), zlib.crc32(variant.encode()))
         return self.variants[variant](size=size, seed=own_seed, threads=threads)
 

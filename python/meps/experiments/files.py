@@ -22,7 +22,7 @@ def write(folder: Path, experiment: Experiment, outcomes: Mapping[str, Outcome],
     summary = {
         "experiment": folder.name,
         "title": experiment.title,
-        "version": metadata.version("meps"),
+        "meps_version": metadata.version("meps"),
         "seed": seed,
         "variants": {variant: _summary(outcome) for variant, outcome in outcomes.items()},
     }
@@ -75,7 +75,11 @@ def _summary(outcome: Outcome) -> dict[str, object]:
         }
         for each in outcome.comparisons
     }
-    return {"agents": _agents(outcome), "parameters": outcome.num_parameters, "figures": figures}
+    return {
+        "agents": _agents(outcome),
+        "num_parameters": outcome.num_parameters,
+        "figures": figures,
+    }
 
 
 def _figure(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Figure:

@@ -53,7 +53,7 @@ INVASION = Experiment(
         "2-body": partial(_distracted, 2, (0.644, 0.005), (-2.201, 0.047)),
         "3-body": partial(_distracted, 3, (0.228, 0.002), (-2.984, 0.042)),
     },
-    agents=10,
+    size=10,
 )
 
 DECEPTIVE = Experiment(
@@ -66,5 +66,5 @@ DECEPTIVE = Experiment(
         "3-body": partial(_deceptive, 3, (-0.625, 0.015), (-8.521, 0.055)),
         "1-body-baseline": partial(_deceptive, 1, update=Baseline(0.01)),
     },
-    agents=10,
+    size=10,
 )

@@ -19,7 +19,10 @@ EPISODES = 300
 
 
 def technician(env: gym.Env[Any, Any], cutoff: int | None) -> Agent:
-    """Return the agent with that cutoff on every group, or with None the unrestricted one."""
+    """Return the paper's agent for Computer Maintenance, with that cutoff on every group.
+
+    None gives the unrestricted one.
+    """
     some = partial(SomeOf, cutoff=cutoff, required=True)
     memory = Memory(
         [
@@ -60,5 +63,5 @@ MAINTENANCE = Experiment(
         "cutoff-2": partial(_repair, 2, 500, (5474, 100)),
         "unrestricted": partial(_repair, None, 1000, (8168, 144)),
     },
-    agents=50,
+    size=50,
 )

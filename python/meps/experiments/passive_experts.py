@@ -54,7 +54,7 @@ VIDEO = Experiment(
     variants={
         each: partial(ensemble, partial(_watch, each), _FRAMES) for each in ("jump", "drift")
     },
-    agents=10,
+    size=10,
 )
 
 # The buffer holds several loops. A longer one only keeps outputs that are out of date.
@@ -96,7 +96,7 @@ SPEECH = Experiment(
         for gap in (2, 4)
         for name, layers in LISTENERS.items()
     },
-    agents=10,
+    size=10,
 )
 
 
@@ -140,5 +140,5 @@ PONG = Experiment(
         "rao-ballard": partial(ensemble, partial(_follow, "rao_ballard"), _PONG_STEPS),
         "no-competition": partial(ensemble, partial(_follow, None), _PONG_STEPS),
     },
-    agents=10,
+    size=10,
 )

@@ -35,5 +35,5 @@ PICTURED_INVASION = Experiment(
     x_label="Round",
     metrics={"accuracy": Metric(f"Share of right doors over {_ROUNDS.step} rounds")},
     variants={f"{n}-body": partial(ensemble, partial(_defend, n), _ROUNDS) for n in (1, 2)},
-    agents=6,
+    size=6,
 )

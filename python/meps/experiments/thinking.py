@@ -51,7 +51,7 @@ FROZEN_LAKE = Experiment(
         str(count): partial(ensemble, partial(cross_lake, count), _ITERATIONS, references=published)
         for count, published in _FIGURE_6.items()
     },
-    agents=5,
+    size=5,
     intervals=True,
 )
 
@@ -122,7 +122,7 @@ XOR_TASK = Experiment(
         "1-body-scratchpad": _meps_on_xor(1, "scratchpad"),
         "2-body": _meps_on_xor(2),
     },
-    agents=5,
+    size=5,
     intervals=True,
 )
 
@@ -135,6 +135,6 @@ INVASION = Experiment(
         "2-body": _meps_on_invasion(2),
         "1-body-scratchpad": _meps_on_invasion(1, "scratchpad"),
     },
-    agents=5,
+    size=5,
     intervals=True,
 )

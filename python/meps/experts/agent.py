@@ -3,13 +3,13 @@
 import copy
 import os
 from collections.abc import Hashable, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal, Never, Self
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from meps import _core, checks
+from meps import _core, checks, turns
 from meps.experts import arrays
 from meps.experts.actuators import actuators_for
 from meps.experts.arrays import Floats, Singles
@@ -21,7 +21,7 @@ from meps.experts.senses import Senses
 from meps.storage import container, couplings
 
 
-class ExpertAgent:
+class ExpertAgent(turns.Guarded):
     """Experts that observe their own last action, and act by choosing what to observe next.
 
     Every Expert gets the reward, looks ahead along its sequences, and passes a goal down. The
@@ -54,10 +54,14 @@ class ExpertAgent:
         selection: Literal["sample", "greedy"] = "sample",
         action_weight: float = 1.0,
         seed: int | None = None,
+        **unknown: Never,
     ) -> None:
+        if name := min(unknown.keys() & Layer.__dataclass_fields__.keys(), default=None):
+            raise TypeError(f"{name!r} is an option of each layer; write Layer({name}=...)")
+        checks.options(unknown, ExpertAgent)
         self._connect(observation_space, action_space, selection, action_weight)
         seed = checks.seed_or_entropy(seed)
-        self._hierarchy = Hierarchy._acting(self._senses.shape, layers, self._actuators.size, seed)
+        self._adopt(Hierarchy._acting(self._senses.shape, layers, self._actuators.size, seed))
         self._random = _core.Random(seed)
         self._learning = True
         self._start_episode()
@@ -68,9 +72,6 @@ class ExpertAgent:
     ) -> Self:
         """Make an agent for an environment's spaces. ``options`` go to `ExpertAgent`."""
         checks.instance("env", env, gym.Env)
-        if name := min(options.keys() & Layer.__dataclass_fields__.keys(), default=None):
-            raise TypeError(f"{name!r} is an option of each layer; write Layer({name}=...)")
-        checks.options(options, ExpertAgent)
         return cls(env.observation_space, env.action_space, layers, **options)
 
     def _connect(self, observed: Any, acted: Any, selection: Any, action_weight: Any) -> None:
@@ -81,6 +82,9 @@ class ExpertAgent:
         self._action_weight = checks.number("action_weight", action_weight, 1e-6, 1e6)
         self._senses = Senses(observed)
         self._actuators = actuators_for(acted, greedy=selection == "greedy")
+
+    def _adopt(self, hierarchy: Hierarchy) -> None:
+        self._hierarchy, self._turn = hierarchy, hierarchy._turn
 
     def _start_episode(self) -> None:
         self._seen: Singles | None = None
@@ -94,16 +98,27 @@ class ExpertAgent:
         return self._hierarchy
 
     @property
+    def options(self) -> dict[str, Any]:
+        """``selection`` and ``action_weight``."""
+        return {"selection": self._selection, "action_weight": self._action_weight}
+
+    @property
+    def _is_within_episode(self) -> bool:
+        return self._seen is not None
+
+    @property
     def learning(self) -> bool:
         """Set it to False to freeze the agent. It then explores only when it is frustrated."""
         return self._learning
 
     @learning.setter
+    @turns.in_turn
     def learning(self, value: bool) -> None:
         self._learning = checks.flag("learning", value)
         if not value:
             self._hierarchy._warn_if_untaught(least=1)
 
+    @turns.acts
     def act(self, observation: Any, *, mask: Any = None) -> Any:
         """Take in the observation with the last action and its reward, and return the next action.
 
@@ -115,10 +130,12 @@ class ExpertAgent:
         action, self._acted = self._actuators.choose(self._intentions(), allowed, self._random)
         return action
 
+    @turns.learns
     def learn(self, reward: float | Sequence[float]) -> None:
         """Note what the last action earned, or the parts of that. A negative reward punishes."""
         self._reward = checks.number("the reward", self._reward + checks.total_reward(reward))
 
+    @turns.ends
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
         """Learn where the last action led, and keep later sequences apart from this episode's.
 
@@ -129,8 +146,9 @@ class ExpertAgent:
         self._hierarchy._core.end(self._learning)
         self._start_episode()
 
+    @turns.in_turn
     def demonstrate(
-        self, observations: Any, actions: Any, rewards: ArrayLike | None = None
+        self, observations: Any, actions: Any, *, rewards: ArrayLike | None = None
     ) -> None:
         """Watch a teacher for one episode, and from then on prefer the steps that the teacher took.
 
@@ -151,7 +169,7 @@ class ExpertAgent:
             raise ValueError(
                 f"rewards has shape {earned.shape}; give one for each of {steps:,} actions"
             )
-        if self._seen is not None:
+        if self._is_within_episode:
             raise ValueError("the agent is within an episode of its own; call end_episode() first")
         if not self._learning:
             raise ValueError("the agent is frozen; set learning = True to let it watch")
@@ -180,6 +198,7 @@ class ExpertAgent:
         rows[:, 2:] /= self._action_weight
         return rows
 
+    @turns.in_turn
     def cluster_actions(self, index: int | Sequence[int] | None = None) -> list[Hashable]:
         """Return, for each cluster of a bottom Expert, the action that leads into it."""
         return self._actions_in(self._hierarchy.expert(0, index))
@@ -188,8 +207,12 @@ class ExpertAgent:
         numbers = self._hierarchy._core.centres(expert._place)[:, -self._actuators.size :]
         return list(map(self._actuators.nearest, numbers.astype(float) / self._action_weight))
 
-    def plan(self, *, action: Any = None) -> Plan:
-        """Say what each Expert aims for, as of the latest `act`, and how likely each action was."""
+    @turns.in_turn
+    def plan(self, *, action: Any = None, top: int = 5) -> Plan:
+        """Say what each Expert aims for, as of the latest `act`, and how likely each action was.
+
+        ``top`` is how many actions to print.
+        """
         found = self._actuators.probabilities(self._intentions(), self._allowed)
         likeliest = max(found, key=found.__getitem__, default=None)
         asked = likeliest if action is None else self._actuators.key(action)
@@ -200,14 +223,17 @@ class ExpertAgent:
             probabilities=found,
             action=asked,
             probability=found.get(asked, 0.0),
+            _top=checks.whole("top", top, 1),
         )
 
-    def explain(self, observation: Any, *, action: Any = None, mask: Any = None) -> Plan:
+    def explain(
+        self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
+    ) -> Plan:
         """Return the `plan` that it would have if this were its next observation."""
         twin = self.copy()
         twin._allowed = self._actuators.allowed(mask)
         twin._observe(self._senses.encode(observation))
-        return twin.plan(action=action)
+        return twin.plan(action=action, top=top)
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Hashable, float]:
         """Return the exact distribution that `act` would now draw from.
@@ -216,20 +242,21 @@ class ExpertAgent:
         """
         return dict(self.explain(observation, mask=mask).probabilities)
 
+    @turns.in_turn
     def copy(self, *, seed: int | None = None) -> Self:
         """Return an independent copy. Without a new ``seed`` it would make the same choices."""
         twin = type(self).__new__(type(self))
-        vars(twin).update(vars(self), _hierarchy=self._hierarchy.copy(seed=seed))
+        twin.__setstate__(vars(self) | {"_hierarchy": self._hierarchy.copy(seed=seed)})
         twin._random = copy.copy(self._random) if seed is None else _core.Random(seed)
         return twin
 
+    @turns.in_turn
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the agent to a file, atomically. `meps.load` resumes it bit for bit."""
         state = {
             "observation_space": couplings.stored_space(self._spaces[0]),
             "action_space": couplings.stored_space(self._spaces[1]),
-            "selection": self._selection,
-            "action_weight": self._action_weight,
+            **self.options,
             "learning": self._learning,
             "hierarchy": self._hierarchy._stored(),
             "seen": self._seen,
@@ -253,7 +280,7 @@ class ExpertAgent:
             couplings.restored_space(state[f"{n}_space"]) for n in ("observation", "action")
         )
         self._connect(observed, acted, state["selection"], state["action_weight"])
-        self._hierarchy = hierarchy = Hierarchy._restored(state["hierarchy"])
+        self._adopt(hierarchy := Hierarchy._restored(state["hierarchy"]))
         if (hierarchy.shape, hierarchy._actuators) != (self._senses.shape, self._actuators.size):
             raise ValueError("the hierarchy does not fit the spaces")
         self._learning = checks.flag("learning", state["learning"])
@@ -264,6 +291,10 @@ class ExpertAgent:
         self._reward = checks.number("reward", state["reward"])
         self._random = _core.Random.restored(finite("random", np.uint64, 4).tolist())
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._adopt(self._hierarchy)
 
     def __repr__(self) -> str:
         return repr(self._hierarchy).replace("Hierarchy", "ExpertAgent")

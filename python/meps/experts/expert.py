@@ -122,12 +122,12 @@ class Expert:
         (sequences, counts, _), ahead = self._table(), self._declared.lookbehind
         return sequences[:, ahead - 1], sequences[:, ahead], counts / counts.sum()
 
-    def sequences(self, top: int | None = 10) -> list[LearnedSequence]:
+    def sequences(self, *, top: int | None = 10) -> list[LearnedSequence]:
         """Return the commonest sequences, or all of them if ``top`` is None."""
         sequences, counts, rewards = self._table()
         return _ranked(sequences, counts / counts.sum(), rewards, top)
 
-    def belief(self, top: int | None = 10) -> list[LearnedSequence]:
+    def belief(self, *, top: int | None = 10) -> list[LearnedSequence]:
         """Return the sequences that it likeliest is in, given its latest events and context."""
         present, (known, _, rewards) = self._present(), self._table()
         reward_of = dict(zip(map(tuple, known.tolist()), rewards, strict=True))

@@ -1,17 +1,15 @@
 """A hierarchy of Experts that observes a stream."""
 
-import copy
 import dataclasses
 import math
 import os
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from meps import _core, checks
+from meps import _core, checks, turns
 from meps.experts import arrays
 from meps.experts.arrays import Clusters, Shape, Singles
 from meps.experts.decoding import Decoder
@@ -32,7 +30,7 @@ class Replay(NamedTuple):
     """The bottom layer's."""
 
 
-class Hierarchy:
+class Hierarchy(turns.Guarded):
     """Layers of Experts. Each clusters its input, and learns the sequences of its clusters.
 
     A call that is refused changes nothing. The results depend on the seed and the inputs alone:
@@ -133,19 +131,22 @@ class Hierarchy:
         observations = arrays.stream(stream, self._shape)
         learn, outputs = checks.flag("learn", learn), checks.flag("outputs", outputs)
         threads = checks.whole("threads", threads, 1, _core.max_threads)
-        columns = self._core.run(observations, None, learn, False, threads, outputs)
-        if not learn:
-            self._warn_if_untaught()
+        with turns.training(self):
+            columns = self._core.run(observations, None, learn, False, threads, outputs)
+            if not learn:
+                self._warn_if_untaught()
         layers = zip(self._wiring.tilings, self.layers, strict=True) if outputs else ()
         handed = [(*tiling.grid, sum(layer._members)) for tiling, layer in layers]
         return Trace._split(columns, len(observations), self._shapes, handed)
 
+    @turns.in_turn
     def step(self, observation: ArrayLike, *, learn: bool = True) -> None:
         """Take in one observation, as `run` would."""
         self._require_passive()
         values = arrays.observation(observation, self._shape)
         self._core.step(values, 0.0, learn is True or checks.flag("learn", learn))
 
+    @turns.in_turn
     def end_stream(self, *, learn: bool = True) -> None:
         """Start anew, so that no sequence joins the last observation to the next.
 
@@ -167,10 +168,9 @@ class Hierarchy:
             if (most := max(most, self._core.buffered((0, field, 0)))) >= bottom._batch:
                 return
         if most >= least:
-            warnings.warn(
+            checks.warn(
                 f"the centres are still random: they first move after {bottom._batch:,} new "
-                f"inputs, and have had {most:,}; repeat the data, or give a smaller batch",
-                stacklevel=3,
+                f"inputs, and have had {most:,}; repeat the data, or give a smaller batch"
             )
 
     def expert(self, layer: int = 0, index: int | Sequence[int] | None = None) -> Expert:
@@ -190,12 +190,14 @@ class Hierarchy:
         level = self._level(layer)
         return tuple(Expert(self._decoder, level, i) for i in range(math.prod(self._shapes[level])))
 
+    @turns.in_turn
     def winners(self, layer: int = 0) -> Clusters:
         """Return the cluster that each of a layer's Experts is in, or -1 before the first step."""
         level = self._level(layer)
         return self._core.winners(level).reshape(self._shapes[level])
 
-    def reconstruct(self, winners: ArrayLike | None = None, layer: int = 0) -> Singles:
+    @turns.in_turn
+    def reconstruct(self, winners: ArrayLike | None = None, *, layer: int = 0) -> Singles:
         """Return the observation that a layer's winners stand for.
 
         ``winners`` may have leading axes, as a trace's have. By default they are the present ones.
@@ -224,6 +226,7 @@ class Hierarchy:
 
         return self._decoded(level, len(chosen), one_hot).reshape((*leading, *self._shape))
 
+    @turns.in_turn
     def predict(self) -> Singles:
         """Return the mean observation after the bottom Experts' next events."""
         self._require_started("predict")
@@ -241,6 +244,7 @@ class Hierarchy:
         )
         return np.asarray(self._decoded(0, 1, by_field.__getitem__)[0])
 
+    @turns.in_turn
     def replay(self, steps: int) -> Replay:
         """Play on from the present, feeding the likeliest next centres back in. Nothing changes."""
         self._require_passive()
@@ -280,6 +284,7 @@ class Hierarchy:
             level, count, ((f, decoder.blend(level, f, shares_of(f))) for f in fields)
         )
 
+    @turns.in_turn
     def copy(self, *, seed: int | None = None) -> Self:
         """Return an independent copy. Without a new ``seed`` it would draw the same batches."""
         twin = type(self).__new__(type(self))
@@ -291,6 +296,7 @@ class Hierarchy:
         """Write it to a file, atomically. `meps.load` resumes it bit for bit."""
         container.write(path, "hierarchy", self._stored())
 
+    @turns.in_turn
     def _stored(self) -> dict[str, Any]:
         return {
             "shape": self._shape,
@@ -324,7 +330,7 @@ class Hierarchy:
         return self.copy()
 
     def __copy__(self) -> Self:
-        return copy.deepcopy(self)
+        return self.copy()
 
     def __repr__(self) -> str:
         experts = ", ".join(f"{math.prod(shape):,}" for shape in self._shapes)

@@ -86,13 +86,16 @@ class Plan(Shown):
     action: Hashable
     """The one that was asked about, or else the likeliest."""
     probability: float
+    _top: int = dataclasses.field(compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return it as JSON can hold it."""
         return {
             "action": self.action,
             "probability": self.probability,
-            "actions": [{"action": a, "probability": p} for a, p in self.probabilities.items()],
+            "probabilities": [
+                {"action": a, "probability": p} for a, p in self.probabilities.items()
+            ],
             "intentions": [
                 dataclasses.asdict(each) | {"goal": list(each.goal.items())}
                 for each in self.intentions
@@ -104,7 +107,7 @@ class Plan(Shown):
         if (more := len(lines) - _SHOWN_EXPERTS) > 0:
             lines[_SHOWN_EXPERTS:] = [f"and {more:,} more Experts"]
         yield Block("Plan, by cluster", rows=[((), [line]) for line in lines])
-        likeliest = sorted(self.probabilities.items(), key=lambda item: -item[1])[:5]
+        likeliest = sorted(self.probabilities.items(), key=lambda item: -item[1])[: self._top]
         rows = [((percent(p),), [named(action)]) for action, p in likeliest]
         total = len(self.probabilities)
         heading = "Actions" + (f" ({len(rows)} of {total:,})" if total > len(rows) else "")

@@ -1,7 +1,7 @@
 """Questions about an agent, answered from read-only state. `Agent` asks them."""
 
-from meps.explain.explanation import Chain, Explanation
+from meps.explain.explanation import Chain, Explanation, Verdict
 from meps.explain.ranking import Rule, Rules
 from meps.explain.walks import EstimateWarning
 
-__all__ = ["Chain", "EstimateWarning", "Explanation", "Rule", "Rules"]
+__all__ = ["Chain", "EstimateWarning", "Explanation", "Rule", "Rules", "Verdict"]

@@ -5,11 +5,10 @@ import functools
 import itertools
 import json
 import os
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
-from meps import checks
+from meps import checks, turns
 from meps.agent import Agent, classical_part
 from meps.explain.ranking import ranked_edges
 from meps.memory import Memory
@@ -20,6 +19,7 @@ MAX_WHOLE = 200_000
 """A memory with more hyperedges is not written whole."""
 
 
+@turns.in_turn
 def write_hif(
     agent: Agent | Memory, path: str | os.PathLike[str], *, top: int | None = None
 ) -> None:
@@ -43,13 +43,12 @@ def write_hif(
     if is_whole:
         rows |= _unlearned(agent, rows.keys())
     elif top is None and len(rows) < total:
-        warnings.warn(
+        checks.warn(
             f"the memory has {total:,} hyperedges, over {MAX_WHOLE:,}; writing only the "
-            f"{len(rows):,} that have learned",
-            stacklevel=2,
+            f"{len(rows):,} that have learned"
         )
     elif not rows:
-        warnings.warn("no hyperedge has learned, so none is among the strongest", stacklevel=2)
+        checks.warn("no hyperedge has learned, so none is among the strongest")
 
     tail_clips, head_clips = map(functools.cache, (memory._edges.tail, memory._edges.head))
     ends = [(tail_clips(tail), head_clips(head)) for tail, head in rows]

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from meps import checks
+from meps import checks, turns
 from meps.agent import Agent, classical_part
 from meps.clips import WalkError
 from meps.diagram.arrangement import PALETTE, Diagram, Junction, arrange, figure
@@ -37,6 +37,7 @@ _POINTS = 500
 _DRAWN = 24
 
 
+@turns.in_turn
 def write_report(
     agent: Agent,
     path: str | os.PathLike[str],

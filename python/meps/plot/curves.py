@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike, NDArray
 
-from meps import checks
+from meps import checks, turns
 from meps.agent import Agent, classical_part
 from meps.clips import names_in
 from meps.diagram.arrangement import PALETTE, labels
@@ -31,6 +31,7 @@ _MOST_LINES = len(PALETTE) * len(_DASHES)
 _POINTS = 200
 
 
+@turns.in_turn
 def learning_curve(
     source: Result | EnsembleResult | Agent | History[Agent],
     *,
@@ -84,6 +85,7 @@ def learning_curve(
     return ax
 
 
+@turns.in_turn
 def h_values(
     agent: Agent | History[Agent],
     edges: Iterable[Hyperedge | Rule] | Rule | None = None,

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 from matplotlib.axes import Axes
 
-from meps import checks
+from meps import checks, turns
 from meps.agent import Agent, classical_part
 from meps.diagram.arrangement import labels as short_labels
 from meps.experts import Expert, ExpertAgent, Hierarchy, Intention, Perception
@@ -32,6 +32,7 @@ Source = Expert | Hierarchy | ExpertAgent
 Labels = Sequence[object] | None
 
 
+@turns.in_turn
 def centres(
     source: Source, *, top: int = 100, labels: Labels = None, ax: Axes | None = None
 ) -> Axes:
@@ -62,6 +63,7 @@ def centres(
     return sheet.ax
 
 
+@turns.in_turn
 def transitions(
     source: Source, *, top: int = 60, labels: Labels = None, ax: Axes | None = None
 ) -> Axes:
@@ -114,6 +116,7 @@ def transitions(
     return sheet.ax
 
 
+@turns.in_turn
 def sequences(
     source: Source,
     *,
@@ -128,7 +131,7 @@ def sequences(
         believed: Draw those that it likeliest is in now.
     """
     expert, top = _expert(source), checks.whole("top", top, 1, _MOST_ROWS)
-    found = expert.belief(top) if checks.flag("believed", believed) else expert.sequences(top)
+    found = (expert.belief if checks.flag("believed", believed) else expert.sequences)(top=top)
     if not found:
         raise ValueError("the Expert has no such sequence yet; run it on a stream that changes")
     tiles, length = Tiles(expert.pictures, _labels(source, expert, labels)), len(found[0].clusters)
@@ -142,6 +145,7 @@ def sequences(
     return sheet.ax
 
 
+@turns.in_turn
 def plan(
     agent: ExpertAgent, *, top: int = 6, labels: Labels = None, ax: Axes | None = None
 ) -> Axes:
@@ -187,6 +191,7 @@ def _units(texts: Iterable[str]) -> float:
     return widest(texts) / 36
 
 
+@turns.in_turn
 def pictured_rules(
     agent: Agent, perception: Perception, *, top: int = 12, ax: Axes | None = None
 ) -> Axes:

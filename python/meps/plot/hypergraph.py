@@ -10,7 +10,7 @@ from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 from matplotlib.text import Text
 
-from meps import checks
+from meps import checks, turns
 from meps.agent import Agent, classical_part
 from meps.diagram.arrangement import PALETTE, WHOLE_LAYER, Diagram, Junction, arrange
 from meps.diagram.selection import strongest
@@ -29,6 +29,7 @@ _LARGEST = 100 * 72
 _INK, _FAINT, _FILL, _EXCITED = "#1A1A1A", "#C4C4C4", "#F3F3F3", "#FBDFC9"
 
 
+@turns.in_turn
 def memory(
     agent: Agent | Memory, *, top: int = 24, containing: Iterable[str] = (), ax: Axes | None = None
 ) -> Axes:
@@ -48,9 +49,10 @@ def memory(
     return _draw(arrange(agent, selection, whole=_room(ax)), ax)
 
 
+@turns.in_turn
 def deliberation(
     agent: Agent,
-    walk: Verdict | Chain | Iterable[Hyperedge] | None = None,
+    chain: Verdict | Chain | Iterable[Hyperedge] | None = None,
     *,
     top: int = 12,
     ax: Axes | None = None,
@@ -58,17 +60,17 @@ def deliberation(
     """Highlight one chain of thought on the memory, before its ``top`` strongest hyperedges.
 
     Args:
-        walk: An explanation, for its percept and likeliest chain; one of its chains; or steps as
+        chain: An explanation, for its percept and likeliest chain; one of its chains; or steps as
             (tail, head). The default is the agent's latest walk.
     """
     agent = classical_part(agent) or agent
     checks.instance("agent", agent, Agent)
     percept: Iterable[str] = ()
-    if walk is None and not (walk := agent.last_path):
+    if chain is None and not (chain := agent.last_path):
         raise ValueError("the agent has taken no step; let it act, or give agent.explain(...)")
-    if isinstance(walk, Verdict):
-        percept, walk = walk.percept, next(iter(getattr(walk, "chains", ())), ())
-    steps = _steps(getattr(walk, "_hyperedges", walk))
+    if isinstance(chain, Verdict):
+        percept, chain = chain.percept, next(iter(getattr(chain, "chains", ())), ())
+    steps = _steps(getattr(chain, "_hyperedges", chain))
     selection = strongest(agent, checks.whole("top", top, 0, MAX_DRAWN))
     return _draw(arrange(agent, selection, steps, percept, _room(ax)), ax)
 
@@ -80,11 +82,11 @@ def _room(ax: Axes | None) -> int:
     return min(WHOLE_LAYER, int(72 * ax.bbox.height / ax.figure.dpi / (0.85 * _ROW)) - 2)
 
 
-def _steps(walk: Any) -> list[Hyperedge]:
-    steps = list(walk) if isinstance(walk, Iterable) else [walk]
+def _steps(chain: Any) -> list[Hyperedge]:
+    steps = list(chain) if isinstance(chain, Iterable) else [chain]
     if not all(checks.is_list(step) and len(step) == 2 for step in steps):
         raise TypeError(
-            f"walk is {checks.brief(walk)}; give agent.explain(observation), or (tail, head) steps"
+            f"chain is {checks.brief(chain)}; give agent.explain(...), or (tail, head) steps"
         )
     return steps
 

@@ -17,7 +17,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     The file holds data only. If it is damaged, foreign or too new, this raises `FormatError`.
     """
     kind, state = container.read(path)
-    installed = importlib.metadata.entry_points(group="meps.agents")
+    installed = importlib.metadata.entry_points(group="meps.loaders")
     if kind not in installed.names:
         raise FormatError(
             f"{os.fspath(path)!r} holds an agent of the kind {checks.brief(kind)}, which no "

@@ -38,7 +38,7 @@ def write(path: str | os.PathLike[str], kind: str, state: Any) -> None:
     """Save an agent of any family, atomically.
 
     Args:
-        kind: The name of an entry point in the group "meps.agents". `load` calls it with the state.
+        kind: Names an entry point in the group "meps.loaders". `load` calls it with the state.
         state: What JSON can hold, with NumPy arrays of numbers anywhere in it. No dict may have
             the key "$array".
     """

@@ -15,7 +15,7 @@ from meps import checks
 from meps.agent import Agent, classical_part
 from meps.coupling import Coupling
 from meps.envs import ComputerMaintenance
-from meps.experiments.maintenance import technician
+from meps.experiments import technician
 from meps.experts import Layer
 from meps.memory import Memory
 from meps.rules import Average, Baseline, Proportional, Softmax
@@ -93,11 +93,13 @@ def _family(name: str) -> tuple[Callable[..., Any], list[str] | None]:
     """Return what makes its agents from plain values, and the options that it takes."""
     family = _families()[name].load()
     takes = checks.keyword_only(family, family.for_env)
-    if "io" in takes:
+    if name in ("meps", "hamiltonian"):
         return functools.partial(_walker, family), takes + checks.keyword_only(_walker, Agent)
-    if "layers" in (checks.keywords(family) or ()):
+    if name == "experts":
         return functools.partial(_experts, family), [*takes, "layers", *_LAYER_OPTIONS]
-    return family.for_env, takes
+    if name in ("photonic", "linear"):
+        return family.for_env, takes
+    return family.for_env, checks.keywords(family.for_env)
 
 
 def _saved(path: Path) -> dict[str, Any]:
@@ -120,7 +122,7 @@ def _walker(
     **options: Any,
 ) -> Any:
     """Make an agent of a family that has h-values."""
-    shapes = _given(bodies=bodies, memory=memory, io=options.get("io"))
+    shapes = checks.given(bodies=bodies, memory=memory, io=options.get("io"))
     if len(shapes) > 1:
         raise ValueError(f"it has {' and '.join(shapes)}; give only one of them")
     if bodies is not None:
@@ -151,10 +153,6 @@ def _walker(
     return family(memory, coupling=coupling, **options)
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def _policy(policy: Any, beta: Any, h_min: float | None) -> Any:
     if not isinstance(policy, Softmax | Proportional):
         checks.choice("policy", policy, ("softmax", "proportional"))
@@ -163,15 +161,15 @@ def _policy(policy: Any, beta: Any, h_min: float | None) -> Any:
     if h_min is not None and policy != "proportional":
         raise ValueError('h_min needs policy = "proportional"')
     if policy == "proportional":
-        return Proportional(**_given(h_min=h_min))
-    return Softmax(**_given(beta=beta)) if policy == "softmax" else policy
+        return Proportional(**checks.given(h_min=h_min))
+    return Softmax(**checks.given(beta=beta)) if policy == "softmax" else policy
 
 
 def _update(update: Any, rate: float | None) -> Any:
     if not isinstance(update, Baseline | Average | None):
         checks.choice("update", update, ("paper", "baseline", "average"))
     if update == "baseline":
-        return Baseline(**_given(rate=rate))
+        return Baseline(**checks.given(rate=rate))
     if rate is not None:
         raise ValueError('baseline_rate needs update = "baseline"')
     return {"paper": None, "average": Average()}.get(update, update)

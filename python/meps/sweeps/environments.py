@@ -130,7 +130,7 @@ def _length(given: Mapping[str, Any]) -> Length:
 def ranking(given: Mapping[str, Any], length: Length, env: gym.Env[Any, Any]) -> str:
     """Return the column that ranks the agents in this environment."""
     known = [f"{span}_{metric}" for metric in length.metrics for span in ("final", "mean")]
-    if isinstance(env, Table) and len(env.held_out_rows):
+    if isinstance(env, Table) and len(env.holdout_positions):
         known.insert(0, "holdout_accuracy")
     if (wanted := given.get("rank_by", known[0])) not in known:
         raise ValueError(

@@ -116,12 +116,12 @@ def _measured(record: loop.Record, length: Length) -> Outcome:
 
 
 def can_be_examined(agent: object, env: object) -> bool:
-    has_rows = isinstance(env, Table) and len(env.held_out_rows) > 0
+    has_rows = isinstance(env, Table) and len(env.holdout_positions) > 0
     return has_rows and hasattr(agent, "action_probabilities")
 
 
 def _holdout_accuracy(agent: Any, table: Any) -> float:
-    observations, answers = table.held_out
+    observations, answers = table.holdout_cases
     if hasattr(agent, "coupling"):
         chosen = likeliest(agent, observations)[0]
     else:

@@ -24,7 +24,7 @@ _FINAL_BETAS = (1.25, 2.0, 3.0, 5.0, 8.0, 0.8, 0.5, 0.25)
 """In order of preference."""
 
 
-def default_rounds(rows: int, classes: int, tails: int) -> int:
+def default_steps(rows: int, classes: int, tails: int) -> int:
     """Enough to try each class on each row many times, as far as some seconds of work allow."""
     wanted = 25 * rows * classes
     # A round's work is about that of its tails, and of 20 more.
@@ -41,7 +41,7 @@ def teach(
     agent: Agent,
     env: Table,
     tails: int,
-    rounds: int,
+    steps: int,
     beta: float | None,
     seed: int,
     progress: bool,
@@ -56,19 +56,19 @@ def teach(
     greed = 1 + float(np.mean(cases.training[:, -1] == cases.classes.commonest)) ** 2
     stages = [(even, units) for units in _EVEN_BETAS]
     stages += [(env, greed * units) for units in _NATURAL_BETAS]
-    bar, done = loop.Budget(rounds, _core.unlimited).bar(1, progress), 0
+    bar, done = loop.Budget(steps, _core.unlimited).bar(1, progress), 0
 
-    def report(steps: int) -> None:
-        bar.update(done + steps)
+    def report(in_stage: int) -> None:
+        bar.update(done + in_stage)
 
     with bar:
         for number, (shown, units) in enumerate(stages, 1):
             agent = agent._with_policy(Softmax(units * _unit(edges) if beta is None else beta))
-            steps = rounds * number // len(stages) - done
-            # One window, since a record of every round would outgrow the table.
-            budget = loop.Budget(steps, _core.unlimited, max(steps, 1), keeps_episodes=False)
+            stage = steps * number // len(stages) - done
+            # One window, since a record of every step would outgrow the table.
+            budget = loop.Budget(stage, _core.unlimited, max(stage, 1), keeps_episodes=False)
             loop.run(agent, shown, budget, int(random.integers(2**63)), False, report, interval)
-            done += steps
+            done += stage
     loop.record_leaf(agent, interval)
     return agent if beta is not None else _sharpened(agent, cases, edges, random)
 

@@ -61,11 +61,11 @@ class Table(NativeEnv):
         return {column.name: column.clips for column in self._cases.space.columns}
 
     @property
-    def held_out(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    def holdout_cases(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """The observations that are kept out of training, and the right action for each."""
-        return self._cases.held_out[:, :-1].copy(), self._cases.held_out[:, -1].copy()
+        return self._cases.holdout_cases[:, :-1].copy(), self._cases.holdout_cases[:, -1].copy()
 
     @property
-    def held_out_rows(self) -> NDArray[np.int64]:
+    def holdout_positions(self) -> NDArray[np.int64]:
         """Where those stand: positions in a DataFrame, or a spreadsheet's row numbers."""
-        return self._cases.held_out_rows.copy()
+        return self._cases.holdout_positions.copy()

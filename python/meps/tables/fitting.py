@@ -25,7 +25,7 @@ class Fit:
     agent: Agent
     """The one that was evaluated. It has not seen the held-out rows."""
     table: Table
-    rounds: int
+    steps: int
     training_rows: int
     holdout_rows: int
     holdout_accuracy: float | None
@@ -40,7 +40,7 @@ def fit(
     *,
     bodies: int = 2,
     holdout: float = 0.25,
-    rounds: int | None = None,
+    steps: int | None = None,
     beta: float | None = None,
     seed: int = 0,
     history: bool = False,
@@ -53,31 +53,31 @@ def fit(
     Args:
         bodies: Tails hold from one clip to this many.
         holdout: The share of the rows to keep out of training, and to measure accuracy on.
-        rounds: How many cases to show. The default grows with the table.
+        steps: How many cases to show. The default grows with the table.
         beta: Of the softmax. By default it rises during training, and ends where it suits best.
         seed: Of the split, the order of the cases and the agent.
         history, record_every: Record leaves in `Agent.history`, as `meps.train` does.
         progress: Show a bar on a terminal once training has lasted a second.
     """
     bodies, seed = checks.whole("bodies", bodies, 1, 255), checks.seed_or_entropy(seed)
-    rounds = None if rounds is None else checks.whole("rounds", rounds, 1)
+    steps = None if steps is None else checks.whole("steps", steps, 1)
     beta = None if beta is None else checks.number("beta", beta, 0)
     cases = prepare(table, holdout, seed, options, bodies)
     env = Table(cases)
     sizes = range(1, min(bodies, len(env.columns)) + 1)
     agent = Agent.for_env(env, io=[(size, 1) for size in sizes], update=Average(), seed=seed)
     tails = sum(math.comb(len(env.columns), size) for size in sizes)
-    if rounds is None:
-        rounds = curriculum.default_rounds(len(cases.training), len(env.classes), tails)
-        if len(sizes) > 1 and rounds < 10 * tails * len(env.classes):
+    if steps is None:
+        steps = curriculum.default_steps(len(cases.training), len(env.classes), tails)
+        if len(sizes) > 1 and steps < 10 * tails * len(env.classes):
             warn(
-                f"{rounds:,} rounds are few for the {tails * len(env.classes):,} rules that apply "
-                f"to each case; accuracy may rise with bodies={len(sizes) - 1}, or with more rounds"
+                f"{steps:,} steps are few for the {tails * len(env.classes):,} rules that apply "
+                f"to each case; accuracy may rise with bodies={len(sizes) - 1}, or with more steps"
             )
-    interval = loop.start_history(agent, loop.Budget.of(rounds, None), history, record_every)
-    agent = curriculum.teach(agent, env, tails, rounds, beta, seed, progress, interval)
+    interval = loop.start_history(agent, loop.Budget.of(steps, None), history, record_every)
+    agent = curriculum.teach(agent, env, tails, steps, beta, seed, progress, interval)
 
-    observations, answers = env.held_out
+    observations, answers = env.holdout_cases
     if holdout and not len(answers):
         warn("the table is too small to hold out a row, so no accuracy is measured")
 
@@ -87,7 +87,7 @@ def fit(
     return Fit(
         agent=agent,
         table=env,
-        rounds=rounds,
+        steps=steps,
         training_rows=len(cases.training),
         holdout_rows=len(answers),
         holdout_accuracy=accuracy(likeliest(agent, observations)[0]),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from meps import checks
+from meps import checks, turns
 from meps.agent import Agent, classical_part
 from meps.cases.cells import some_rows, warn
 from meps.cases.spaces import CaseSpace, ClassSpace
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@turns.in_turn
 def predict(agent: Agent, table: Source, **options: Unpack[Format]) -> "pd.DataFrame":
     """Return the table with two more columns: the likeliest class, and its probability.
 

@@ -38,8 +38,8 @@ class Cases:
     space: CaseSpace
     classes: ClassSpace
     training: NDArray[np.int32]
-    held_out: NDArray[np.int32]
-    held_out_rows: NDArray[np.int64]
+    holdout_cases: NDArray[np.int32]
+    holdout_positions: NDArray[np.int64]
 
 
 def prepare(table: Source, holdout: float, seed: int, options: Options, bodies: int) -> Cases:

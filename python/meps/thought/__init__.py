@@ -2,7 +2,7 @@
 
 from meps.thought.deliberation import Deliberation, ThoughtChain, ThoughtStep
 from meps.thought.linear import LinearAgent
-from meps.thought.mdp import CutOffWarning, ThoughtMDP
+from meps.thought.mdp import StallWarning, ThoughtMDP
 from meps.thought.scores import Scores
 from meps.thought.scratchpad import Scratchpad
 from meps.thought.space import ThoughtSpace
@@ -10,11 +10,11 @@ from meps.thought.table import ThoughtTable
 from meps.thought.transformer import Transformer
 
 __all__ = [
-    "CutOffWarning",
     "Deliberation",
     "LinearAgent",
     "Scores",
     "Scratchpad",
+    "StallWarning",
     "ThoughtChain",
     "ThoughtMDP",
     "ThoughtSpace",

@@ -77,7 +77,9 @@ class Deliberation(Shown):
         return {
             "action": self.action,
             "probability": self.probability,
-            "actions": [{"action": a, "probability": p} for a, p in self.probabilities.items()],
+            "probabilities": [
+                {"action": a, "probability": p} for a, p in self.probabilities.items()
+            ],
             "cut_off": self.cut_off,
             "expected_thoughts": self.expected_thoughts,
             "chains": chains,

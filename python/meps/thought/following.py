@@ -7,17 +7,15 @@ import math
 import pickle
 import random
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meps import checks
+from meps.thought.choices import Choices
 from meps.thought.deliberation import Deliberation, ThoughtChain, ThoughtStep
-from meps.thought.space import fresh
-
-if TYPE_CHECKING:
-    from meps.thought.mdp import ThoughtMDP
+from meps.thought.space import ThoughtSpace, fresh
 
 MAX_CHAINS = 100
 MAX_DEPTH = 1_000
@@ -28,6 +26,27 @@ PATIENCE, NARROW = 5_000, 50
 """After so many thought states the width is narrow, which bounds the time."""
 _FINEST_SAMPLE = 1e-4
 _NEGLIGIBLE = 1e-15
+
+
+class _Wrapper(Protocol):
+    """What a follower needs of a `ThoughtMDP`."""
+
+    _moves: Choices
+    _labels: tuple[str, ...]
+    _max_thoughts: int
+    _step_limit: int
+
+    @property
+    def action_space(self) -> Any: ...
+
+    @property
+    def thought_space(self) -> ThoughtSpace: ...
+
+    def _number(self, action: Any, /) -> int: ...
+
+    def _mask_at(self, observation: Any, thought: Any, in_a_row: int, moves: Any) -> Any: ...
+
+    def _next_thought(self, observation: Any, thought: Any, number: int, mask: Any) -> Any: ...
 
 
 class _Path(NamedTuple):
@@ -61,7 +80,7 @@ class Follower:
     """Goes depth by depth, and joins the paths that have led to the same thought state."""
 
     def __init__(
-        self, env: "ThoughtMDP", agent: Any, observation: Any, *, use_mask: bool, top: int
+        self, env: _Wrapper, agent: Any, observation: Any, *, use_mask: bool, top: int
     ) -> None:
         if not hasattr(agent, "action_probabilities") or isinstance(agent, type):
             raise TypeError(f"agent is {checks.brief(agent)}; give one with action_probabilities")

@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from meps import _core, checks
+from meps import _core, checks, spaces, turns
 from meps.storage import container, couplings
 from meps.thought import rollouts
 from meps.thought.choices import Choices
@@ -20,7 +20,7 @@ from meps.training import native
 from meps.training.loop import Budget, Floats, Record
 
 
-class LinearAgent:
+class LinearAgent(turns.Guarded):
     """Takes action a with probability softmax(weights @ features)[a], and learns by PPO.
 
     After each batch of episodes it takes ``epochs`` steps of Adam on the whole batch, for the
@@ -112,6 +112,7 @@ class LinearAgent:
         padded[: shape[1]] = given.T
         return padded.ravel()
 
+    @turns.acts
     def act(self, observation: Any, *, mask: Any = None) -> Any:
         """Draw an action. ``mask`` has Gymnasium's form for the action space."""
         features = self._features.encode(observation)
@@ -120,10 +121,12 @@ class LinearAgent:
     def _allowed(self, mask: Any) -> list[int] | None:
         return None if mask is None else self._choices.allowed(mask).tolist()
 
+    @turns.learns
     def learn(self, reward: float | Sequence[float]) -> None:
         """Note what the last action earned, or the parts of that."""
         self._core.learn(reward if type(reward) is float else checks.total_reward(reward))
 
+    @turns.ends
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
         """Add the episode to the batch, and update the weights if that is now full.
 
@@ -132,15 +135,18 @@ class LinearAgent:
         last = None if observation is None else self._features.encode(observation)
         self._core.end_episode(last, bool(truncated))
 
+    @turns.in_turn
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Hashable, float]:
         """Return the exact probability of each action that it may take."""
         found = self._core.probabilities(self._features.encode(observation), self._allowed(mask))
         return {self._choices.key(number): p for number, p in enumerate(found) if p}
 
+    @turns.in_turn
     def value(self, observation: Any) -> float:
         """Return the discounted return that it expects from here."""
         return self._core.value(self._features.encode(observation))
 
+    @turns.in_turn
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> Scores:
@@ -172,6 +178,7 @@ class LinearAgent:
         return distinct(self._features.names() + ("bias",) * self._options.bias)
 
     @property
+    @turns.in_turn
     def weights(self) -> Floats:
         """A copy of the policy's, the text's theta: by action and feature."""
         by_feature = self._core.weights().reshape(-1, self._choices.size)
@@ -210,6 +217,7 @@ class LinearAgent:
     def selection(self, value: Literal["sample", "greedy"]) -> None:
         self._set_mode(self._learning, value)
 
+    @turns.in_turn
     def _set_mode(self, learning: object, selection: object) -> None:
         mode = (
             checks.flag("learning", learning),
@@ -222,7 +230,7 @@ class LinearAgent:
     def _is_within_episode(self) -> bool:
         return self._core.is_within_episode()
 
-    def _run_natively(
+    def _own_loop(
         self,
         env: gym.Env[Any, Any],
         budget: Budget,
@@ -230,9 +238,7 @@ class LinearAgent:
         use_mask: bool,
         report: Callable[[int], None],
     ) -> Record | None:
-        fits = self._spaces == (env.observation_space, env.action_space)
-        # Dicts are equal in any order of their keys, but the core takes the thought to be last.
-        fits = fits and list(getattr(self._spaces[0], "spaces", ())) in ([], ["obs", "thought"])
+        fits = spaces.fit(self._spaces, env)
         if not (fits and native.is_unaltered(self, "act", "learn", "end_episode")):
             return None
         player = rollouts.Player(self._core, self._sizes(), self._features)
@@ -245,6 +251,7 @@ class LinearAgent:
             twin._core.reseed(checks.seed_or_entropy(seed))
         return twin
 
+    @turns.in_turn
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_core": self._core.state()}
 
@@ -252,6 +259,7 @@ class LinearAgent:
         vars(self).update(state)
         self._resume(state["_core"], self._learning, self._selection)
 
+    @turns.in_turn
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the agent to a file, atomically. `meps.load` resumes it bit for bit.
 

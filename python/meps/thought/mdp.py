@@ -2,7 +2,6 @@
 
 import copy
 import operator
-import warnings
 from collections.abc import Mapping
 from typing import Any, SupportsFloat
 
@@ -10,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from meps import _core, checks
+from meps import _core, checks, turns
 from meps.labelled import Labelled
 from meps.thought.choices import MAX_ACTIONS, Choices
 from meps.thought.deliberation import Deliberation
@@ -21,7 +20,7 @@ from meps.thought.space import ThoughtSpace, fresh
 _IDLE = 0.75
 
 
-class CutOffWarning(UserWarning):
+class StallWarning(UserWarning):
     """An agent went on thinking until it was cut off, at no cost."""
 
     __module__ = "meps.thought"
@@ -40,7 +39,7 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
     Args:
         max_thoughts: After so many in a row, the mask allows no more. Another ends the episode.
         thought_reward: What a thought pays in place of 0. Where steps cost, thoughts should too.
-        cutoff_reward: What a thought that ends the episode pays on top, also at the step limit.
+        truncation_reward: What a thought that ends the episode pays on top, also at the step limit.
 
     >>> from meps.thought import ThoughtTable
     >>> xor = gym.make("meps/XOR-v0")
@@ -62,7 +61,7 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         *,
         max_thoughts: int = 100,
         thought_reward: float = 0.0,
-        cutoff_reward: float = 0.0,
+        truncation_reward: float = 0.0,
     ) -> None:
         checks.instance("env", env, gym.Env)
         checks.instance("thought_space", thought_space, ThoughtSpace)
@@ -72,9 +71,9 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
                 "super().__init__(states, actions, initial=...)"
             )
         self._max_thoughts = checks.whole("max_thoughts", max_thoughts, 1)
-        self._cutoff_reward = checks.number("cutoff_reward", cutoff_reward)
+        self._truncation_reward = checks.number("truncation_reward", truncation_reward)
         self._thought_reward = checks.number("thought_reward", thought_reward)
-        options = {"thought_reward": thought_reward, "cutoff_reward": cutoff_reward}
+        options = {"thought_reward": thought_reward, "truncation_reward": truncation_reward}
         gym.utils.RecordConstructorArgs.__init__(
             self,
             thought_space=thought_space,
@@ -138,7 +137,7 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         else:
             is_too_many = self._in_a_row >= self._max_thoughts
             terminated, truncated, info = False, is_too_many or is_last, {}
-            reward = self._thought_reward + truncated * self._cutoff_reward
+            reward = self._thought_reward + truncated * self._truncation_reward
             thought = self._next_thought(self._observation, self._thought, number, self._mask)
             self._mask = self._mask_at(self._observation, thought, self._in_a_row + 1, self._mask)
             self._thought = thought
@@ -150,6 +149,7 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         observation, info = self._shown(info)
         return observation, reward, terminated, truncated or is_last, info
 
+    @turns.in_turn
     def explain(
         self,
         agent: Any,
@@ -167,7 +167,7 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
             observation: This wrapper's, or the environment's own for the initial thought state.
             action: The environment action to explain. The default is the likeliest.
             mask: The environment's own mask, or this wrapper's.
-            use_mask: Whether the agent is given the mask of each step.
+            use_mask: Give the agent the mask of each step. Say False if it was trained without.
             top: How many chains of thoughts to find.
         """
         thought = self._thoughts.initial
@@ -269,20 +269,19 @@ class ThoughtMDP(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         """`idlest` is the share of thought in an episode that has reached the step limit."""
         if self._has_warned or self._thought_reward != 0:
             return
-        if passed_max_thoughts and self._cutoff_reward == 0:
+        if passed_max_thoughts and self._truncation_reward == 0:
             what = f"after {self._max_thoughts:,} thoughts in a row"
-            remedy = "train with use_mask=True, or give ThoughtMDP a cutoff_reward="
+            remedy = "train with use_mask=True, or give ThoughtMDP a truncation_reward="
         elif self._has_cost and idlest > _IDLE:
             what = f"at its step limit, with {idlest:.0%} of its steps in thought"
             remedy = "give ThoughtMDP a thought_reward= well below a step's reward"
         else:
             return
         self._has_warned = True
-        warnings.warn(
+        checks.warn(
             f"an episode was cut off {what}. Where acting can cost, an agent learns to stall: "
             f"{remedy}",
-            CutOffWarning,
-            stacklevel=3,
+            StallWarning,
         )
 
 

@@ -54,7 +54,11 @@ def run(
     patience = _core.Patience(_core.unlimited, _core.unlimited, 0, 0, False)
     if mdp is not None:
         patience = _core.Patience(
-            mdp._max_thoughts, mdp._step_limit, mdp._thought_reward, mdp._cutoff_reward, use_mask
+            mdp._max_thoughts,
+            mdp._step_limit,
+            mdp._thought_reward,
+            mdp._truncation_reward,
+            use_mask,
         )
 
     env.reset(seed=seed)

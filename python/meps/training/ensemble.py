@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from meps import _core, checks
+from meps import _core, checks, turns
 from meps.training import native
 from meps.training.loop import Budget, Floats, Learner, Record, check_players, run
 
@@ -106,6 +106,9 @@ def train_ensemble(
     threads = min(checks.whole("threads", threads, 1, _core.max_threads), size)
     seed = checks.seed_or_entropy(seed)
 
+    if turns.turn_of(agent):
+        # All members start from one state, though another thread may go on with the agent.
+        agent = copy.deepcopy(agent)
     found = None if checks.flag("use_mask", use_mask) else native.find(agent, env)
     with budget.bar(size, progress) as bar:
         if found is not None:

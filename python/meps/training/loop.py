@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from meps import _core, checks
+from meps import _core, checks, turns
 from meps.agent import classical_part
 from meps.training import native
 from meps.training.progress import Bar
@@ -124,7 +124,7 @@ def train(
     budget = Budget.of(steps, episodes)
     seed = None if seed is None else checks.seed_or_entropy(seed)
     use_mask = checks.flag("use_mask", use_mask)
-    with budget.bar(1, progress) as bar:
+    with turns.training(agent), budget.bar(1, progress) as bar:
         interval = start_history(agent, budget, history, record_every)
         record = run(agent, env, budget, seed, use_mask, bar.update, interval)
         record_leaf(agent, interval)
@@ -171,7 +171,7 @@ def run(
 ) -> Record:
     # A family may bring a loop of its own, which returns None for a run that it cannot take.
     # Asking the class passes over a user's wrapper that forwards attributes to such an agent.
-    own_loop = getattr(type(agent), "_run_natively", None)
+    own_loop = getattr(type(agent), "_own_loop", None)
     if own_loop and (record := own_loop(agent, env, budget, seed, use_mask, report)):
         return cast(Record, record)
     found = None if use_mask else native.find(agent, env)

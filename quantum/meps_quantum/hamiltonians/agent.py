@@ -11,7 +11,7 @@ from typing import Any, Self
 import gymnasium as gym
 
 import meps
-from meps import Agent, Coupling, History, Memory, _core, checks
+from meps import Agent, Coupling, History, Memory, _core, checks, turns
 from meps.bins import Bins
 from meps.clips import ClipSet
 from meps.coupling import two_layers
@@ -33,7 +33,7 @@ _NEVER = 1e-250
 _RARE = 0.05
 
 
-class HamiltonianAgent:
+class HamiltonianAgent(turns.Guarded):
     """A mePS agent whose excitations evolve under a Hamiltonian until an action mode clicks.
 
     No path is observed, so one is inferred from the probability currents, and that path glows. A
@@ -106,7 +106,7 @@ class HamiltonianAgent:
                 "whose action includes a hidden layer needs a classical meps.Agent"
             )
         self._model = Model(checked, sectors.numbered_phases(classical, phases))
-        self._classical, self._shots = classical, 0.0
+        self._classical, self._turn, self._shots = classical, classical._turn, 0.0
         if scheme != "lindblad":
             sectors.warn_of_walk_rule(classical.memory)
 
@@ -135,6 +135,7 @@ class HamiltonianAgent:
         self._adopt(agent.copy(), **options)
         return self
 
+    @turns.acts
     def act(self, observation: Any, *, mask: Any = None) -> Any:
         """Run from the observation until an action mode clicks, and let an inferred path glow."""
         port, core = self._classical._port, self._classical._core
@@ -157,14 +158,17 @@ class HamiltonianAgent:
         self._shots += 1
         return port.action(sorted(itertools.chain(*drawn)))
 
+    @turns.learns
     def learn(self, reward: float | Sequence[float]) -> None:
         """Forget once, and reward what glows: with one number, or one per pair of layers."""
         self._classical.learn(reward)
 
+    @turns.ends
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
         """Clear the glow."""
         self._classical.end_episode(observation, truncated=truncated)
 
+    @turns.in_turn
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
         """Return the exact probability of each action, with the random ones after no click."""
         result: dict[Any, float] = collections.defaultdict(float)
@@ -172,10 +176,12 @@ class HamiltonianAgent:
             result[self._classical._port.key(list(readout))] += probability
         return dict(result)
 
+    @turns.in_turn
     def click_probability(self, observation: Any, *, mask: Any = None) -> float:
         """Return the probability that one run ends in an action. Its inverse is a click's cost."""
         return _click(self._query(observation, mask)[0])
 
+    @turns.in_turn
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> CurrentExplanation:
@@ -200,6 +206,7 @@ class HamiltonianAgent:
             _top=top,
         )
 
+    @turns.in_turn
     def hamiltonian(self, observation: Any, *, mask: Any = None) -> Hamiltonian:
         """Return the Hamiltonian under which the agent now evolves this observation."""
         if self._model.scheme.name == "lindblad":
@@ -280,10 +287,12 @@ class HamiltonianAgent:
         fitting = ("scheme", "phases", "backend", *OPTIONS[name])
         kept = {option: value for option, value in self.options.items() if option in fitting}
         twin = self.copy()
+        shots = twin._shots
         twin._adopt(twin._classical, **kept | options)
-        twin._shots = self._shots
+        twin._shots = shots
         return twin
 
+    @turns.in_turn
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the agent to a file, atomically. `meps.load` resumes it bit for bit."""
         options = self.options
@@ -299,6 +308,10 @@ class HamiltonianAgent:
         self._adopt(Agent._restored(state["classical"]), **stored | {"phases": phases})
         self._shots = checks.number("shots", state["shots"], 0, math.inf)
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._turn = self._classical._turn
 
     def __repr__(self) -> str:
         scheme = self._model.scheme

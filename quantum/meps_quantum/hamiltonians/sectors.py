@@ -1,8 +1,6 @@
 """The states that a percept can reach, and the matrix elements of the hyperedges between them."""
 
 import functools
-import inspect
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -28,11 +26,7 @@ class QuantisationWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    # The warning points at the user's own line, however deep it arises.
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("meps", "meps_quantum"):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, QuantisationWarning, stacklevel=level)
+    checks.warn(message, QuantisationWarning)
 
 
 def warn_of_walk_rule(memory: Memory) -> None:

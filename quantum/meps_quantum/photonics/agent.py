@@ -14,7 +14,7 @@ import gymnasium as gym
 import numpy as np
 
 import meps
-from meps import Coupling, _core, checks
+from meps import Coupling, _core, checks, turns
 from meps.bins import Bins
 from meps.explain.chains import MAX_CHAINS
 from meps.storage import couplings
@@ -43,7 +43,7 @@ class _Round(NamedTuple):
     action: int
 
 
-class PhotonicAgent:
+class PhotonicAgent(turns.Guarded):
     """A multi-photon agent. Each percept clip is an input mode, and detectors give the action.
 
     Shots are repeated until one is accepted. For the action with probability p and reward R, it
@@ -69,8 +69,6 @@ class PhotonicAgent:
     True
     """
 
-    num_layer_pairs = 1
-    """A reward is one number."""
     _round: _Round | None
 
     def __init__(
@@ -122,6 +120,7 @@ class PhotonicAgent:
         """Make an agent for an environment's spaces. `meps.Coupling` describes the bins."""
         return cls(Coupling(env, bins=bins, action_bins=action_bins), **options)
 
+    @turns.acts
     def act(self, observation: Any, *, mask: Any = None) -> Any:
         """Repeat shots until one is accepted. Those that show a masked action are not."""
         wiring = self._wiring
@@ -133,9 +132,10 @@ class PhotonicAgent:
         self._shots += 1 / acceptance
         return wiring.port.action(wiring.actions[action])
 
+    @turns.learns
     def learn(self, reward: float | Sequence[float]) -> None:
         """Add the latest action's gradient to the batch, and step once the batch is full."""
-        (reward,) = checks.per_pair("the reward", reward, 1)
+        reward = checks.total_reward(reward)
         if self._round is None:
             return
         inputs, allowed, action = self._round
@@ -152,10 +152,12 @@ class PhotonicAgent:
             self._set_parameters(self._parameters - self._adam.step(mean, options.learning_rate))
             self._gradient[:], self._rewards = 0, 0
 
+    @turns.ends
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
         """Forget the latest action, so that no later reward reaches it."""
         self._round = None
 
+    @turns.in_turn
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
         """Return the exact probability of each action, given that a shot is accepted."""
         wiring, inputs = self._wiring, self._inputs(observation)
@@ -167,10 +169,12 @@ class PhotonicAgent:
             result[wiring.port.key(list(clips))] += share / acceptance
         return dict(result)
 
+    @turns.in_turn
     def acceptance(self, observation: Any, *, mask: Any = None) -> float:
         """Return the probability that a shot is accepted. Its inverse is an action's cost."""
         return sum(self._accepted(self._inputs(observation), self._wiring.allowed(mask)))
 
+    @turns.in_turn
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> PhotonicExplanation:
@@ -270,6 +274,7 @@ class PhotonicAgent:
         twin._set_options(changed)
         return twin
 
+    @turns.in_turn
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the agent to a file, atomically. `meps.load` resumes it bit for bit."""
         state = {

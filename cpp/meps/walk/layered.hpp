@@ -1,0 +1,18 @@
+// Puts an agent together from layers of groups.
+#pragma once
+
+#include "meps/walk/agent.hpp"
+#include "meps/walk/declared_edges.hpp"
+
+namespace meps {
+
+/// An agent whose hyperedges lead from each layer into the next, with the sizes in `io`.
+///
+/// The first layer is observed, and all the others are read out as the action. A group with cutoff
+/// 1 is one factor, whose values count from 0. Any other group has a flag for each of its clips.
+/// Clips are numbered from 0, in the order in which they are declared.
+Agent layered_agent(const std::vector<Layer>& layers, const IoSet& io,
+                    Walk walk = Walk::feed_forward, const Settings& settings = {},
+                    std::uint64_t seed = 0);
+
+}  // namespace meps
