@@ -4,53 +4,20 @@ import copy
 import pickle
 from functools import partial
 
-import gymnasium as gym
 import numpy as np
 import pytest
 
 import meps
-import meps_quantum as mq
+from families import FAMILIES, PERCEPT, game, life, midway
 from frequencies import assert_drawn_from
-from meps.experts import ExpertAgent, Layer
-from meps.thought import LinearAgent
+from meps.experts import ExpertAgent
 
-hamiltonian = partial(mq.HamiltonianAgent.for_env, io=[(2, 1)], glow_damping=0.5)
-photonic = partial(mq.PhotonicAgent.for_env, batch=7)
-FAMILIES = {
-    "classical": partial(meps.Agent.for_env, io=[(2, 1)], glow_damping=0.5),
-    "forward": partial(hamiltonian, phases={(("obs0=0", "obs1=1"), "action=1"): 0.5}),
-    "restart": partial(hamiltonian, scheme="restart", particles="hard_core"),
-    "literal": partial(hamiltonian, scheme="literal", measurements=3),
-    "lindblad": partial(hamiltonian, scheme="lindblad", coherence=2),
-    "heralded": partial(photonic, loss=0.1, overlap=0.9),
-    "parity": partial(photonic, readout="parity"),
-    "experts": partial(ExpertAgent.for_env, layers=[Layer(12, batch=5), Layer(4, batch=5)]),
-    "linear": partial(LinearAgent.for_env, batch=7),
-}
-PERCEPT = (0, 1, 1)
 pytestmark = pytest.mark.filterwarnings("ignore:a run clicks:meps_quantum.QuantisationWarning")
-
-
-def game():
-    return gym.make("meps/InvasionGame-v0", values=2)
 
 
 @pytest.fixture(params=FAMILIES)
 def make(request):
     return partial(FAMILIES[request.param], game())
-
-
-def life(agent):
-    """The first reward is for an action from before."""
-    agent.learn(0.5)
-    rewards = meps.train(agent, game(), steps=100, seed=5).rewards
-    return rewards.tolist(), agent.action_probabilities(PERCEPT)
-
-
-def midway(agent):
-    meps.train(agent, game(), steps=10, seed=0)
-    agent.act((1, 1, 0))
-    return agent
 
 
 def test_the_seed_decides_all(make):
@@ -127,3 +94,11 @@ def test_an_ensemble_ignores_the_threads_and_leaves_the_agent_be(make):
     assert (one.rewards == two.rewards).all()
     assert len({tuple(row) for row in one.rewards}) == 3
     assert life(agent) == life(left)
+
+
+def test_training_first_ends_an_episode_that_was_left_open(make):
+    left_open, ended = midway(make(seed=0)), midway(make(seed=0))
+    ended.end_episode(truncated=True)
+    for agent in (left_open, ended):
+        meps.train(agent, game(), steps=20, seed=1)
+    assert life(left_open) == life(ended)

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import re
-import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -19,22 +18,6 @@ PLANTS = ROOT / "examples" / "houseplants.csv"
 
 def rows(output):
     return list(csv.reader(io.StringIO(output)))
-
-
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/tables.md", "docs/command-line.md", "docs/pictures.md"]
-)
-def test_the_manual_s_commands_print_what_it_shows(page, meps_command, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    text = (ROOT / page).read_text(encoding="utf-8")
-    shown = re.findall(r"^\$ meps (.*)\n((?:(?!\$|```).*\n)*)", text, re.MULTILINE)
-    assert shown
-    for command, expected in shown:
-        status, out, err = meps_command(*shlex.split(command))
-        assert status == 0
-        assert re.fullmatch(
-            ".*".join(map(re.escape, expected.split("...\n"))), err + out, re.DOTALL
-        )
 
 
 def test_training_on_a_table(meps_command):

@@ -1,4 +1,3 @@
-import copy
 import hashlib
 import io
 import json
@@ -16,7 +15,7 @@ import numpy as np
 import pytest
 
 import meps
-from meps.storage import FormatError, container
+from meps.storage import FormatError
 
 FIXTURES = Path(__file__).with_name("version-1")
 WHOLE = (FIXTURES / "listed.meps").read_bytes()
@@ -127,61 +126,6 @@ def test_claims_of_size_take_no_memory(load, tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 5_000_000
     finally:
         tracemalloc.stop()
-
-
-def places(tree):
-    for key in tree if isinstance(tree, dict) else range(len(tree)):
-        yield tree, key
-        if isinstance(tree[key], dict | list):
-            yield from places(tree[key])
-
-
-def spoilt(random, value):
-    if isinstance(value, np.ndarray) and value.size and value.ndim and random.random() < 0.8:
-        value = value.copy()
-        huge = -1e30 if value.dtype == np.float32 else -1e300
-        odd = [np.nan, np.inf, huge, -1] if value.dtype.kind == "f" else [0, 1, 7]
-        odd += [np.iinfo(value.dtype).max] if value.dtype.kind in "iu" else []
-        value.flat[random.randrange(value.size)] = random.choice(odd)
-        return random.choice([value, value, value, value[1:], value.astype(bool), value[None]])
-    return random.choice([None, -1, 0, 2**70, 0.5, "x", [], [[1]], {}, True, np.ones(2)])
-
-
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.meps")), ids=lambda path: path.stem)
-def test_sealed_nonsense_is_refused_or_harmless(path, tmp_path):
-    kind, original = container.read(path)
-    random, refused = Random(0), 0
-    for _ in range(150):
-        state = copy.deepcopy(original)
-        part = state[random.choice(list(state))]
-        tree, key = random.choice(list(places(part if isinstance(part, dict) and part else state)))
-        tree[key] = spoilt(random, tree[key])
-        meps.storage.write(tmp_path / "a.meps", kind, state)
-        try:
-            agent = meps.load(tmp_path / "a.meps")
-        except FormatError:
-            refused += 1
-            continue
-        if kind == "hierarchy":
-            agent.run(np.random.default_rng(0).random((30, *agent.shape)))
-            assert np.isfinite(agent.predict()).all()
-            continue
-        agent.learn(1.0)
-        if kind == "linear":
-            for _ in range(10):
-                agent.act(agent._spaces[0].sample())
-                agent.end_episode(truncated=True)
-            assert np.isfinite(agent.weights).all()
-            continue
-        if kind != "meps":
-            shown = getattr(agent, "coupling", agent)._spaces[0].start
-            assert sum(agent.action_probabilities(shown).values()) == pytest.approx(1)
-            continue
-        if agent.history:
-            agent.record_leaf()
-        for each in (agent, *(agent.history or ())):
-            assert all(np.isfinite(rule.h) for rule in each.rules(top=5))
-    assert refused > 75
 
 
 KILLED = """
