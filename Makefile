@@ -12,7 +12,7 @@ run: .venv/installed
 	$(BIN)/meps reproduce $(ARGS)
 
 test: .venv/extras .venv/with-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 lint: .venv/extras .venv/with-lint
 	$(BIN)/ruff check .

@@ -9,6 +9,12 @@ os.environ["MPLBACKEND"] = "agg"
 
 
 @pytest.fixture(autouse=True)
+def _give_the_tutorial_a_folder(request):
+    if request.node.name == "tutorial.md":
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+
+
+@pytest.fixture(autouse=True)
 def _close_figures():
     yield
     if pyplot := sys.modules.get("matplotlib.pyplot"):

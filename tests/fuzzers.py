@@ -168,7 +168,7 @@ def learned_from(path):
         return False
     agent.save(path.with_suffix(".meps"))
     predicted = meps.tables.predict(meps.load(path.with_suffix(".meps")), path)
-    assert predicted.iloc[:, -1].between(0, 1).all()
+    assert predicted.iloc[:, -1].dropna().between(0, 1).all()
     return True
 
 

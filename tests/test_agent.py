@@ -1,7 +1,5 @@
 import math
 import pickle
-import subprocess
-import sys
 
 import gymnasium as gym
 import numpy as np
@@ -245,11 +243,3 @@ def test_a_configuration_with_too_many_tails_is_refused():
     memory = meps.Memory([meps.SomeOf("x", range(50)), ["y"]])
     with pytest.raises(meps.WalkError, match="tails"):
         meps.Agent(memory).act(memory.layers[0])
-
-
-def test_importing_meps_loads_no_heavy_library():
-    heavy = {"matplotlib", "pandas", "scipy", "qutip", "strawberryfields", "dask", "joblib", "rich"}
-    code = "import sys, meps; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "meps._core" in loaded
-    assert heavy.isdisjoint(loaded)

@@ -9,6 +9,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Te
 
 import meps
 from frequencies import assert_drawn_from
+from meps.spaces import fit
 
 
 class Spaces(gym.Env):
@@ -291,3 +292,21 @@ MISTAKES = [
 def test_a_mistake_is_named(make, message):
     with pytest.raises((ValueError, TypeError), match=message):
         make()
+
+
+def test_an_edge_at_zero_is_named_zero():
+    env = gym.Env()
+    env.observation_space, env.action_space = (
+        Box(-0.21, 0.21, dtype=float),
+        Discrete(2),
+    )
+    clips = meps.Agent.for_env(env, bins=6).memory.clips
+    assert [clip for clip in clips if "e-" in clip] == []
+    assert any(", 0)" in clip for clip in clips)
+
+
+def test_dicts_with_their_keys_in_another_order_do_not_fit():
+    env, parts = gym.Env(), [("a", Discrete(2)), ("b", Discrete(2))]
+    env.observation_space, env.action_space = Discrete(2), Dict(parts)
+    assert fit((Discrete(2), Dict(parts)), env)
+    assert not fit((Discrete(2), Dict(parts[::-1])), env)

@@ -174,7 +174,7 @@ def test_the_file_grows_with_the_changes_and_not_with_the_memory(saved):
 
 
 def test_a_table_s_leaves_have_the_beta_of_their_time(saved, tmp_path):
-    options = {"ignore": "plant", "rounds": 4002}
+    options = {"ignore": "plant", "steps": 4002}
     agent = meps.tables.fit(PLANTS, record_every=500, **options).agent
     saved(agent)
     history = meps.load(tmp_path / "a.meps").history

@@ -65,7 +65,7 @@ def test_the_families_do_not_import_each_other():
     ("program", "unwanted"),
     [
         ("import meps", "meps._core typer rich"),
-        ("import meps; meps.Agent, meps.train, meps.load", "typer"),
+        ("import meps; meps.Agent, meps.train, meps.load", "typer rich"),
         ("import meps.cli; sys.argv = ['meps', '--help']; meps.cli.main()", "rich"),
     ],
 )
@@ -75,7 +75,7 @@ def test_starting_loads_no_heavy_library(program, unwanted):
         [sys.executable, "-c", watched], capture_output=True, text=True, check=True
     )
     loaded = set(done.stdout.splitlines()[-1].split())
-    heavy = f"pandas matplotlib scipy qutip strawberryfields dask meps_quantum {unwanted}"
+    heavy = f"pandas matplotlib scipy qutip strawberryfields dask joblib meps_quantum {unwanted}"
     assert loaded & {"meps", *heavy.split()} == {"meps"}
 
 

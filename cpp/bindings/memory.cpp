@@ -88,6 +88,7 @@ void bind_memory(py::module_& module) {
     py::class_<Factor>(module, "Factor")
         .def(py::init<std::string, Value, Clip, Clip, bool>())
         .def_readonly("name", &Factor::name)
+        .def_readonly("start", &Factor::start)
         .def_readonly("first_clip", &Factor::first_clip)
         .def_readonly("optional", &Factor::optional)
         .def_property_readonly("num_clips", &Factor::num_clips);

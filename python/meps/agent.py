@@ -18,7 +18,7 @@ from meps.explain.ranking import Rules, ranked_rules
 from meps.explain.walks import EstimateWarning, Walks, estimated
 from meps.history import History
 from meps.memory import IoSet, Memory
-from meps.ports import CoupledPort, NamedPort
+from meps.ports import NAME_SETS, CoupledPort, NamedPort
 from meps.rules import Average, Baseline, Proportional, Settings, Softmax
 from meps.storage import container, couplings, learning, memories
 
@@ -105,6 +105,10 @@ class Agent(turns.Guarded):
         >>> Agent.for_env(gym.make("meps/InvasionGame-v0"), io=[(2, 1)]).num_parameters
         600
         """
+        if "memory" in options:
+            raise TypeError("for_env makes the memory; use Agent(memory, coupling=Coupling(env))")
+        if "bodies" in options:
+            raise TypeError("for_env takes io, not bodies; io=[(1, 1), (2, 1)] is up to two bodies")
         memory, coupling = two_layers(Coupling(env, bins=bins, action_bins=action_bins), io)
         return cls(memory, coupling=coupling, **options)
 
@@ -112,13 +116,15 @@ class Agent(turns.Guarded):
     def act(self, observation: Any, *, mask: Any = None) -> Any:
         """Walk from the observation to an action, and let the path glow.
 
-        Hyperedges into actions that ``mask`` leaves out are irrelevant. It has Gymnasium's form for
-        the action space; with no coupling, it is the set of allowed action clips.
+        The observation may be a set of clip names. Hyperedges into actions that ``mask`` leaves out
+        are irrelevant. It has Gymnasium's form for the action space; with no coupling, it is the
+        set of allowed action clips.
         """
         port = self._port
         try:
             masked = None if mask is None else port.masked(mask)
-            return port.decode(self._core.act(port.encode(observation), masked))
+            encode = port.encode_names if type(observation) in NAME_SETS else port.encode
+            return port.decode(self._core.act(encode(observation), masked))
         except _core.WalkError as error:
             raise self._memory._names.walk_error(error) from None
 
@@ -186,9 +192,8 @@ class Agent(turns.Guarded):
         """Say how likely each action is, which chains of thought lead to one, and what mattered.
 
         Args:
-            observation: As for `act`, or a set of clip names.
             action: The one to explain, as `act` returns it or by its clips' names. The default is
-                the likeliest.
+                the likeliest, and names that leave a part open mean the likeliest with them.
             top: How many chains to find, and how many lines of each kind to print.
 
         >>> edges = {(("hungry", "rich"), ("restaurant",)): 3.0, (("hungry",), ("cook",)): 1.0}
@@ -197,13 +202,17 @@ class Agent(turns.Guarded):
         {'rich': 1.0, 'hungry': 0.0}
         """
         port, memory, walks = self._port, self._memory, self._walks(mask)
-        readout = None if action is None else tuple(port.readout(action))
         top = checks.whole("top", top, 1, MAX_CHAINS)
         has_favourite = port.favourite is not None and port.favourite not in walks.masked
         guess = "predicts the commonest class" if has_favourite else "acts uniformly at random"
         with memory._names.in_errors():
             percept = self._percept(observation)
-            return explanation(walks, memory._names, memory._edges, percept, readout, top, guess)
+            if action is not None:
+                action = tuple(port.readout(action, lambda: walks.endings(percept).ranked()))
+            unrewarded = () if self._coupling is None else self._coupling._unseen_groups(memory)
+            return explanation(
+                walks, memory._names, memory._edges, percept, action, top, guess, unrewarded
+            )
 
     @turns.in_turn
     def rules(self, *, top: int | None = 20, containing: Iterable[str] = ()) -> Rules:
@@ -320,6 +329,13 @@ class Agent(turns.Guarded):
         twin._earlier_policies = (*self._earlier_policies, (self._core.steps(), self.policy))
         return twin
 
+    @turns.in_turn
+    def _recoupled(self, coupling: Coupling) -> "Agent":
+        twin = Agent(self._memory, coupling=coupling, **self.options)
+        twin._resume(self._core.state(), self._recorded())
+        twin._earlier_policies = self._earlier_policies
+        return twin
+
     def _recorded(self) -> dict[str, Any] | None:
         recorded = self._core.history()
         return None if recorded is None else recorded.columns()
@@ -386,6 +402,11 @@ class Agent(turns.Guarded):
         """Return the core if it can play the environment with no translation in Python."""
         fits = self._coupling and spaces.fit(self._coupling._spaces, env)
         return self._core if fits else None
+
+
+def spaces_of(agent: object) -> tuple[gym.Space[Any], gym.Space[Any]] | None:
+    """Return the observation and action spaces that an agent of any family was made for."""
+    return getattr(getattr(agent, "coupling", None) or agent, "_spaces", None)
 
 
 def classical_part(agent: object) -> Agent | None:

@@ -75,7 +75,9 @@ class Binning:
                 f"as a list, with edges such as numpy.linspace(-1, 1, {bins + 1}) for it"
             )
         else:
-            edges = np.linspace(low, high, bins + 1).tolist()
+            even = np.linspace(low, high, bins + 1)
+            # Or rounding would put an edge, and so a clip's name, at such as -2.776e-17.
+            edges = np.where(np.abs(even) < 1e-14 * (high - low), 0.0, even).tolist()
         if any(a >= b for a, b in itertools.pairwise(edges)):
             raise ValueError(f"{what} has the edges {checks.brief(edges)}; make them increase")
         self.spelt_out.append(np.array(edges))

@@ -29,6 +29,7 @@ class Coupling:
         bins: For the Box components of the observation: a number of equal bins for all, or a list
             with a number or a list of edges for each.
         action_bins: The same for the action, which is then the centre of a bin.
+        guess: Act uniformly at random if an observation excites no tail, and raise no `WalkError`.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class Coupling:
         actions: Iterable[str] | None = None,
         bins: Bins | None = None,
         action_bins: Bins | None = None,
+        guess: bool = False,
     ) -> None:
         checks.instance("env", env, gym.Env)
         self._spaces = (env.observation_space, env.action_space)
@@ -46,7 +48,7 @@ class Coupling:
         self._action = spaces.flatten(env.action_space, "action", action_bins)
         self._percept_groups = None if percepts is None else names_in("percepts", percepts)
         self._action_groups = None if actions is None else names_in("actions", actions)
-        self._guesses = False
+        self._guesses = checks.flag("guess", guess)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -59,6 +61,14 @@ class Coupling:
             _matched("percepts", memory, percepts, self._observation),
             _matched("actions", memory, actions, self._action),
         )
+
+    def _unseen_groups(self, memory: Memory) -> list[str]:
+        """Return the hidden groups that get their meaning from no reward and no listed edge."""
+        if not isinstance(memory._edges, _core.DeclaredEdges):
+            return []
+        read = _group_names(memory, self._action_groups, self._spaces[1], layer=-1)
+        hidden = itertools.chain(*memory._names.layers[1:-1])
+        return [name for name in map(name_of, hidden) if name not in read]
 
 
 def two_layers(coupling: Coupling, io: IoSet | None) -> tuple[Memory, Coupling]:

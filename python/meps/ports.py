@@ -1,8 +1,8 @@
 """Translates an agent's observations, actions and masks to and from the core's integers."""
 
 import itertools
-from collections.abc import Hashable, Iterator, Sequence, Set
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from typing import Any, TypeAlias
 
 from meps import _core, checks, spaces
 from meps.cases.cells import Lookup
@@ -10,6 +10,10 @@ from meps.cases.spaces import ClassSpace
 from meps.clips import ClipNames, ClipSet
 from meps.coupling import Coupling
 from meps.memory import Memory
+
+NAME_SETS = (set, frozenset)
+Ranked: TypeAlias = Callable[[], Iterable[Sequence[int]]]
+"""Gives the clips of each possible action, likeliest first."""
 
 
 class NamedPort:
@@ -24,7 +28,7 @@ class NamedPort:
     def encode(self, observation: Any) -> list[int]:
         return self._names.numbers("the observation", observation)
 
-    percept = encode
+    percept = encode_names = encode
 
     def decode(self, clips: Sequence[int]) -> ClipSet:
         return self._names.names(clips)
@@ -43,19 +47,28 @@ class NamedPort:
             raise ValueError(f"the mask allows {name!r}, which is no action clip; leave it out")
         return sorted(self.action_clips - allowed)
 
-    def readout(self, action: Any) -> list[int]:
-        """Return the clips that make up an action, which is given as `act` or a query gives it."""
-        clips = self._names.numbers("the action", action)
+    def readout(self, action: Any, ranked: Ranked = tuple) -> list[int]:
+        """Return the clips that make up an action, which is given as `act` or a query gives it.
+
+        If clips are named that are only part of one, it is the first of `ranked` to hold them.
+        """
+        clips = _action_clips(self._names, action)
         _require_read(self._names, clips, self.read_clips)
         return clips
 
-    def guesses(self, masked: list[int]) -> list[list[int]]:
-        """Return each action factor's equally likely clips where no tail is excited, if any."""
+    def guesses(self, masked: list[int]) -> list[list[tuple[int, ...]]]:
+        """Return the equally likely `choices` where no tail is excited, if it guesses at all."""
         return []
 
     def choices(self, masked: list[int]) -> list[list[tuple[int, ...]]]:
         """Return, for each action factor, the clips of each value that the mask allows."""
         return [[(clip,) for clip in sorted(self.action_clips.difference(masked))]]
+
+
+def _action_clips(names: ClipNames, action: Any) -> list[int]:
+    """An action may also be written as it is printed."""
+    is_joined = isinstance(action, str) and " + " in action and action not in names
+    return names.numbers("the action", action.split(" + ") if is_joined else action)
 
 
 def _require_read(names: ClipNames, clips: list[int], read: frozenset[int]) -> None:
@@ -67,13 +80,13 @@ class CoupledPort:
     """The same through a coupling, for the values of Gymnasium spaces."""
 
     def __init__(self, memory: Memory, coupling: Coupling) -> None:
-        percepts, self._factors = coupling._factors(memory)
+        self._percepts, self._factors = coupling._factors(memory)
         self._action, self._guesses = coupling._action, coupling._guesses
         self._classes, self.favourite = coupling._spaces[1], None
         if self._guesses and isinstance(self._classes, ClassSpace):
             self.favourite = self._factors[0].first_clip + self._classes.commonest
         self.source = _core.Coupling(
-            memory._core, percepts, self._factors, self._guesses, self.favourite
+            memory._core, self._percepts, self._factors, self._guesses, self.favourite
         )
         self.encode = coupling._observation.encode
         self.decode = coupling._action.decode
@@ -89,7 +102,23 @@ class CoupledPort:
         return frozenset(itertools.chain(*self._spans()))
 
     def percept(self, observation: Any) -> list[int]:
-        return self.source.excite(self.encode(observation))
+        encode = self.encode_names if type(observation) in NAME_SETS else self.encode
+        return self.source.excite(encode(observation))
+
+    def encode_names(self, names: Set[str]) -> list[int]:
+        """Return the encoded observation that excites just these clips."""
+        clips, row = self._memory._names.numbers("the observation", names), []
+        for factor in self._percepts:
+            own = [clip - factor.first_clip for clip in clips if clip in _span(factor)]
+            if len(own) > 1 or not (own or factor.optional):
+                raise ValueError(
+                    f"the observation names {len(own)} values of {factor.name}; give one",
+                )
+            row.append(factor.start + (own[0] + factor.optional if own else 0))
+        if strays := set(clips).difference(self.source.excite(row)):
+            name = self._memory._names.name(min(strays))
+            raise ValueError(f"no observation excites the clip {name!r}; leave it out")
+        return row
 
     def action(self, clips: Sequence[int]) -> Any:
         return self.decode(self.source.decode(clips))
@@ -110,7 +139,7 @@ class CoupledPort:
             clips += [origin + value for value in values]
         return sorted(clips)
 
-    def readout(self, action: Any) -> list[int]:
+    def readout(self, action: Any, ranked: Ranked = tuple) -> list[int]:
         names = self._memory._names
         if isinstance(action, str) and isinstance(self._classes, ClassSpace):
             bare = Lookup(self._classes.classes).matches(action)
@@ -119,8 +148,10 @@ class CoupledPort:
             elif not action.startswith(f"{self._classes.target}="):
                 checks.choice("the action", action, self._classes.classes)
         if isinstance(action, str | Set):
-            clips = names.numbers("the action", action)
+            clips = _action_clips(names, action)
             _require_read(names, clips, self.read_clips)
+            if any(not f.optional and set(clips).isdisjoint(_span(f)) for f in self._factors):
+                clips = list(next(filter(set(clips).issubset, ranked()), clips))
         else:
             clips = []
             row = self._action.encode_key(action)
@@ -133,12 +164,12 @@ class CoupledPort:
                 raise ValueError(f"the action needs one value of {factor.name}; give all its clips")
         return sorted(clips)
 
-    def guesses(self, masked: list[int]) -> list[list[int]]:
+    def guesses(self, masked: list[int]) -> list[list[tuple[int, ...]]]:
         if not self._guesses:
             return []
         if self.favourite is not None and self.favourite not in masked:
-            return [[self.favourite]]
-        return [sorted(set(span).difference(masked)) for span in self._spans()]
+            return [[(self.favourite,)]]
+        return self.choices(masked)
 
     def choices(self, masked: list[int]) -> list[list[tuple[int, ...]]]:
         return [
@@ -147,4 +178,8 @@ class CoupledPort:
         ]
 
     def _spans(self) -> Iterator[range]:
-        return (range(f.first_clip, f.first_clip + f.num_clips) for f in self._factors)
+        return map(_span, self._factors)
+
+
+def _span(factor: _core.Factor) -> range:
+    return range(factor.first_clip, factor.first_clip + factor.num_clips)

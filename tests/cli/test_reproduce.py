@@ -21,8 +21,8 @@ def curves(folder):
         return list(csv.DictReader(file))
 
 
-def test_with_no_arguments_it_reproduces_everything(tmp_path):
-    command = [sys.executable, "-m", "meps", "reproduce"]
+def test_with_no_name_it_reproduces_everything(tmp_path):
+    command = [sys.executable, "-m", "meps", "reproduce", "--agents", "2"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True)
     assert done.stderr == ""
     assert "0.6440 ± 0.0050" in done.stdout
@@ -43,20 +43,23 @@ def test_with_no_arguments_it_reproduces_everything(tmp_path):
         folder = tmp_path / "results" / name
         rows = [row for row in curves(folder) if row["variant"] == variant]
         assert list(rows[0]) == ["variant", "metric", "x", "mean", "std", "n"]
-        expected = [(metric, x, agents) for metric in metrics for x in xs]
+        expected = [(metric, x, 2) for metric in metrics for x in xs]
         assert [(row["metric"], int(row["x"]), int(row["n"])) for row in rows] == expected
         assert matplotlib.image.imread(folder / "figure.png").std() > 0.05
-        assert (
-            json.loads((folder / "summary.json").read_text())["variants"][variant]["agents"]
-            == agents
-        )
+        assert json.loads((folder / "summary.json").read_text())["variants"][variant]["agents"] == 2
+        assert meps.experiments.find(name)[name].size == agents
+
+
+def test_an_experiment_has_its_own_number_of_agents(run, tmp_path):
+    assert run("invasion")[0] == 0
+    assert {row["n"] for row in curves(tmp_path / "results/invasion")} == {"10"}
 
 
 def test_the_summary_agrees_with_the_curves(run, tmp_path):
     assert run("invasion", "--variant", "2-body", "--agents", "4", "--out", "a/b")[0] == 0
     folder = tmp_path / "a/b/invasion"
     ((variant, summary),) = json.loads((folder / "summary.json").read_text())["variants"].items()
-    assert (variant, summary["parameters"]) == ("2-body", 600)
+    assert (variant, summary["num_parameters"]) == ("2-body", 600)
     mean = sum(float(row["mean"]) for row in curves(folder)) / 100
     assert summary["figures"]["reward, all rounds"]["mean"] == pytest.approx(mean)
 

@@ -39,3 +39,8 @@ def test_failed_runs_are_told_and_set_the_status(meps_command):
     first, last = errors.splitlines()
     assert first.endswith("Watched with seed 1 failed: ZeroDivisionError: no \\x1b[31mluck")
     assert last.startswith("meps: 1 of 2 runs failed")
+
+
+def test_a_key_of_the_file_is_not_respelt_as_an_option(meps_command):
+    Path("s.toml").write_text(GAME + "bodies = 2\nbeta = -1e200\nname = 'with bodies=2 at most'")
+    assert "with bodies=2 at most" in meps_command("sweep", "s.toml")[2]

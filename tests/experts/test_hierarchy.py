@@ -291,14 +291,14 @@ def test_memory_is_bounded_on_a_stream_that_never_repeats(model):
     assert sizes[1] < 1.05 * sizes[0]
 
 
-def test_a_run_frees_the_gil_and_a_second_thread_gets_an_error():
+def test_a_run_frees_the_gil_and_the_core_refuses_a_second_thread():
     model = Hierarchy(64, Layer(200, period=1), seed=0)
     stream, errors = np.random.default_rng(0).random((3000, 64)), set()
     runner = threading.Thread(target=model.run, args=[stream])
     runner.start()
     while runner.is_alive() and not errors:
         try:
-            model.winners()
+            model._core.winners(0)
         except RuntimeError as error:
             errors.add(str(error))
     runner.join()

@@ -56,7 +56,7 @@ def test_random_memories(make, walk, exported):
 
 def test_the_strongest_rules_of_a_table_keep_their_counts(exported):
     plants = Path(__file__).parents[2] / "examples" / "houseplants.csv"
-    agent = meps.tables.fit(plants, ignore="plant", rounds=2000).agent
+    agent = meps.tables.fit(plants, ignore="plant", steps=2000).agent
     found, graph = exported(agent, top=30)
     assert found == {
         (r.tail, r.head): {"h": r.h, "weight": r.h, "support": r.support, "precision": r.precision}

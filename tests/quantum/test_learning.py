@@ -1,7 +1,7 @@
 """Accuracy is the exact probability of the right door, over all percepts.
 
 Thresholds hold for a median, since a few agents in a hundred are still on a plateau at these
-lengths. docs/quantum.md counts them.
+lengths. docs/reproducing.md counts them.
 """
 
 from functools import partial

@@ -2,12 +2,14 @@
 
 import codecs
 import re
+import types
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 
 import meps
-from meps.sweeps import grid, plan
+from meps.sweeps import agents, grid, plan
 
 TOP, GAME, AGENT = "steps = 10\n", '[[environments]]\nid = "meps/InvasionGame-v0"\n', "[[agents]]\n"
 
@@ -154,3 +156,18 @@ def test_objects_that_look_alike_are_numbered():
     makers = [lambda: meps.envs.XOR(), lambda: meps.envs.GridWorld()]
     spec = {"steps": 1, "environments": {"name": "own", "grid.make": makers}, "agents": {}}
     assert [each.label for each in grid.read(spec).environments] == ["own", "own #2"]
+
+
+class Stranger:
+    """Has an option that a built-in family has too."""
+
+    @classmethod
+    def for_env(cls, env, *, io, seed):
+        return meps.Agent.for_env(env, io=[io], seed=seed)
+
+
+def test_a_package_s_family_gets_its_options_as_they_are(monkeypatch):
+    point = types.SimpleNamespace(load=lambda: Stranger)
+    monkeypatch.setattr(agents, "_families", lambda: {"stranger": point})
+    recipe = agents.recipe({"family": "stranger", "io": [2, 1]}, Path())
+    assert recipe.build(gym.make("meps/InvasionGame-v0"), 0)[0].num_parameters == 600

@@ -1,6 +1,7 @@
 """Whatever stops a sweep or one of its runs, the end is that of an undisturbed sweep."""
 
 import concurrent.futures
+import functools
 import io
 import json
 import os
@@ -70,7 +71,11 @@ def test_the_driver_is_stopped_and_run_again(stop, where, tmp_path):
     ((option, value),) = where.items()
     command = [sys.executable, "-m", "meps", "sweep", tmp_path / "s.toml", f"--{option}={value}"]
     out = tmp_path / "disturbed"
-    with subprocess.Popen([*command, "--out", out], stderr=subprocess.PIPE, text=True) as driver:
+    # A shell's background jobs ignore Ctrl-C, and their children would too.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        [*command, "--out", out], stderr=subprocess.PIPE, text=True, preexec_fn=heed
+    ) as driver:
         try:
             process_of(tmp_path, 20)
             eventually(lambda: len(meps.sweeps.load(out).results))

@@ -97,8 +97,9 @@ void Agent::check_long_walk(const Configuration& at, const Checkpoint& check) co
 
 void Agent::report_dead_end(const Configuration& at, const Clips& masked) {
     throw WalkError(std::string("no hyperedge is relevant at {} and no action clip is excited; add "
-                                "a hyperedge out of these clips") +
-                        (masked.empty() ? "" : ", or mask fewer actions"),
+                                "a hyperedge out of these clips, as smaller tails in io may") +
+                        (masked.empty() ? ", or let the coupling guess if they are a percept"
+                                        : ", or mask fewer actions"),
                     at.clips);
 }
 

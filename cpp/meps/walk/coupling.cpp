@@ -60,8 +60,9 @@ void Coupling::report_clash(Clip clip, Value earlier) const {
     const Factor& factor = actions_[readouts_[clip - first_read_].factor];
     const Clip other = factor.first_clip + static_cast<Clip>(earlier - factor.start);
     throw WalkError(
-        "the walk excited {}, but an action has one value for each factor; couple out with "
-        "\"first\", or read out a some-of group",
+        "the walk excited {}, but an action has one value for each factor; let one step spend all "
+        "excitations with the walk \"discard_passive\", couple out with \"first\" and not \"all\", "
+        "or read out a some-of group",
         {std::min(clip, other), std::max(clip, other)});
 }
 

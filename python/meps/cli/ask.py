@@ -27,7 +27,7 @@ def explain(
     action: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="A", help="A class, or each clip of an action. Default: the likeliest."
+            metavar="A", help="A class, or a clip; may be repeated. Default: the likeliest."
         ),
     ] = None,
     top: Annotated[

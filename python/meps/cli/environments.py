@@ -1,6 +1,7 @@
 """The agent that `meps train` makes for a Gymnasium environment."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -13,6 +14,7 @@ from meps.cases.spaces import require_few_tails
 from meps.envs import ComputerMaintenance
 from meps.experiments import technician
 from meps.rules import Softmax
+from meps.sweeps import modules
 from meps.tables import quantiles
 
 _SAMPLED_STEPS = 2_000
@@ -20,6 +22,9 @@ _SAMPLED_STEPS = 2_000
 
 def make(name: str) -> gym.Env[Any, Any]:
     try:
+        if ":" in name:
+            # As in a sweep, the module that registers it may be the user's own.
+            modules.imported(name.partition(":")[0], Path.cwd())
         return gym.make(name)
     except (gym.error.Error, ImportError) as error:
         raise ValueError(

@@ -98,7 +98,7 @@ def train(
         episodes=episodes, glow_damping=glow_damping, forgetting=forgetting, use_mask=use_mask
     )
     is_table = Path(source).exists() or bool(_TABLE_SUFFIX.search(source))
-    out = out or free_name(_TABLE_SUFFIX.sub("", Path(source).name), ".meps")
+    out = out or free_name(_TABLE_SUFFIX.sub("", Path(source).name).replace(":", "-"), ".meps")
     # Before training, so that a file that cannot be written wastes no run.
     if atomic.destination(out) == Path(source).resolve() or _TABLE_SUFFIX.search(out.name):
         raise ValueError(

@@ -20,6 +20,9 @@ from meps.experts.plan import Intention, Plan
 from meps.experts.senses import Senses
 from meps.storage import container, couplings
 
+_LARGEST = 1e15
+"""Of the numbers that a hierarchy observes."""
+
 
 class ExpertAgent(turns.Guarded):
     """Experts that observe their own last action, and act by choosing what to observe next.
@@ -288,6 +291,9 @@ class ExpertAgent(turns.Guarded):
         size = int(np.prod(hierarchy.shape))
         self._seen = None if state["seen"] is None else finite("seen", np.float32, size)
         self._acted = finite("acted", np.float64, self._actuators.size)
+        for numbers in (self._seen, self._acted * self._action_weight):
+            if numbers is not None:
+                checks.number("the latest step", np.abs(numbers).max(initial=0), 0, _LARGEST)
         self._reward = checks.number("reward", state["reward"])
         self._random = _core.Random.restored(finite("random", np.uint64, 4).tolist())
         return self

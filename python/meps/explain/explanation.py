@@ -78,7 +78,7 @@ class Explanation(Verdict):
     samples: int | None
     """The number of walks behind `probabilities`, or else `without`. None if both are exact."""
     notes: tuple[str, ...]
-    """Whether the agent guessed, or probabilities were estimated, in words."""
+    """Whether the agent guessed, probabilities were estimated or names may mislead, in words."""
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
@@ -148,11 +148,15 @@ def explanation(
     action: Clips | None,
     top: int,
     guess: str,
+    unrewarded: Sequence[str],
 ) -> Explanation:
-    """Explain the action, or with None the likeliest. `guess` says how the agent guesses."""
+    """Explain the action, or with None the likeliest.
+
+    `guess` says how the agent guesses, and `unrewarded` names the groups that it may use at will.
+    """
     endings = walks.endings(percept)
-    ranked = sorted(endings.probabilities.items(), key=lambda each: -each[1])
-    readout = ranked[0][0] if action is None else action
+    ranked = endings.ranked()
+    readout = ranked[0] if action is None else action
     probability = endings.probabilities.get(readout, 0.0)
 
     without, samples, vital = {}, {}, []
@@ -167,6 +171,9 @@ def explanation(
     if vital:
         which = "any one clip" if len(vital) == len(percept) > 1 else " or ".join(vital)
         notes.append(f"Without {which} no tail is left, and the agent {guess}.")
+    if unrewarded and not endings.guessed:
+        which = " or ".join(map(repr, unrewarded[:3]))
+        notes.append(f"The action leaves out {which}, so hidden clips need not mean what they say.")
     if endings.samples:
         found = "The chains are among those" if probability else "None reached the action"
         notes.append(f"Estimate: {estimated(endings.samples)}. {found}.")
@@ -184,7 +191,7 @@ def explanation(
     return Explanation(
         percept=names.names(percept),
         action=names.names(readout),
-        probabilities={frozenset(map(name, clips)): p for clips, p in ranked},
+        probabilities={frozenset(map(name, each)): endings.probabilities[each] for each in ranked},
         chains=tuple(chains),
         without={name(clip): without[clip] for clip in by_change},
         samples=endings.samples or fewest,

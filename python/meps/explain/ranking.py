@@ -40,9 +40,9 @@ class Rules(Shown, tuple[Rule, ...]):
             yield Block("No rules: no such hyperedge has learned anything.")
             return
         counted = self[0].support is not None
-        rows = []
+        rows, style = [], ".4f" if max(abs(rule.h) for rule in self) < 10 else ".6g"
         for tail, head, h, precision, support in self:
-            figures = [f"{h:.4f}" if abs(h) < 10 else f"{h:.6g}"]
+            figures = [format(h, style)]
             if counted:
                 figures += ["" if precision is None else percent(precision), f"{support:,}"]
             rows.append((figures, [f"{joined(tail)} -> {joined(head)}"]))

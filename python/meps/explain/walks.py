@@ -35,6 +35,9 @@ class Endings(NamedTuple):
     def samples(self) -> int | None:
         return sum(count for _, _, count in self.drawn) or None
 
+    def ranked(self) -> list[Clips]:
+        return sorted(self.probabilities, key=lambda readout: -self.probabilities[readout])
+
 
 def estimated(samples: int) -> str:
     return (
@@ -51,9 +54,9 @@ class Walks:
     """All action clips."""
     read: frozenset[int]
     """The clips that make up an action: action clips, and hidden ones that a head held."""
-    guesses: Callable[[list[int]], Sequence[Sequence[int]]]
-    """From the mask to each action factor's equally likely clips where no tail is excited. It gives
-    no factors if the agent does not guess."""
+    guesses: Callable[[list[int]], Sequence[Sequence[Clips]]]
+    """From the mask to each action factor's equally likely values, as their clips, where no tail is
+    excited. It gives no factors if the agent does not guess."""
     vet: Callable[[Clips], object]
     """Raises the core's WalkError for a readout that is no action."""
     _hidden: list[int] = field(init=False)
@@ -66,7 +69,8 @@ class Walks:
         if choices := self.guessed(percept):
             if (count := math.prod(map(len, choices))) > MAX_GUESSES:
                 raise ValueError(f"all {count:,} actions are equally likely, too many to list")
-            return Endings(dict.fromkeys(itertools.product(*choices), 1 / count), guessed=True)
+            readouts = (tuple(sorted(sum(each, ()))) for each in itertools.product(*choices))
+            return Endings(dict.fromkeys(readouts, 1 / count), guessed=True)
         endings = self._summed(percept, None) or self._sampled(percept, False)
         for readout in endings.probabilities:
             self.vet(readout)
@@ -77,7 +81,8 @@ class Walks:
     ) -> tuple[float, int | None]:
         """Return that of one readout, and its samples if any. A walk that fails just misses it."""
         if choices := self.guessed(percept):
-            return math.prod(len(set(readout).intersection(c)) / len(c) for c in choices), None
+            possible = {clip for values in choices for value in values for clip in value}
+            return possible.issuperset(readout) / math.prod(map(len, choices)), None
         endings = None if sample else self._summed(percept, frozenset(readout))
         endings = endings or self._sampled(percept, True)
         return endings.probabilities.get(readout, 0.0), endings.samples
@@ -105,7 +110,7 @@ class Walks:
         ]
         return sorted(weighed, key=lambda each: -each[1])[:count]
 
-    def guessed(self, percept: Clips) -> Sequence[Sequence[int]]:
+    def guessed(self, percept: Clips) -> Sequence[Sequence[Clips]]:
         """Return the choices if the agent would guess, as `guesses` gives them."""
         return () if self.core.has_tails(percept) else self.guesses(self.masked)
 

@@ -1,5 +1,6 @@
 """A coupling in stored form, with the Gymnasium spaces that it joins."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium as gym
@@ -35,9 +36,7 @@ def restored(state: dict[str, Any]) -> Coupling:
         # A count in their place could make a tiny file costly to load.
         if not all(isinstance(edges, np.ndarray) or edges == 1 for edges in bins or ()):
             raise ValueError("bins must be stored by their edges")
-    coupling = Coupling(env, **options)
-    coupling._guesses = checks.flag("guesses", state["guesses"])
-    return coupling
+    return Coupling(env, guess=state["guesses"], **options)
 
 
 def stored_space(space: gym.Space[Any]) -> dict[str, Any]:
@@ -65,11 +64,22 @@ def stored_space(space: gym.Space[Any]) -> dict[str, Any]:
         case spaces.Tuple():
             return {"kind": "Tuple", "parts": list(map(stored_space, space.spaces))}
     assert isinstance(space, spaces.Dict)
-    for key in space.spaces:
+    parts = list(map(stored_space, space.spaces.values()))
+    return {"kind": "Dict", "keys": _storable(space.spaces), "parts": parts}
+
+
+def _storable(keys: Iterable[Any]) -> list[Any]:
+    for key in keys:
         if not isinstance(key, str | int | np.integer):
             raise TypeError(f"cannot save a Dict space with the key {key!r}; use text or integers")
-    parts = list(map(stored_space, space.spaces.values()))
-    return {"kind": "Dict", "keys": list(space.spaces), "parts": parts}
+    return list(keys)
+
+
+def _start(start: Any, sizes: Any) -> Any:
+    """Gymnasium takes values that run past the end of their type, and wraps them around."""
+    if np.any(start > np.iinfo(sizes.dtype).max - (sizes - 1)):
+        raise ValueError(f"a space's values do not fit into {sizes.dtype}")
+    return start
 
 
 def restored_space(state: dict[str, Any]) -> gym.Space[Any]:
@@ -85,9 +95,11 @@ def restored_space(state: dict[str, Any]) -> gym.Space[Any]:
         case "labelled":
             return Labelled(texts(state["labels"]), start=state["start"])
         case "Discrete":
-            return spaces.Discrete(state["n"].item(), start=state["start"], dtype=state["n"].dtype)
+            n = state["n"]
+            return spaces.Discrete(n.item(), start=_start(state["start"], n), dtype=n.dtype)
         case "MultiDiscrete":
-            return spaces.MultiDiscrete(state["nvec"], state["nvec"].dtype, start=state["start"])
+            nvec = state["nvec"]
+            return spaces.MultiDiscrete(nvec, nvec.dtype, start=_start(state["start"], nvec))
         case "MultiBinary":
             return spaces.MultiBinary(state["n"])
         case "Box":
@@ -96,7 +108,7 @@ def restored_space(state: dict[str, Any]) -> gym.Space[Any]:
             return spaces.Tuple(map(restored_space, state["parts"]))
         case "Dict":
             parts = map(restored_space, state["parts"])
-            return spaces.Dict(list(zip(state["keys"], parts, strict=True)))
+            return spaces.Dict(list(zip(_storable(state["keys"]), parts, strict=True)))
     raise ValueError(f"the space {checks.brief(state['kind'])} is unknown")
 
 

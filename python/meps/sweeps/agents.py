@@ -67,7 +67,7 @@ def recipe(given: Mapping[str, Any], home: Path) -> AgentRecipe:
     if known is not None:
         checks.known_options("the agent", options, [*(k for k in known if k != "seed"), *_OWN_KEYS])
     if "make" not in given and isinstance(options.get("memory"), str | os.PathLike):
-        options |= _saved(home / options["memory"])
+        options |= _named_memory(options["memory"], home)
     use_mask = checks.flag("use_mask", given.get("use_mask", False))
     thought = _thought(given.get("thought", "none"))
     return AgentRecipe(make, options, thought, use_mask, is_of_family="make" not in given)
@@ -102,7 +102,11 @@ def _family(name: str) -> tuple[Callable[..., Any], list[str] | None]:
     return family.for_env, checks.keywords(family.for_env)
 
 
-def _saved(path: Path) -> dict[str, Any]:
+def _named_memory(name: str | os.PathLike[str], home: Path) -> dict[str, Any]:
+    """Take a saved agent's, or the one that "module:name" is or returns."""
+    if not (path := home / name).exists() and isinstance(name, str) and ":" in name:
+        found = modules.imported(name, home)
+        return {"memory": found() if callable(found) else found}
     if (agent := classical_part(load(path))) is None:
         raise ValueError(f"{str(path)!r} holds an agent that has no memory")
     return {"memory": agent.memory, "coupling": agent.coupling}
@@ -114,6 +118,7 @@ def _walker(
     *,
     bodies: int | None = None,
     memory: Memory | None = None,
+    guess: bool | None = None,
     policy: Any = "softmax",
     beta: Any = None,
     h_min: float | None = None,
@@ -138,17 +143,20 @@ def _walker(
     options["policy"] = _policy(policy, beta, h_min)
     options["update"] = _update(update, baseline_rate)
     if memory is None:
-        if "coupling" in options:
-            raise ValueError("a coupling needs a memory; give both, or neither")
+        if "coupling" in options or guess is not None:
+            raise ValueError("coupling and guess need a memory; give it too, or leave them out")
         return family.for_env(env, **options)
-    bins = {key: options.pop(key) for key in ("bins", "action_bins") if key in options}
+    joints: dict[str, Any] = {
+        key: options.pop(key) for key in ("bins", "action_bins") if key in options
+    }
+    joints |= checks.given(guess=guess)
     coupling = options.pop("coupling", None)
-    if coupling is None or bins:
-        coupling = Coupling(env, **bins)
+    if coupling is None or joints:
+        coupling = Coupling(env, **joints)
     elif coupling._spaces != (env.observation_space, env.action_space):
         raise ValueError(
-            "its memory was made for other spaces than this environment's; a table's clips also "
-            "depend on its bins, holdout and seed"
+            "its memory was made for other spaces than this environment's, which for a table also "
+            'depend on its bins, holdout and seed; a memory from "module:function" is tied to none'
         )
     return family(memory, coupling=coupling, **options)
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import checks
+from meps.agent import spaces_of
 from meps.thought.choices import Choices
 from meps.thought.deliberation import Deliberation, ThoughtChain, ThoughtStep
 from meps.thought.space import ThoughtSpace, fresh
@@ -89,7 +90,7 @@ class Follower:
                 f"{type(agent).__name__} chooses by its earlier observations too, so its thoughts "
                 "cannot be foreseen; ask its own explain at each step"
             )
-        made_for = getattr(getattr(agent, "coupling", None) or agent, "_spaces", None)
+        made_for = spaces_of(agent)
         if made_for is not None and made_for[1] != env.action_space:
             raise ValueError(
                 f"the agent was made for actions in {made_for[1]}, but these are in "

@@ -103,7 +103,8 @@ class HamiltonianAgent(turns.Guarded):
         if not classical._port.read_clips <= classical._port.action_clips:
             raise ValueError(
                 "the coupling reads out hidden clips, but only action modes are measured; a task "
-                "whose action includes a hidden layer needs a classical meps.Agent"
+                "whose action includes a hidden layer needs a classical meps.Agent. To quantise a "
+                "trained one, give from_agent a coupling= that reads only the last layer"
             )
         self._model = Model(checked, sectors.numbered_phases(classical, phases))
         self._classical, self._turn, self._shots = classical, classical._turn, 0.0
@@ -125,14 +126,15 @@ class HamiltonianAgent(turns.Guarded):
         return cls(memory, coupling=coupling, **options)
 
     @classmethod
-    def from_agent(cls, agent: Agent, **options: Any) -> Self:
+    def from_agent(cls, agent: Agent, *, coupling: Coupling | None = None, **options: Any) -> Self:
         """Quantise a copy of a classical agent, with all that it has learned.
 
-        ``options`` are the quantum ones, from ``scheme`` to ``backend``.
+        ``coupling`` replaces the agent's, which must not read out hidden clips. ``options`` are the
+        quantum ones, from ``scheme`` to ``backend``.
         """
         checks.instance("agent", agent, Agent)
         self = cls.__new__(cls)
-        self._adopt(agent.copy(), **options)
+        self._adopt(agent.copy() if coupling is None else agent._recoupled(coupling), **options)
         return self
 
     @turns.acts
@@ -345,7 +347,7 @@ class HamiltonianAgent(turns.Guarded):
     def _guesses(self, run: Deliberation | None, masked: list[int]) -> list[list[Clips]]:
         port = self._classical._port
         if run is None:
-            return [[(clip,) for clip in clips] for clips in port.guesses(masked)]
+            return port.guesses(masked)
         if self.coupling is None:
             # With no space of actions, the heads say which clips make one together.
             heads = {port.action_clips.intersection(head) for _, head in run.space.sector.terms}

@@ -376,11 +376,11 @@ class PhotonicAgent(turns.Guarded):
     def _firing(self, acceptance: float, inputs: Sequence[int]) -> float:
         if acceptance < NEVER:
             what = "the herald never fires" if self.herald_mode is not None else "nothing clicks"
-            advice = "Lower the loss, or change" if self._options.loss else "Change the"
+            advice = "Lower the loss, or change" if self._options.loss else "Change the seed or"
             if len(inputs) < 1 + (self.herald_mode is not None):
-                advice = "That is too few photons; give more observables, or change the"
+                advice = "That is too few photons; give more observables, or change"
             raise ValueError(
                 f"{what} with an allowed action: a shot with photons in the modes {list(inputs)} "
-                f"is accepted with probability {acceptance:.1g}. {advice} readout"
+                f"is accepted with probability {acceptance:.1g}. {advice} the readout"
             )
         return acceptance
