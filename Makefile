@@ -4,9 +4,10 @@ BIN := $(CURDIR)/.venv/bin
 CORE := CMakeLists.txt $(shell find cpp/meps cpp/bindings -type f)
 CPP := $(shell find cpp examples/cpp -name '*.?pp')
 CMAKE := PATH="$(BIN):$$PATH" cmake
+COMMA := ,
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: run test lint test-cpp benchmark format clean
+.PHONY: run test lint test-cpp fuzz reference benchmark format clean
 
 run: .venv/installed
 	$(BIN)/meps reproduce $(ARGS)
@@ -27,10 +28,33 @@ format: .venv/with-lint
 
 # Needs the doctest headers, such as Debian's doctest-dev.
 test-cpp: .venv/with-lint
-	$(CMAKE) -S . -B build/sanitized -G Ninja -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS=-O1 \
-		-DMEPS_TESTS=ON -DMEPS_STRICT=ON -DMEPS_SANITIZE=address,undefined
-	$(CMAKE) --build build/sanitized -j $(JOBS)
-	build/sanitized/meps_tests
+	$(call test-under,address$(COMMA)undefined,build/address)
+	$(call test-under,thread,build/thread)
+	sed -n '/^```sh/,/^```$$/{/```/!p}' docs/cpp.md | PATH="$(BIN):$$PATH" sh -e > build/example.log
+	grep -A 2 '^```text' docs/cpp.md | tail -n 2 > build/example.shown
+	tail -n 2 build/example.log | diff build/example.shown -
+
+define test-under
+	$(CMAKE) -S . -B $(2) -G Ninja -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS=-O1 \
+		-DMEPS_TESTS=ON -DMEPS_STRICT=ON -DMEPS_SANITIZE=$(1)
+	$(CMAKE) --build $(2) -j $(JOBS)
+	$(2)/meps_tests
+endef
+
+# Python is not built with the sanitizers, so GCC's runtime must be loaded before it.
+fuzz: build/fuzz/installed
+	ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		build/fuzz/bin/python tests/fuzzers.py $(or $(ARGS),300)
+
+build/fuzz/installed: pyproject.toml $(CORE)
+	$(PYTHON) -m venv build/fuzz
+	SKBUILD_CMAKE_DEFINE=MEPS_SANITIZE=address,undefined CXXFLAGS=-O1 SKBUILD_CMAKE_BUILD_TYPE=Debug \
+		build/fuzz/bin/pip install --quiet --editable .
+	touch $@
+
+reference: .venv/extras
+	$(BIN)/python tests/reference.py
 
 benchmark: .venv/extras .venv/with-benchmark .venv/with-quantum-benchmark
 	$(CMAKE) -S . -B build/benchmark -G Ninja -DMEPS_BENCHMARKS=ON

@@ -131,7 +131,7 @@ OWN = """
 import gymnasium, meps
 gymnasium.register("Bits-v0", lambda: meps.envs.XOR())
 def memory():
-    bits, idea, answer = ([meps.OneOf(name, [0, 1]) for name in names] for names in ("ab", "i", "z"))
+    bits, idea, answer = ([meps.OneOf(n, [0, 1]) for n in names] for names in ("ab", "i", "z"))
     return meps.Memory([bits, idea, answer], walk="discard_passive")
 """
 

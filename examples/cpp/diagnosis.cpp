@@ -38,7 +38,7 @@ int main() {
         first += all.rewards[20 * member] / 100;
         last += all.rewards[20 * member + 19] / 100;
     }
-    std::printf("Mean reward of 100 agents: %.1f at first, %.1f at last\n", first, last);
+    std::printf("Mean reward of 100 agents: %.2f at first, %.2f at last\n", first, last);
 
     clinic.seed(0);
     clinic.reset();
