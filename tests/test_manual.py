@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -67,7 +68,8 @@ def test_no_snippet_is_left_out():
 
 def test_the_sweep_that_is_shown_is_the_example():
     (shown,) = snippets("docs/sweeps.md", "toml")
-    assert shown in (ROOT / "examples/cutoff_sweep.toml").read_text("utf-8")
+    example = (ROOT / "examples/cutoff_sweep.toml").read_text("utf-8")
+    assert tomllib.loads(shown) == tomllib.loads(example)
 
 
 def run_small_sweep(command):
