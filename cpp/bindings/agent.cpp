@@ -10,7 +10,7 @@ py::object act(SharedAgent& shared, const py::list& observation, const py::handl
     if (!agent->coupling())
         return py::cast(agent->deliberate(observation.cast<Clips>(), masked, check_signals));
     read_observation(*agent->coupling(), observation, shared.observation);
-    require_clips(masked, agent->memory().edges().num_clips());
+    if (!masked.empty()) require_clips(masked, agent->memory().edges().num_clips());
     shared.action.resize(agent->coupling()->actions().size());
     agent->act(shared.observation.data(), shared.action.data(), masked, check_signals);
     return py::cast(shared.action);

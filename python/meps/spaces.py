@@ -13,6 +13,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from numpy import ndarray
 from numpy.typing import NDArray
 
 from meps import _core, checks
@@ -154,10 +155,11 @@ class _Integers(Flat):
     def __init__(self, space: spaces.Space[Any], name: str, factors: list[Factor]) -> None:
         self.name, self.factors = name, factors
         self._shape, self._dtype = space.shape or (), space.dtype
+        self._is_row = len(self._shape) == 1
 
     def encode(self, value: Any) -> list[int]:
-        if type(value) is np.ndarray and value.dtype.kind == "i" and value.shape == self._shape:
-            return value.ravel().tolist()
+        if type(value) is ndarray and value.shape == self._shape and value.dtype.kind == "i":
+            return (value if self._is_row else value.ravel()).tolist()
         if type(value) in (tuple, list) and (len(value),) == self._shape:
             try:
                 return list(map(operator.index, value))

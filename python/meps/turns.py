@@ -88,6 +88,7 @@ def training(agent: object) -> Iterator[None]:
 
 
 # The three calls of the agent contract come at every step, so their guards avoid *args and calls.
+# `with` costs twice as much as acquiring by hand, which Ctrl-C cannot part from its `try`.
 
 
 def acts(act: _Method) -> _Method:
@@ -96,12 +97,15 @@ def acts(act: _Method) -> _Method:
         turn = self._turn
         if turn.trainer is not None:
             turn.check()
-        with turn.lock:
+        try:
+            turn.lock.acquire()
             action = act(self, observation, mask=mask)
             if turn.player != get_ident():
                 turn.take_over()
             turn.awaits_reward = True
             return action
+        finally:
+            turn.lock.release()
 
     return cast(_Method, guarded)
 
@@ -112,11 +116,14 @@ def learns(learn: _Method) -> _Method:
         turn = self._turn
         if turn.trainer is not None:
             turn.check()
-        with turn.lock:
+        try:
+            turn.lock.acquire()
             if turn.player != get_ident():
                 turn.take_over_to_learn()
             learn(self, reward)
             turn.awaits_reward = False
+        finally:
+            turn.lock.release()
 
     return cast(_Method, guarded)
 

@@ -14,7 +14,12 @@ Glow::Glow(const std::vector<double>& damping, bool paths_repeat_edges)
 
 void Glow::tidy() {
     const auto faded = [&](const Mark& mark) { return strength(mark) < faintest; };
-    trail_.erase(std::remove_if(trail_.begin(), trail_.end(), faded), trail_.end());
+    // With one damping the faded marks are the oldest, and a search finds their end.
+    if (kept_.size() > 1) {
+        trail_.erase(std::remove_if(trail_.begin(), trail_.end(), faded), trail_.end());
+    } else if (!trail_.empty() && faded(trail_.front())) {
+        trail_.erase(trail_.begin(), std::partition_point(trail_.begin(), trail_.end(), faded));
+    }
     seen_.reset(trail_.size());
     auto kept = trail_.end();
     for (auto mark = trail_.rbegin(); mark != trail_.rend(); ++mark)

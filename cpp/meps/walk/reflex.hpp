@@ -54,7 +54,8 @@ class Reflex {
     }
 
     void learn(double reward, const std::vector<double>& /*parts*/) {
-        if (!skips_glow_) return agent_.learn(reward);
+        if (!skips_glow_ && (reward != 0 || agent_.update_ != Update::paper))
+            return agent_.learn(reward);
         require_finite("the reward", reward);
         agent_.h_values_.forget();
         if (reward != 0 && pick_.row)

@@ -125,6 +125,33 @@ template <class Player>
     return recorder.take();
 }
 
+/// The same for a bandit task with no history, whose rounds need far less bookkeeping.
+template <class Player>
+[[gnu::flatten, gnu::noinline]] Record play_rounds(Player& player, Agent& agent, Task& task,
+                                                   const Plan plan, Pulse& pulse) {
+    Recorder recorder(plan);
+    agent.end_episode();
+    const Value* observation = task.observation().data();
+    Scout scout(agent, task);
+    std::uint64_t left = std::min(plan.steps, plan.episodes);
+    if (left > 0) player.look(observation);
+    while (left > 0) {
+        pulse.check();
+        const double reward = task.step(player.act()).reward;
+        recorder.step(reward, task.layer_rewards());
+        recorder.end_episode();
+        pulse.advance();
+        if (--left > 0) {
+            task.reset();
+            player.look(observation);
+        }
+        scout.advance();
+        player.learn(reward, task.layer_rewards());
+        agent.end_episode();
+    }
+    return recorder.take();
+}
+
 /// Picks the fastest player for an agent and its copies.
 class Loop {
   public:
@@ -133,6 +160,8 @@ class Loop {
     Record run(Agent& agent, Task& task, const Plan& plan, Pulse& pulse,
                const Recording* recording = nullptr) const {
         const auto with = [&](auto&& player) {
+            if (task.is_bandit() && !recording)
+                return play_rounds(player, agent, task, plan, pulse);
             return play(player, agent, task, plan, pulse, recording);
         };
         if (actions_.empty()) return with(Deliberation(agent, pulse));
