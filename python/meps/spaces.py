@@ -22,6 +22,8 @@ from meps.cases.columns import MISSING
 from meps.cases.spaces import CaseSpace, ClassSpace
 from meps.labelled import Labelled
 
+_INT64 = np.dtype(np.int64)
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -158,7 +160,8 @@ class _Integers(Flat):
         self._is_row = len(self._shape) == 1
 
     def encode(self, value: Any) -> list[int]:
-        if type(value) is ndarray and value.shape == self._shape and value.dtype.kind == "i":
+        is_array = type(value) is ndarray and value.shape == self._shape
+        if is_array and (value.dtype is _INT64 or value.dtype.kind == "i"):
             return (value if self._is_row else value.ravel()).tolist()
         if type(value) in (tuple, list) and (len(value),) == self._shape:
             try:

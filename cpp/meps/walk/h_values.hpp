@@ -29,6 +29,7 @@ class HValues {
     const Rows& rows() const { return rows_; }
     std::uint64_t updates() const { return updates_; }
     bool is_softmax() const { return softmax_; }
+    bool forgets() const { return any_forgets_; }
     double beta(const Row& row) const { return pair_of(row).beta; }
     double beta(std::size_t pair) const { return pairs_[pair].beta; }
     /// Whether equal references make the weights of two rows comparable.

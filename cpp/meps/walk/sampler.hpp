@@ -36,6 +36,9 @@ class Sampler {
         switch (tails.count) {
             case 1: {
                 Row& row = h_values.row(*tails.first);
+                if (width == 2 && h_values.forgets())
+                    return Pick{*tails.first, &row,
+                                one_of_two(row.weights<2>(), point * row.total)};
                 return within<width>(*tails.first, row, point * row.total);
             }
             case 2:
@@ -63,6 +66,14 @@ class Sampler {
             row->sparse ? sparse_head(h_values.rows(), tail, at, random) : fan.first_head + at;
         edge.pair = fan.pair;
         return true;
+    }
+
+    /// As sum_tree::find, but with a branch. Under forgetting the weights have only just been
+    /// computed, and the processor does better to guess than to wait for them.
+    static std::size_t one_of_two(const double* weights, double offset) {
+        if (offset < weights[0]) return 0;
+        asm volatile("");
+        return weights[1] > 0 ? 1 : sum_tree::no_leaf;
     }
 
     template <std::size_t width>
