@@ -1,7 +1,8 @@
-"""Measures threads, a memory that cannot be listed, Ctrl-C, and the paper's experiments."""
+"""Measures threads, a memory that cannot be listed, Ctrl-C, start-up and the paper's experiments."""
 
 import contextlib
 import resource
+import shlex
 import signal
 import statistics
 import subprocess
@@ -63,6 +64,13 @@ def interrupt():
     print(f"Ctrl-C: training stops within {max(seconds(train) for _ in range(5)) - 0.5:.2f} s")
 
 
+def start_up():
+    for arguments in (["-c", "import meps"], ["-m", "meps", "--help"]):
+        run = partial(subprocess.check_output, [sys.executable, *arguments])
+        taken = statistics.median(seconds(run) for _ in range(9))
+        print(f"python {shlex.join(arguments)}: {taken:.2f} s")
+
+
 def paper():
     with tempfile.TemporaryDirectory() as out:
         names = ["invasion", "deceptive", "maintenance"]
@@ -77,3 +85,4 @@ if __name__ == "__main__":
     threads()
     interrupt()
     paper()
+    start_up()
