@@ -1,4 +1,4 @@
-"""Measures threads, a memory that cannot be listed, Ctrl-C, start-up and the paper's experiments."""
+"""Measures threads, an unlistable memory, Ctrl-C, start-up and the paper's experiments."""
 
 import contextlib
 import resource
