@@ -162,7 +162,8 @@ class _Integers(Flat):
     def encode(self, value: Any) -> list[int]:
         is_array = type(value) is ndarray and value.shape == self._shape
         if is_array and (value.dtype is _INT64 or value.dtype.kind == "i"):
-            return (value if self._is_row else value.ravel()).tolist()
+            row: list[Any] = (value if self._is_row else value.ravel()).tolist()
+            return row
         if type(value) in (tuple, list) and (len(value),) == self._shape:
             try:
                 return list(map(operator.index, value))
