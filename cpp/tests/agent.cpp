@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include <numeric>
+
 #include "agents.hpp"
 #include "meps/walk/listed_edges.hpp"
 #include "meps/walk/queries.hpp"
