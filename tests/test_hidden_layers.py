@@ -11,6 +11,7 @@ from gymnasium import spaces
 import meps
 import meps_quantum as mq
 from frequencies import assert_drawn_from
+from meps.sweeps import agents
 
 LAYERS = [
     [meps.SomeOf("sign", list("abc"))],
@@ -130,6 +131,8 @@ def test_a_trained_agent_is_quantised_without_its_hidden_read_out():
 OWN = """
 import gymnasium, meps
 gymnasium.register("Bits-v0", lambda: meps.envs.XOR())
+def forgetful():
+    memory()
 def memory():
     bits, idea, answer = ([meps.OneOf(n, [0, 1]) for n in names] for names in ("ab", "i", "z"))
     return meps.Memory([bits, idea, answer], walk="discard_passive")
@@ -147,3 +150,25 @@ def test_commands_find_a_module_of_one_s_own(meps_command, monkeypatch):
         '[agents]\nmemory = "own_bits:memory"\nguess = true'
     )
     assert meps_command("sweep", "s.toml", "--workers", 1)[::2] == (0, "")
+    Path("s.toml").write_text(Path("s.toml").read_text().replace(":memory", ":forgetful"))
+    assert "what own_bits:forgetful gives is None" in meps_command("sweep", "s.toml")[2]
+
+
+def test_a_sweep_s_guess_keeps_a_saved_coupling(tmp_path):
+    env = gym.make("meps/XOR-v0")
+    layers = [[meps.OneOf(name, [0, 1]) for name in names] for names in ("ab", "z")]
+    coupling = meps.Coupling(env, percepts=["b", "a"])
+    meps.Agent(meps.Memory(layers), coupling=coupling).save(tmp_path / "a.meps")
+    agent, _ = agents.recipe({"memory": "a.meps", "guess": True}, tmp_path).build(env, 0)
+    assert agent.explain((0, 1)).percept == {"b=0", "a=1"}
+    assert agent.action_probabilities(set()) == {0: 0.5, 1: 0.5}
+
+
+@pytest.mark.parametrize("family", [meps.Agent, mq.HamiltonianAgent, mq.PhotonicAgent])
+def test_every_family_completes_an_action_that_is_named_in_part(family):
+    agent, seen = family.for_env(Shop(), seed=0), np.int8([1, 0, 1])
+    exact = agent.action_probabilities(seen)
+    found = agent.explain(seen, action="action.fix=1").probability
+    assert found == pytest.approx(max(exact[0, 1], exact[1, 1]))
+    with pytest.raises(ValueError, match="no possible action holds"):
+        agent.explain(seen, action="action.fix=1", mask={"cause": None, "fix": np.int8([1, 0])})

@@ -1,6 +1,7 @@
 """Two threads that use one agent get a right result or a clear error."""
 
 import pickle
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -73,11 +74,28 @@ def test_a_reward_never_reaches_another_thread_s_action(make, pool):
     agent, alone = make(seed=0), make(seed=0)
     agent.act(PERCEPT)
     pool.submit(agent.act, (1, 0, 0)).result()
-    with pytest.raises(RuntimeError, match="would reach the wrong action"):
-        agent.learn(100.0)
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="would reach the wrong action"):
+            agent.learn(100.0)
     alone.act(PERCEPT)
     alone.act((1, 0, 0))
-    assert life(agent) == life(alone)
+    assert life(midway(agent)) == life(midway(alone))
+
+
+@pytest.mark.parametrize(("call", "argument"), [("act", PERCEPT), ("learn", 1.0)])
+def test_ctrl_c_ends_the_wait_for_another_thread(call, argument, pool):
+    agent, holder = FAMILIES["classical"](game()), ThreadPoolExecutor(1)
+    holder.submit(agent._turn.lock.acquire).result()
+    usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        with pytest.raises(KeyboardInterrupt):
+            getattr(agent, call)(argument)
+    finally:
+        signal.signal(signal.SIGALRM, usual)
+    holder.submit(agent._turn.lock.release).result()
+    holder.shutdown()
+    assert pool.submit(agent.act, PERCEPT).result() in (0, 1)
 
 
 def test_one_thread_may_leave_the_learning_to_another(make, pool):

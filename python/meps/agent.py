@@ -406,6 +406,8 @@ class Agent(turns.Guarded):
 
 def spaces_of(agent: object) -> tuple[gym.Space[Any], gym.Space[Any]] | None:
     """Return the observation and action spaces that an agent of any family was made for."""
+    if not isinstance(agent, turns.Guarded):
+        return None
     return getattr(getattr(agent, "coupling", None) or agent, "_spaces", None)
 
 

@@ -47,7 +47,7 @@ class NamedPort:
             raise ValueError(f"the mask allows {name!r}, which is no action clip; leave it out")
         return sorted(self.action_clips - allowed)
 
-    def readout(self, action: Any, ranked: Ranked = tuple) -> list[int]:
+    def readout(self, action: Any, ranked: Ranked) -> list[int]:
         """Return the clips that make up an action, which is given as `act` or a query gives it.
 
         If clips are named that are only part of one, it is the first of `ranked` to hold them.
@@ -139,7 +139,7 @@ class CoupledPort:
             clips += [origin + value for value in values]
         return sorted(clips)
 
-    def readout(self, action: Any, ranked: Ranked = tuple) -> list[int]:
+    def readout(self, action: Any, ranked: Ranked) -> list[int]:
         names = self._memory._names
         if isinstance(action, str) and isinstance(self._classes, ClassSpace):
             bare = Lookup(self._classes.classes).matches(action)
@@ -151,7 +151,12 @@ class CoupledPort:
             clips = _action_clips(names, action)
             _require_read(names, clips, self.read_clips)
             if any(not f.optional and set(clips).isdisjoint(_span(f)) for f in self._factors):
-                clips = list(next(filter(set(clips).issubset, ranked()), clips))
+                whole = next(filter(set(clips).issubset, ranked()), None)
+                if whole is None:
+                    raise ValueError(
+                        f"no possible action holds {checks.brief(action)}; name all its clips"
+                    )
+                clips = list(whole)
         else:
             clips = []
             row = self._action.encode_key(action)

@@ -41,9 +41,8 @@ class Turn:
 
     def take_over_to_learn(self) -> None:
         if (thread := get_ident()) in self.overtaken:
-            self.overtaken.remove(thread)
             raise RuntimeError(
-                "another thread has used the agent since this one acted, so the reward would reach "
+                "another thread has played since this one acted, so the reward would reach "
                 f"the wrong action; hold a lock from act to learn, or {_ADVICE}"
             )
         # One thread may act and leave the learning to another, as in a pool.
@@ -105,7 +104,10 @@ def acts(act: _Method) -> _Method:
             turn.awaits_reward = True
             return action
         finally:
-            turn.lock.release()
+            try:  # noqa: SIM105
+                turn.lock.release()
+            except RuntimeError:  # Ctrl-C came during the wait.
+                pass
 
     return cast(_Method, guarded)
 
@@ -123,7 +125,10 @@ def learns(learn: _Method) -> _Method:
             learn(self, reward)
             turn.awaits_reward = False
         finally:
-            turn.lock.release()
+            try:  # noqa: SIM105
+                turn.lock.release()
+            except RuntimeError:  # Ctrl-C came during the wait.
+                pass
 
     return cast(_Method, guarded)
 

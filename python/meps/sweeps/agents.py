@@ -106,7 +106,9 @@ def _named_memory(name: str | os.PathLike[str], home: Path) -> dict[str, Any]:
     """Take a saved agent's, or the one that "module:name" is or returns."""
     if not (path := home / name).exists() and isinstance(name, str) and ":" in name:
         found = modules.imported(name, home)
-        return {"memory": found() if callable(found) else found}
+        memory = found() if callable(found) else found
+        checks.instance(f"what {name} gives", memory, Memory)
+        return {"memory": memory}
     if (agent := classical_part(load(path))) is None:
         raise ValueError(f"{str(path)!r} holds an agent that has no memory")
     return {"memory": agent.memory, "coupling": agent.coupling}
@@ -146,18 +148,18 @@ def _walker(
         if "coupling" in options or guess is not None:
             raise ValueError("coupling and guess need a memory; give it too, or leave them out")
         return family.for_env(env, **options)
-    joints: dict[str, Any] = {
-        key: options.pop(key) for key in ("bins", "action_bins") if key in options
-    }
-    joints |= checks.given(guess=guess)
+    bins = {key: options.pop(key) for key in ("bins", "action_bins") if key in options}
     coupling = options.pop("coupling", None)
-    if coupling is None or joints:
-        coupling = Coupling(env, **joints)
+    if coupling is None or bins:
+        coupling = Coupling(env, **bins)
     elif coupling._spaces != (env.observation_space, env.action_space):
         raise ValueError(
             "its memory was made for other spaces than this environment's, which for a table also "
             'depend on its bins, holdout and seed; a memory from "module:function" is tied to none'
         )
+    if guess is not None:
+        coupling = copy.copy(coupling)
+        coupling._guesses = checks.flag("guess", guess)
     return family(memory, coupling=coupling, **options)
 
 

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core, checks, turns
-from meps.agent import classical_part, spaces_of
+from meps.agent import classical_part
 from meps.training import native
+from meps.training.matching import require_match
 from meps.training.progress import Bar
 
 Floats: TypeAlias = NDArray[np.float64]
 Record: TypeAlias = tuple[Floats, Floats, NDArray[np.int64], Floats]
 """Rewards, returns, lengths and layer rewards, each flat."""
-_NUMBERS = (gym.spaces.Discrete, gym.spaces.MultiDiscrete, gym.spaces.MultiBinary, gym.spaces.Box)
 LEAVES = 100
 """The most that a run records after the first, unless it is given their interval."""
 
@@ -89,27 +89,7 @@ def check_players(agent: object, env: object) -> None:
     if not isinstance(agent, Learner) or isinstance(agent, type):
         raise TypeError(f"agent is {checks.brief(agent)}; give one with act, learn and end_episode")
     checks.instance("env", env, gym.Env)
-    _check_spaces(agent, cast(gym.Env[Any, Any], env))
-
-
-def _check_spaces(agent: object, env: gym.Env[Any, Any]) -> None:
-    """An agent checks each observation, but an environment seldom checks an action."""
-    if made_for := spaces_of(agent):
-        if _values(made_for[1]) != _values(env.action_space):
-            raise ValueError(
-                f"the agent acts in {checks.brief(made_for[1])}, but the environment's action "
-                f"space is {checks.brief(env.action_space)}; make an agent for this environment"
-            )
-    elif classical_part(agent) and isinstance(getattr(env, "observation_space", None), _NUMBERS):
-        raise ValueError(
-            "the agent has no coupling, and so takes clip names where the environment gives "
-            "numbers; make it with coupling=meps.Coupling(env)"
-        )
-
-
-def _values(space: gym.Space[Any]) -> object:
-    """Labels and classes may differ between equal ranges."""
-    return (space.start, space.n) if isinstance(space, gym.spaces.Discrete) else space
+    require_match(agent, cast(gym.Env[Any, Any], env))
 
 
 def train(

@@ -195,7 +195,9 @@ class HamiltonianAgent(turns.Guarded):
         top = checks.whole("top", top, 1, MAX_CHAINS)
         run, masked = self._query(observation, mask)
         ranked = sorted(self._readouts(run, masked).items(), key=lambda each: -each[1])
-        readout = ranked[0][0] if action is None else tuple(self._classical._port.readout(action))
+        readout = ranked[0][0]
+        if action is not None:
+            readout = tuple(self._classical._port.readout(action, dict(ranked).keys))
         scale = self._scale(_click(run))
         return CurrentExplanation(
             percept=names.names(self._percept(observation)),

@@ -198,7 +198,8 @@ class PhotonicAgent(turns.Guarded):
         probabilities = given(inputs)
         chosen = next(iter(probabilities))
         if action is not None:
-            chosen = names.names(wiring.port.readout(action))
+            ranked = (names.numbers("an action", each) for each in probabilities)
+            chosen = names.names(wiring.port.readout(action, lambda: ranked))
         without = {}
         for clip in percept:
             rest = given(wiring.inputs([other for other in percept if other != clip]))
