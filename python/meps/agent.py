@@ -322,18 +322,15 @@ class Agent(turns.Guarded):
             twin._core.reseed(checks.seed_or_entropy(seed))
         return twin
 
-    def _with_policy(self, policy: Softmax) -> "Agent":
-        options: dict[str, Any] = self.options | {"policy": policy}
-        twin = Agent(self._memory, coupling=self._coupling, **options)
-        twin._resume(self._core.state(), self._recorded())
-        twin._earlier_policies = (*self._earlier_policies, (self._core.steps(), self.policy))
-        return twin
-
     @turns.in_turn
-    def _recoupled(self, coupling: Coupling) -> "Agent":
-        twin = Agent(self._memory, coupling=coupling, **self.options)
+    def _with(self, **changes: Any) -> "Agent":
+        """Return a copy with another coupling or other options, and all that has been learned."""
+        options: dict[str, Any] = {"coupling": self._coupling, **self.options, **changes}
+        twin = Agent(self._memory, **options)
         twin._resume(self._core.state(), self._recorded())
         twin._earlier_policies = self._earlier_policies
+        if "policy" in changes:
+            twin._earlier_policies += ((self._core.steps(), self.policy),)
         return twin
 
     def _recorded(self) -> dict[str, Any] | None:

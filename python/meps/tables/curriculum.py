@@ -63,7 +63,7 @@ def teach(
 
     with bar:
         for number, (shown, units) in enumerate(stages, 1):
-            agent = agent._with_policy(Softmax(units * _unit(edges) if beta is None else beta))
+            agent = agent._with(policy=Softmax(units * _unit(edges) if beta is None else beta))
             stage = steps * number // len(stages) - done
             # One window, since a record of every step would outgrow the table.
             budget = loop.Budget(stage, _core.unlimited, max(stage, 1), keeps_episodes=False)
@@ -91,8 +91,8 @@ def _sharpened(agent: Agent, cases: Cases, edges: int, random: np.random.Generat
     count = min(len(cases.training), max(min(10_000, 30_000_000 // edges), 200))
     rows = random.choice(cases.training, count, replace=False)
     policies = [Softmax(round(units * _unit(edges), 1)) for units in _FINAL_BETAS]
-    hits = [likeliest(agent._with_policy(p), rows[:, :-1])[0] == rows[:, -1] for p in policies]
+    hits = [likeliest(agent._with(policy=p), rows[:, :-1])[0] == rows[:, -1] for p in policies]
     best = max(hits, key=np.count_nonzero)
     # McNemar's test, at three standard errors.
     holds_up = [best.sum() - each.sum() <= 3 * math.sqrt((best != each).sum()) for each in hits]
-    return agent._with_policy(policies[holds_up.index(True)])
+    return agent._with(policy=policies[holds_up.index(True)])

@@ -134,7 +134,7 @@ class HamiltonianAgent(turns.Guarded):
         """
         checks.instance("agent", agent, Agent)
         self = cls.__new__(cls)
-        self._adopt(agent.copy() if coupling is None else agent._recoupled(coupling), **options)
+        self._adopt(agent.copy() if coupling is None else agent._with(coupling=coupling), **options)
         return self
 
     @turns.acts

@@ -233,7 +233,7 @@ def _agent_of(source: Any, beta: float | None) -> Agent:
         return agent
     if not isinstance(agent.policy, Softmax):
         raise ValueError("beta is for a softmax agent, and these weights are h; leave it out")
-    return agent._with_policy(Softmax(beta))
+    return agent._with(policy=Softmax(beta))
 
 
 def _all_states(clips: int, excitations: int, kind: _core.Particles) -> list[list[int]]:
