@@ -1,4 +1,5 @@
 #include <numeric>
+#include <set>
 
 #include "bindings.hpp"
 #include "meps/additive/training.hpp"
@@ -74,15 +75,114 @@ py::array_t<T> unpadded(const Heads& heads, const T* padded, std::size_t rows = 
     return to_array(std::move(result));
 }
 
-/// Returns the tails' uses and h-values, how many conditions each has, and those. Last come all
-/// cuts of the memory, each after its observable.
+/// The inverse, for one row.
+template <class T>
+std::vector<T> padded(const Heads& heads, const std::vector<T>& plain) {
+    std::vector<T> result(heads.size());
+    std::size_t at = 0;
+    for (const Heads::Part& part : heads.parts())
+        for (Head head = part.first; head < part.end; ++head) result[head] = plain.at(at++);
+    return result;
+}
+
+using PlainTail = std::vector<std::tuple<std::uint32_t, double, double, double>>;
+
+Listed tail_of(const PlainTail& plain) {
+    Listed tail;
+    for (const auto& [at, low, high, excluded] : plain) tail.push_back({at, low, high, excluded});
+    return tail;
+}
+
+/// Each rule is a tail, its h-values and its uses.
+SharedValueAgent of_rules(
+    const std::shared_ptr<Design>& made,
+    const std::vector<std::tuple<PlainTail, std::vector<float>, std::uint64_t>>& rules) {
+    const std::shared_ptr<const Design> design = made;
+    const Heads& heads = present(design).heads;
+    Layout layout;
+    for (const auto& rule : rules) {
+        require_known(layout.listed.emplace_back(tail_of(std::get<0>(rule))),
+                      design->observables.size());
+        layout.shares.push_back(1 / static_cast<float>(rules.size()));
+    }
+    Memory memory(std::move(layout), heads.blocks());
+    Tail tail = no_tail;
+    for (const auto& [conditions, h, uses] : rules) {
+        const std::vector<float> all = padded(heads, h);
+        memory.uses[++tail] = std::max<std::uint64_t>(uses, 1);
+        std::copy(all.begin(), all.end(), reinterpret_cast<float*>(&memory.h[tail * memory.blocks]));
+    }
+    return {{ValueAgent(design, std::move(memory), 0, 0)}};
+}
+
+void set_guards(SharedValueAgent& self,
+                const std::vector<std::pair<PlainTail, std::vector<std::uint8_t>>>& plain) {
+    const auto agent = lock(self);
+    std::vector<Guard> guards;
+    for (const auto& [tail, keeps] : plain)
+        guards.push_back({tail_of(tail), padded(agent->design()->heads, keeps)});
+    agent->set_guards(std::move(guards));
+}
+
+/// The first of the tails takes the h-value, and the others 0. They have the same clips.
+void set_h(SharedValueAgent& self, const std::vector<Tail>& tails, Head head, double h) {
+    const auto agent = lock(self);
+    for (const Heads::Part& part : agent->design()->heads.parts()) {
+        if (head < part.end - part.first) {
+            for (const Tail tail : tails) agent->set_h(tail, part.first + head, std::exchange(h, 0));
+            return;
+        }
+        head -= part.end - part.first;
+    }
+    refuse("there is no such head");
+}
+
+/// The distinct clips of the tails that have learned.
+PlainTail all_conditions(SharedValueAgent& self) {
+    const auto agent = lock(self);
+    const Memory& memory = agent->memory();
+    std::set<PlainTail::value_type> found;
+    for (Tail tail = 0; tail < memory.uses.size(); ++tail)
+        if (memory.uses[tail] > 0)
+            for (const auto& [at, low, high, excluded] : memory.tails.conditions(tail))
+                found.emplace(at, low, high, excluded);
+    return {found.begin(), found.end()};
+}
+
+/// `masks` has a row for each observation, or one for all, or no columns.
+py::array_t<double> allowed_values(SharedValueAgent& self, const Array<double>& rows,
+                                   const Array<std::uint8_t>& masks) {
+    const auto agent = lock(self);
+    const Heads& heads = agent->design()->heads;
+    const std::size_t width = agent->design()->observables.size();
+    if (rows.ndim() != 2 || static_cast<std::size_t>(rows.shape(1)) != width || masks.ndim() != 2 ||
+        (masks.shape(0) != 1 && masks.shape(0) != rows.shape(0)))
+        refuse("each row must have ", width, " values and a mask");
+    const auto count = static_cast<std::size_t>(rows.shape(0));
+    const auto flags = static_cast<std::size_t>(masks.shape(1));
+    const std::size_t stride = masks.shape(0) == 1 ? 0 : flags;
+    const std::vector<double> values = interruptible([&](const Checkpoint& checkpoint) {
+        std::vector<double> found(count * heads.size());
+        for (std::size_t row = 0; row < count; ++row) {
+            if (row % 4096 == 0) checkpoint();
+            self.mask.assign(masks.data() + row * stride, masks.data() + row * stride + flags);
+            agent->allowed_values(rows.data() + row * width, self.mask, &found[row * heads.size()]);
+        }
+        return found;
+    });
+    return unpadded(heads, values.data(), count);
+}
+
+/// Returns the tails' numbers, uses and h-values, how many conditions each has, and those. Last
+/// come all cuts of the memory, each after its observable.
 py::tuple listed(const ValueAgent& agent, const std::vector<Tail>& tails) {
     const Memory& memory = agent.memory();
-    std::vector<std::uint64_t> uses, counts;
+    std::vector<std::uint64_t> numbers, uses, counts;
     std::vector<Block> h;
     std::vector<double> conditions;
     for (const Tail tail : tails) {
         if (memory.uses[tail] == 0) continue;
+        numbers.push_back(tail);
         uses.push_back(memory.uses[tail]);
         const Block* first = &memory.h[tail * memory.blocks];
         h.insert(h.end(), first, first + memory.blocks);
@@ -99,7 +199,7 @@ py::tuple listed(const ValueAgent& agent, const std::vector<Tail>& tails) {
                 cuts.insert(cuts.end(), {static_cast<double>(axis.observable), cut});
     const auto values =
         unpadded(agent.design()->heads, reinterpret_cast<const float*>(h.data()), uses.size());
-    return py::make_tuple(to_array(std::move(uses)), values, to_array(std::move(counts)),
+    return py::make_tuple(to_array(std::move(numbers)), to_array(std::move(uses)), values, to_array(std::move(counts)),
                           to_array(std::move(conditions)), to_array(std::move(cuts)));
 }
 
@@ -138,6 +238,18 @@ py::tuple train_one(SharedValueAgent& self, Task& task, const Plan plan, const p
     return train_on_copy(task, report, [&](Task& own, const Progress& progress) {
         return train(*agent, own, plan, progress, interval, [&] { self.add_leaf(*interval); });
     });
+}
+
+/// Returns the record, and the numbers and masks that the agent saw.
+py::tuple play_traced(SharedValueAgent& self, Task& task, const Plan plan,
+                      const py::function& report) {
+    const auto agent = lock(self);
+    Trace trace;
+    py::tuple record = train_on_copy(task, report, [&](Task& own, const Progress& progress) {
+        return train(*agent, own, plan, progress, nullptr, {}, &trace);
+    });
+    return py::make_tuple(record, to_array(std::move(trace.numbers)),
+                          to_array(std::move(trace.masks)));
 }
 
 py::tuple train_many(SharedValueAgent& self, const Task& task, const Plan plan, std::size_t size,
@@ -198,6 +310,7 @@ void bind_additive(py::module_& module) {
                         archive.require_all_used();
                         return Self{{ValueAgent(design, std::move(memory), steps, steps)}};
                     })
+        .def_static("of_rules", &of_rules)
         .def("state",
              [](Self& self) {
                  Archive archive;
@@ -236,6 +349,12 @@ void bind_additive(py::module_& module) {
                  return unpadded(agent->design()->heads, values.data());
              })
         .def("values_of_rows", &values_of_rows)
+        .def("allowed_values", &allowed_values)
+        .def("all_conditions", &all_conditions)
+        .def("set_guards", &set_guards)
+        .def("set_h", &set_h)
+        .def("take_first_of_ties", [](Self& self) { lock(self)->take_first_of_ties(); })
+        .def("play_traced", &play_traced)
         .def("excited_tails",
              [](Self& self, const py::handle numbers) {
                  const auto agent = lock(self);

@@ -12,7 +12,9 @@ from . import tables as tables
 from . import testing as testing
 from . import thought as thought
 from ._additive.agent import ValueAgent as ValueAgent
+from ._additive.short_policy import ShortPolicy as ShortPolicy
 from ._base.agent import BaseAgent as BaseAgent
+from ._distillation import distil as distil
 from ._encoding.coupling import Coupling as Coupling
 from ._encoding.labelled import Labelled as Labelled
 from ._graph.clips import OneOf as OneOf

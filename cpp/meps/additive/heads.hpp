@@ -79,6 +79,13 @@ Head draw_head(const Heads::Part& part, Random& random, Test test) {
     return head;
 }
 
+inline Head first_best(const Heads::Part& part, const double* values, const std::uint8_t* allowed) {
+    const double best = highest(part, values, allowed);
+    Head head = part.first;
+    while (head + 1 < part.end && !(values[head] == best && is_allowed(allowed, head))) ++head;
+    return head;
+}
+
 template <class Number>
 Head draw_best(const Heads::Part& part, const Number* values, const std::uint8_t* allowed,
                Random& random) {

@@ -2,6 +2,11 @@
 
 namespace meps::additive {
 
+void require_known(const Listed& tail, std::size_t observables) {
+    for (const Condition& each : tail)
+        if (each.observable >= observables) refuse("there is no observable ", each.observable);
+}
+
 void Layout::exchange(Archive& archive, std::size_t observables) {
     const auto observable = [&](std::uint32_t& number) {
         number = static_cast<std::uint32_t>(archive.count("observables", number, observables - 1));

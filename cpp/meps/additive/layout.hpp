@@ -45,6 +45,14 @@ struct Condition {
 /// A tail that stands alone.
 using Listed = std::vector<Condition>;
 
+void require_known(const Listed& tail, std::size_t observables);
+
+inline bool is_excited(const Listed& tail, const double* observation) {
+    bool holds = true;
+    for (const Condition& each : tail) holds &= each.holds(observation[each.observable]);
+    return holds;
+}
+
 /// An observation excites one tail of each grid and lookup, and any of the listed ones. Each of
 /// these is a family.
 struct Layout {

@@ -97,6 +97,11 @@ void Learner::learn(const Steps& piece, Random& random) {
     average();
 }
 
+void Learner::set_h(Tail tail, Head head, float h) {
+    const std::size_t block = tail * memory_.blocks + head / block_heads;
+    memory_.h[block][head % block_heads] = estimates_[block].h[head % block_heads] = h;
+}
+
 void Learner::note_rewards(const Steps& piece) {
     if (learned_ == 0) first_reward_ = piece.reward(0);
     for (std::size_t step = 0; step < piece.size() && piece.kind(step) != Kind::observed; ++step) {

@@ -35,6 +35,9 @@ class Learner {
     /// are due, and brings the h-values up to date.
     void learn(const Steps& piece, Random& random);
 
+    /// Sets the estimate too, so that learning goes on from this value.
+    void set_h(Tail tail, Head head, float h);
+
     /// Of all but the memory.
     void exchange(Archive& archive);
 

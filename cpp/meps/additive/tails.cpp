@@ -125,11 +125,7 @@ void TailIndex::excite(const double* observation, Tail* __restrict tails) const 
         tails[grids + i] = slots_[slot_of(hash_of(layout_.lookups[i], observation, i))];
     tails += grids + layout_.lookups.size();
     Tail tail = first_of_grid_.back();
-    for (const Listed& conditions : layout_.listed) {
-        bool holds = true;
-        for (const Condition& each : conditions) holds &= each.holds(observation[each.observable]);
-        *tails++ = holds * tail++;
-    }
+    for (const Listed& each : layout_.listed) *tails++ = is_excited(each, observation) * tail++;
 }
 
 std::size_t TailIndex::slot_of(std::uint64_t hash) const {

@@ -22,12 +22,18 @@ void require_fit(const Design& design, const Task& task, const Plan& plan) {
 
 class ValuePlayer {
   public:
-    ValuePlayer(ValueAgent& agent, bool uses_mask)
-        : agent_(agent), uses_mask_(uses_mask), numbers_(agent.design()->observables.size()) {}
+    ValuePlayer(ValueAgent& agent, bool uses_mask, Trace* trace)
+        : agent_(agent), uses_mask_(uses_mask), trace_(trace), numbers_(agent.design()->observables.size()) {}
 
     void observe(const Task& task) { task_ = &task; }
     const Value* act() {
-        return agent_.act(numbers(*task_), uses_mask_ ? task_->action_mask() : no_mask_).data();
+        const double* seen = numbers(*task_);
+        const std::vector<std::uint8_t>& mask = uses_mask_ ? task_->action_mask() : no_mask_;
+        if (trace_) {
+            trace_->numbers.insert(trace_->numbers.end(), seen, seen + numbers_.size());
+            trace_->masks.insert(trace_->masks.end(), mask.begin(), mask.end());
+        }
+        return agent_.act(seen, mask).data();
     }
     void learn(double reward, const std::vector<double>& /*parts*/) { agent_.learn(reward); }
     void end_episode(const Task& task, bool truncated) {
@@ -48,24 +54,25 @@ class ValuePlayer {
     ValueAgent& agent_;
     const Task* task_ = nullptr;
     const bool uses_mask_;
+    Trace* const trace_;
     const std::vector<std::uint8_t> no_mask_;
     std::vector<double> numbers_;
 };
 
 Record play(ValueAgent& agent, Task& task, const Plan& plan, WorkerStatus& status,
-            Interval* interval, const std::function<void()>& add_leaf) {
-    ValuePlayer player(agent, plan.use_mask);
+            Interval* interval, const std::function<void()>& add_leaf, Trace* trace) {
+    ValuePlayer player(agent, plan.use_mask, trace);
     return run_episodes(player, task, plan, status, at_each(interval, std::cref(add_leaf)));
 }
 
 }  // namespace
 
 Record train(ValueAgent& agent, Task& task, const Plan& plan, const Progress& progress,
-             Interval* interval, const std::function<void()>& add_leaf) {
+             Interval* interval, const std::function<void()>& add_leaf, Trace* trace) {
     require_fit(*agent.design(), task, plan);
     return run_alone(
         plan, progress,
-        [&](WorkerStatus& status) { return play(agent, task, plan, status, interval, add_leaf); },
+        [&](WorkerStatus& status) { return play(agent, task, plan, status, interval, add_leaf, trace); },
         [&] { agent.abandon_episodes(); });
 }
 
@@ -75,7 +82,7 @@ Record train_ensemble(const ValueAgent& agent, const Task& task, const Plan& pla
     return run_ensemble(agent, task, plan, size, seed, threads, progress,
                         [&](ValueAgent& member, Task& own, WorkerStatus& status) {
                             member.abandon_episodes();
-                            return play(member, own, plan, status, nullptr, {});
+                            return play(member, own, plan, status, nullptr, {}, nullptr);
                         });
 }
 

@@ -54,6 +54,41 @@ void ValueAgent::read(const double* observation, std::vector<double>& into) cons
     }
 }
 
+void ValueAgent::set_guards(std::vector<Guard> guards) {
+    for (const Guard& guard : guards) {
+        require_known(guard.tail, design_->observables.size());
+        if (guard.keeps.size() != design_->heads.size()) refuse("a guard needs a flag for each head");
+    }
+    guards_ = std::move(guards);
+}
+
+void ValueAgent::set_h(Tail tail, Head head, double h) {
+    if (tail >= memory().uses.size() || memory().uses[tail] == 0 || head >= values_.size())
+        refuse("the memory has no such hyperedge");
+    require_between("h", h, -max_h, max_h);
+    learner_.set_h(tail, head, static_cast<float>(h));
+}
+
+const std::uint8_t* ValueAgent::allow(const double* observation,
+                                      const std::vector<std::uint8_t>& mask,
+                                      std::vector<std::uint8_t>& allowed) const {
+    if (!mask.empty())
+        design_->heads.allow(mask, allowed);
+    else if (guards_.empty())
+        return nullptr;
+    else
+        allowed.assign(design_->heads.size(), 1);
+    for (const Guard& guard : guards_) {
+        if (!is_excited(guard.tail, observation)) continue;
+        for (const Heads::Part& part : design_->heads.parts()) {
+            bool leaves_any = false;
+            for (Head at = part.first; at < part.end; ++at) leaves_any |= allowed[at] & guard.keeps[at];
+            for (Head at = part.first; leaves_any && at < part.end; ++at) allowed[at] &= guard.keeps[at];
+        }
+    }
+    return allowed.data();
+}
+
 // A run lasts n steps or more with a chance of 1 / n. Random steps alone would cancel out.
 double ValueAgent::chance_to_repeat(const Episode& episode, const std::uint8_t* allowed) const {
     const auto run = static_cast<double>(episode.run);
@@ -76,7 +111,9 @@ void ValueAgent::choose(Episode& episode, const std::uint8_t* allowed) {
         excited_.resize(memory().tails.families());
         memory().tails.excite(observation_.data(), excited_.data());
         memory().values(excited_.data(), values_.data());
-        for (const auto& part : parts) *head++ = draw_best(part, values_.data(), allowed, random_);
+        for (const auto& part : parts)
+            *head++ = takes_first_ ? first_best(part, values_.data(), allowed)
+                                   : draw_best(part, values_.data(), allowed, random_);
     } else if (episode.run > 0 && random_.uniform() < chance_to_repeat(episode, allowed)) {
         ++episode.run;
     } else if (random_.uniform() < chance_to_explore()) {
@@ -94,12 +131,11 @@ void ValueAgent::choose(Episode& episode, const std::uint8_t* allowed) {
 const std::vector<Value>& ValueAgent::act(const double* observation,
                                           const std::vector<std::uint8_t>& mask) {
     read(observation, observation_);
-    if (!mask.empty()) design_->heads.allow(mask, allowed_);
+    const std::uint8_t* allowed = allow(observation_.data(), mask, allowed_);
     if (Episode& open = episodes_[selected_]; learning_ && open.is_interrupted) {
         learn_open(open, nullptr, true);
         return act(observation, mask);
     }
-    const std::uint8_t* allowed = mask.empty() ? nullptr : allowed_.data();
 
     Episode& episode = episodes_[selected_];
     choose(episode, allowed);
@@ -194,18 +230,19 @@ ValueAgent::Choice ValueAgent::choice(const double* observation,
     const Heads& heads = design_->heads;
     Choice result;
     result.allowed.assign(heads.size(), 1);
-    if (!mask.empty()) heads.allow(mask, result.allowed);
-    std::vector<Tail> tails = excited(observation);
+    std::vector<double> checked;
+    read(observation, checked);
+    allow(checked.data(), mask, result.allowed);
+    std::vector<Tail> tails(memory().tails.families());
     std::vector<double> values(heads.size());
     if (explores_) {
-        std::vector<double> checked;
-        read(observation, checked);
         Sums sums(heads.size());
         learner_.guide(checked.data(), tails, sums);
         values.assign(sums.values.begin(), sums.values.end());
         result.repeats = chance_to_repeat(episodes_[selected_], result.allowed.data());
         result.explores = chance_to_explore();
     } else {
+        memory().tails.excite(checked.data(), tails.data());
         memory().values(tails.data(), values.data());
     }
     result.repeated = episodes_[selected_].action;
@@ -214,8 +251,22 @@ ValueAgent::Choice ValueAgent::choice(const double* observation,
         const double best = highest(part, values.data(), result.allowed.data());
         for (Head head = part.first; head < part.end; ++head)
             result.best[head] = result.allowed[head] && values[head] == best;
+        if (!takes_first_) continue;
+        const Head first = first_best(part, values.data(), result.allowed.data());
+        std::fill(&result.best[first] + 1, result.best.data() + part.end, 0);
     }
     return result;
+}
+
+void ValueAgent::allowed_values(const double* observation, const std::vector<std::uint8_t>& mask,
+                                double* by_head) {
+    read(observation, observation_);
+    const std::uint8_t* allowed = allow(observation_.data(), mask, allowed_);
+    excited_.resize(memory().tails.families());
+    memory().tails.excite(observation_.data(), excited_.data());
+    memory().values(excited_.data(), by_head);
+    for (Head head = 0; head < values_.size(); ++head)
+        if (!is_allowed(allowed, head)) by_head[head] = -INFINITY;
 }
 
 ValueAgent ValueAgent::restored(std::shared_ptr<const Design> design, Archive& archive) {

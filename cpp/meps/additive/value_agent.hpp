@@ -5,6 +5,14 @@
 
 namespace meps::additive {
 
+/// Where its tail is excited, only the heads that it keeps stay allowed. It leaves a part of the
+/// action alone if none would be left there.
+struct Guard {
+    Listed tail;
+    /// By head.
+    std::vector<std::uint8_t> keeps;
+};
+
 /// An observation has a number for each observable, and a mask is as Task::action_mask(), or empty.
 /// A call that is refused changes nothing.
 class ValueAgent {
@@ -35,8 +43,17 @@ class ValueAgent {
         std::vector<std::uint8_t> allowed, best;
     };
     Choice choice(const double* observation, const std::vector<std::uint8_t>& mask) const;
+    /// Writes Memory::values(), but minus infinity for the heads that are not allowed.
+    void allowed_values(const double* observation, const std::vector<std::uint8_t>& mask,
+                        double* by_head);
     /// One of each family.
     std::vector<Tail> excited(const double* observation) const;
+
+    /// They apply in turn, after the mask. Like take_first_of_ties(), they are the owner's to store.
+    void set_guards(std::vector<Guard> guards);
+    void set_h(Tail tail, Head head, double h);
+    /// Has a frozen agent take the first of equally good heads, and draw no random number.
+    void take_first_of_ties() { takes_first_ = true; }
 
     const std::shared_ptr<const Design>& design() const { return design_; }
     const Memory& memory() const { return learner_.memory(); }
@@ -64,6 +81,9 @@ class ValueAgent {
     Episode new_episode() const;
     /// Checks an observation, and writes it in the form that is stored.
     void read(const double* observation, std::vector<double>& into) const;
+    /// Returns `allowed` as the mask and the guards set it, or null if there are none of either.
+    const std::uint8_t* allow(const double* observation, const std::vector<std::uint8_t>& mask,
+                              std::vector<std::uint8_t>& allowed) const;
     double chance_to_repeat(const Episode& episode, const std::uint8_t* allowed) const;
     double chance_to_explore() const;
     void choose(Episode& episode, const std::uint8_t* allowed);
@@ -77,7 +97,8 @@ class ValueAgent {
     std::vector<Episode> episodes_;
     std::size_t selected_ = 0;
     std::uint64_t steps_;
-    bool learning_ = true, explores_ = true;
+    bool learning_ = true, explores_ = true, takes_first_ = false;
+    std::vector<Guard> guards_;
 
     // Room to work in.
     std::vector<double> observation_, values_;

@@ -19,6 +19,8 @@ Choice: TypeAlias = tuple[int, ...]
 """An action, as one head of each part."""
 
 MAX_LISTED = 2**16
+NO_MASK = np.zeros((1, 0), np.uint8)
+"""For the calls of the core that take a mask for each row."""
 
 
 class Factors(Immutable):
@@ -95,11 +97,14 @@ class Heads(Immutable):
         factor = self._flat.factors[at]
         if factor.cuts is None:
             return factor.clip(offset)
-        row = self._flat.row_at(offset * (each is factor) for each in self._flat.factors)
-        level = self._flat.numbers(self._flat.decode(row))[at]
+        level = self._level(at, offset)
         span = factor.bounds[1] - factor.bounds[0]
         digits = 4 + int(math.log10(max(abs(level) / span, 1))) if span else 6
         return f"{factor.name}={level if abs(level) > 1e-9 * span else 0:.{digits}g}"
+
+    def _level(self, at: int, offset: int) -> float:
+        row = self._flat.row_at(offset * (each == at) for each in range(len(self._flat.factors)))
+        return float(self._flat.numbers(self._flat.decode(row))[at])
 
     def clip_names(self) -> list[str]:
         """In the order of the action space."""
@@ -109,10 +114,57 @@ class Heads(Immutable):
         return len(self._offsets)
 
     def key(self, choice: Choice) -> Hashable:
-        return self._flat.key(self._flat.row_at(n for head in choice for n in self._offsets[head]))
+        return self._flat.key(self.row(choice))
 
     def named(self, choice: Choice) -> ClipSet:
         return frozenset().union(*(self.clips[head] for head in choice))
+
+    def row(self, choice: Choice) -> list[int]:
+        """Return the action as the core does: an integer for each factor."""
+        return self._flat.row_at(n for head in choice for n in self._offsets[head])
+
+    def allowed(self, flags: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        """Return, by row and head, what rows of `Factors.flags` allow."""
+        if not flags.shape[1]:
+            return np.ones((len(flags), len(self)), bool)
+        starts = np.cumsum([0, *(factor.size for factor in self._flat.factors)])
+        return np.hstack(
+            [
+                flags[:, starts[first:end] + np.array(self._offsets[part.start : part.stop])].all(2)
+                for part, (first, end) in zip(self.parts, self._of_parts, strict=True)
+            ]
+        )
+
+    def flags_of_clips(self, clips: Iterable[str]) -> bytes:
+        """Return `Factors.flags` for the names of allowed clips. Other factors stay free."""
+        places = set(map(self._place, clips if len(self._names) == 1 else _split(clips)))
+        if not (named := {at for at, _ in places}):
+            raise ValueError("the mask allows no action; allow at least one")
+        every = ((at, n) for at, of in enumerate(self._names) for n in range(len(of)))
+        return bytes(at not in named or (at, n) in places for at, n in every)
+
+    def distances(self, actions: Sequence[Any]) -> NDArray[np.float64]:
+        """Return how far each head lies from each action, from 0 to 1 for each of its factors."""
+        flat = self._flat
+        given = np.array([flat.numbers(action) for action in actions], float)
+        by_factor = []
+        for at, factor in enumerate(flat.factors):
+            if factor.cuts is None:
+                offsets = np.array([factor.offset(number) for number in given[:, at].tolist()])
+                by_factor.append(offsets[:, None] != np.arange(factor.size))
+            else:
+                levels = np.array([self._level(at, n) for n in range(factor.size)])
+                span = factor.bounds[1] - factor.bounds[0] or 1
+                by_factor.append(abs(given[:, at, None].clip(*factor.bounds) - levels) / span)
+        return np.stack(
+            [
+                sum(by_factor[at][:, n] for at, n in enumerate(self._offsets[head], first))
+                for part, (first, _) in zip(self.parts, self._of_parts, strict=True)
+                for head in part
+            ],
+            axis=1,
+            dtype=float,
+        )
 
     def count(self, allowed: NDArray[Any]) -> int:
         return math.prod(int(np.count_nonzero(allowed[part])) for part in self.parts)

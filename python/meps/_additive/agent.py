@@ -4,17 +4,17 @@ import copy
 import functools
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, ClassVar, Never, Self, cast
+from typing import Any, ClassVar, NamedTuple, Never, Self, cast
 
 import gymnasium as gym
 import numpy as np
-from numpy import ndarray
 from numpy.typing import NDArray
 
 from meps import _core
-from meps._additive import columns, history
+from meps._additive import columns, edits, history
 from meps._additive.actions import Choice
 from meps._additive.design import Design
+from meps._additive.edits import Edit, Guard, guard_of
 from meps._additive.explanation import ValueExplanation, explanation
 from meps._additive.history import Recorded, ValueHistory
 from meps._additive.rules import ValueRules, ranked_rules
@@ -24,6 +24,7 @@ from meps._base.runs import NativeEnsemble, NativeLoop, Record, Run
 from meps._encoding import spaces
 from meps._encoding.sources import Sources
 from meps._encoding.text import without_text
+from meps._graph.clips import names_in
 from meps._util import checks
 from meps._util.locking import locked
 from meps.envs.native import NativeEnv
@@ -62,6 +63,7 @@ class ValueAgent(HValueAgent, family="value"):
 
     acts_best_when_frozen = True
     rule_order: ClassVar[str] = "by lead times support"
+    _guards: tuple[Guard, ...] = ()
 
     def __init__(
         self,
@@ -87,22 +89,12 @@ class ValueAgent(HValueAgent, family="value"):
     def _start(self, design: Design, core: _core.ValueAgent, leaves: list[Recorded]) -> None:
         self._design, self._core, self._leaves = design, core, leaves
         core.set_learning(self._learning)
+        core.set_guards(edits.for_core(self._guards))
         core.room_for_leaves = history.MAX_BYTES - sum(leaf.bytes for leaf in leaves)
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
-        """Return an action. ``mask`` has Gymnasium's form for the action space."""
-        design = self._design
-        is_plain = type(observation) is ndarray and observation.shape == design.shape
-        if not (is_plain and observation.dtype.kind in "fiu"):
-            numbers = design.observations.numbers(observation)
-        else:
-            numbers = observation
-        try:
-            chosen = self._core.act(numbers, b"" if mask is None else design.factors.flags(mask))
-        except (OverflowError, ValueError):
-            design.observations.require_valid(observation)
-            raise
-        return chosen if design.is_discrete else design.action(chosen)
+        """Return an action. ``mask`` has Gymnasium's form, or is a set of allowed clips."""
+        return self._design.act(self._core, observation, mask)
 
     def learn(self, reward: float | Sequence[float]) -> None:
         """Note the reward for the latest action. The values follow within 32 steps."""
@@ -140,14 +132,14 @@ class ValueAgent(HValueAgent, family="value"):
         numbers, heads = self._numbers(observation), self._design.heads
         allowed, probability = self._chances(numbers, mask)
         if not self._learning:
-            allowed = self._core.choice(numbers, self._design.factors.flags(mask))[-1]
+            allowed = self._core.choice(numbers, self._design.flags(mask))[-1]
         return {heads.key(each): probability(each) for each in heads.choices(allowed)}
 
     def _chances(
         self, numbers: list[Any], mask: Any
     ) -> tuple[NDArray[np.bool_], Callable[[Choice], float]]:
         """Return the allowed heads, and a function that gives an action's probability."""
-        repeats, explores, *among = self._core.choice(numbers, self._design.factors.flags(mask))
+        repeats, explores, *among = self._core.choice(numbers, self._design.flags(mask))
         ways = (repeats, (1 - repeats) * explores, (1 - repeats) * (1 - explores))
         shares = [
             (way / self._design.heads.count(flags), flags.tolist())
@@ -180,6 +172,7 @@ class ValueAgent(HValueAgent, family="value"):
             allowed=allowed,
             asked=allowed if action is None else design.heads.matching(action),
             probability=probability,
+            edits=[str(each.edit) for each in self._guards if each.applies(numbers)],
             top=checks.whole("top", top, 1),
         )
 
@@ -193,9 +186,81 @@ class ValueAgent(HValueAgent, family="value"):
         """
         design = self._design
         top = None if top is None else checks.whole("top", top, 1)
-        return ranked_rules(
+        found = ranked_rules(
             self._tails(), design.observations, design.heads, top=top, containing=containing
         )
+        return found.after(self.edits)
+
+    @locked
+    def h(self, tail: Iterable[str], head: Iterable[str]) -> float:
+        """Return the h-value of a hyperedge, which is 0 if the tail is not among its rules."""
+        tails = self._tails()
+        found = tails.find(frozenset(names_in("the tail", tail)))
+        return float(tails.h[found, self._head(head)].sum())
+
+    @locked
+    def set_h(self, tail: Iterable[str], head: Iterable[str], h: float) -> None:
+        """Set the h-value of one of its `rules`. Further training goes on from that value.
+
+        Raises:
+            ValueError: If no rule has this tail. `pin` and `forbid` take any tail.
+        """
+        clips, tails = frozenset(names_in("the tail", tail)), self._tails()
+        if len(found := tails.find(clips)) != 1:
+            raise ValueError(
+                f"{'several rules have' if found else 'no rule has'} the tail "
+                f"{checks.brief(sorted(clips))}; give one as rules() lists it, or use pin or forbid"
+            )
+        self._core.set_h(tails.ids(found[0]), self._head(head), checks.number("h", h))
+
+    def _head(self, head: Iterable[str]) -> int:
+        heads, clips = self._design.heads, set(names_in("the head", head))
+        fits = heads.matching(clips)
+        parts = [part for part in heads.parts if not fits[part].all()] or heads.parts
+        if len(parts) != 1 or np.count_nonzero(fits[parts[0]]) != 1:
+            raise ValueError(f"the head is {checks.brief(head)}; give one as rules() lists it")
+        return parts[0][int(fits[parts[0]].argmax())]
+
+    def forbid(self, tail: Iterable[str], head: Iterable[str]) -> None:
+        """Never take an action while a tail is excited, unless no other action is allowed.
+
+        The agent keeps to this when it explores, and learns to do without the action there.
+
+        Args:
+            tail: Any clips, written as in its rules, such as ``{"obs0>=1.5", "obs2=3"}``.
+            head: The clips of the action, such as ``{"action=1"}``.
+        """
+        self._edit(tail, head, "forbidden")
+
+    def pin(self, tail: Iterable[str], head: Iterable[str]) -> None:
+        """Always take an action while a tail is excited, unless it is masked or forbidden.
+
+        The arguments are those of `forbid`. Of two pins that apply, the later one decides.
+        """
+        self._edit(tail, head, "pinned")
+
+    def release(self, tail: Iterable[str], head: Iterable[str]) -> None:
+        """Undo a `forbid` or a `pin`.
+
+        Raises:
+            ValueError: If there is no such edit.
+        """
+        self._edit(tail, head, None)
+
+    @locked
+    def _edit(self, tail: Iterable[str], head: Iterable[str], kind: edits.Kind | None) -> None:
+        made = [condition for each in self._guards for condition in each.conditions]
+        guard = guard_of(self._design, tail, head, kind or "pinned", self._tails, made)
+        others = tuple(each for each in self._guards if each.edit[:2] != guard.edit[:2])
+        if kind is None and len(others) == len(self._guards):
+            raise ValueError(f"{guard.edit.rule} is neither forbidden nor pinned; see agent.edits")
+        self._guards = others if kind is None else (*others, guard)
+        self._core.set_guards(edits.for_core(self._guards))
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        """What is forbidden or pinned, oldest first. Each has a tail, a head and a kind."""
+        return tuple(each.edit for each in self._guards)
 
     def _count_rules(self) -> int:
         return int(np.count_nonzero(self._tails().h))
@@ -242,6 +307,9 @@ class ValueAgent(HValueAgent, family="value"):
             # A frozen agent's steps do not count.
             if not self._leaves or self._leaves[-1].steps < steps:
                 self._leaves.append(Recorded(steps, reward, earned, length, columns.packed(memory)))
+
+    def parse_observation(self, assignments: Sequence[str]) -> Any:
+        return self._design.observations.parsed(assignments)
 
     def parse_action(self, assignments: Sequence[str]) -> set[str]:
         return set(assignments)
@@ -311,7 +379,7 @@ class ValueAgent(HValueAgent, family="value"):
     def file_state(self) -> dict[str, Any]:
         own = {"options": self.options, "learned": columns.packed(self._core.state())}
         recorded = history.stored(self._leaves) if self._leaves else None
-        return super().file_state() | own | {"history": recorded}
+        return super().file_state() | own | {"history": recorded} | edits.stored(self._guards)
 
     @classmethod
     def from_file_state(cls, state: dict[str, Any]) -> Self:
@@ -319,6 +387,7 @@ class ValueAgent(HValueAgent, family="value"):
         assert self._env_spaces is not None
         design = Design(*self._env_spaces, **state["options"])
         core = _core.ValueAgent.restored(design.core, columns.unpacked(state["learned"]))
+        self._guards = edits.restored(state, design)
         self._start(design, core, history.restored(state["history"]) if state["history"] else [])
         return self
 
@@ -344,6 +413,20 @@ class ValueAgent(HValueAgent, family="value"):
     def __repr__(self) -> str:
         size, steps = self.num_parameters, self.learned_steps
         return f"<ValueAgent with {size:,} parameters, after {steps:,} steps>"
+
+
+class Parts(NamedTuple):
+    """What distillation and the exporter read of an additive agent."""
+
+    design: Design
+    core: _core.ValueAgent
+    guards: tuple[Guard, ...]
+    tails: Callable[[], Tails]
+    twin: Callable[[gym.Env[Any, Any], Run], Twin | None]
+
+
+def parts_of(agent: ValueAgent) -> Parts:
+    return Parts(agent._design, agent._core, agent._guards, agent._tails, agent._twin)  # noqa: SLF001
 
 
 def action_clips_of(agent: ValueAgent) -> list[str]:

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps._additive.design import Design
+from meps._additive.edits import EditedRules
 from meps._additive.rules import holding
 from meps._additive.tails import Tails, spelt
 from meps._graph.clips import ClipSet
 from meps._util.layout import Block, joined, percent
-from meps.explain.ranking import RuleList
 
 _LISTED_CLASSES = 3
 
@@ -39,10 +39,10 @@ class CaseRule(NamedTuple):
         return hash(self[:-1])
 
 
-class CaseRules(RuleList[CaseRule]):
+class CaseRules(EditedRules[CaseRule]):
     """What `RuleAgent.rules` returns: a tuple of `CaseRule` that prints as a table."""
 
-    def _blocks(self) -> Iterator[Block]:
+    def _listed(self) -> Iterator[Block]:
         if not self:
             yield Block("No rules: no such tail helps to tell the classes apart.")
             return

@@ -1,8 +1,10 @@
 """What a value agent is made for, and with."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
+from numpy import ndarray
 
 from meps import _core
 from meps._additive.actions import Factors, Heads
@@ -21,6 +23,7 @@ class Design(Immutable):
         bodies: int | None,
         bins: int | None,
         action_bins: int | None,
+        names: Sequence[str] | None = None,
     ) -> None:
         def optional(name: str, value: object, low: int, high: int) -> int | None:
             return None if value is None else checks.whole(name, value, low, high)
@@ -32,7 +35,7 @@ class Design(Immutable):
             "bins": (bins := optional("bins", bins, 2, _core.max_cuts + 1)),
             "action_bins": (levels := optional("action_bins", action_bins, 2, _core.max_heads)),
         }
-        self.observations, self.factors = Observations(observed), Factors(acted, levels)
+        self.observations, self.factors = Observations(observed, names), Factors(acted, levels)
         self.core = _core.ValueDesign(
             self.observations.described(),
             self.factors.described(),
@@ -48,11 +51,28 @@ class Design(Immutable):
         if isinstance(acted, gym.spaces.Box) and acted.low.size == 1:
             self.levels = [self.factors.flat.decode([at]) for at in range(len(self.heads))]
 
-    def action(self, chosen: Any) -> Any:
-        """Return the action for what the core chose: a list of integers, or a lone one."""
+    def flags(self, mask: Any) -> bytes:
+        """Return what the core takes for a mask in Gymnasium's form, or a set of allowed clips."""
+        if isinstance(mask, set | frozenset):
+            return self.heads.flags_of_clips(mask)
+        return self.factors.flags(mask)
+
+    def act(self, core: _core.ValueAgent, observation: Any, mask: Any) -> Any:
+        is_plain = type(observation) is ndarray and observation.shape == self.shape
+        if not (is_plain and observation.dtype.kind in "fiu"):
+            numbers = self.observations.numbers(observation)
+        else:
+            numbers = observation
+        try:
+            chosen: Any = core.act(numbers, b"" if mask is None else self.flags(mask))
+        except (OverflowError, ValueError):
+            self.observations.require_valid(observation)
+            raise
+        if self.is_discrete:
+            return chosen
         if self.levels is not None:
             return self.levels[chosen].copy()
         return self.factors.flat.decode([chosen] if type(chosen) is int else chosen)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Design, (*self.spaces, *self.options.values())
+        return Design, (*self.spaces, *self.options.values(), self.observations.names)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -43,6 +43,8 @@ class ValueExplanation(Verdict):
     """They add up to `values`. Those that do most to part the action from its rival come first."""
     by_observable: dict[str, dict[ClipSet, float]]
     """The same sums, with each term split evenly among the observables of its tail."""
+    edits: tuple[str, ...]
+    """The forbidden and pinned rules that apply, in words. What they rule out has no value here."""
 
     @property
     def value(self) -> float:
@@ -53,6 +55,7 @@ class ValueExplanation(Verdict):
         """Return the fields as lists, text and numbers. Each "h" is in the order of "values"."""
         return super().to_dict() | {
             "value": self.value,
+            "edits": list(self.edits),
             "values": [{"action": sorted(a), "value": value} for a, value in self.values.items()],
             "rival": None if self.rival is None else sorted(self.rival),
             "terms": [{"tail": sorted(tail), "h": list(h.values())} for tail, h in self.terms],
@@ -65,6 +68,7 @@ class ValueExplanation(Verdict):
     def _blocks(self) -> Iterator[Block]:
         is_long = len(self.percept) > 16
         yield Block(f"Percept: {spelt(self.percept)}") if is_long else self._percept_block()
+        yield from map(Block, self.edits)
         shown = dict(itertools.islice(self.values.items(), self._top)) | {self.action: self.value}
         rows = [([f"{value:.5g}"], [named(action)]) for action, value in shown.items()]
         yield Block(part("Values, in units of reward", len(rows), len(self.values)), (), rows)
@@ -102,6 +106,7 @@ class CaseExplanation(ValueExplanation):
 
     def _blocks(self) -> Iterator[Block]:
         yield self._percept_block()
+        yield from map(Block, self.edits)
         shown = dict(itertools.islice(self.values.items(), self._top)) | {self.action: self.value}
         rows = [
             ([percent(self.probabilities[action]), f"{value:.2f}"], [named(action)])
@@ -125,11 +130,12 @@ def explanation(
     allowed: NDArray[np.bool_],
     asked: NDArray[np.bool_],
     probability: Callable[[Choice], float],
+    edits: Iterable[str],
     top: int,
 ) -> ValueExplanation:
     """`values`, `allowed` and `asked` are by head. It explains the best action of those asked."""
     if heads.count(allowed & asked) == 0:
-        raise ValueError("the mask leaves out that action; ask about one that it allows")
+        raise ValueError("the mask or an edit leaves out that action; ask about an allowed one")
     candidates = np.where(allowed & asked, values, -np.inf)
     chosen = tuple(each[int(candidates[each].argmax())] for each in heads.parts)
     if heads.count(allowed) <= _MOST_ACTIONS:
@@ -168,5 +174,6 @@ def explanation(
         rival=None if rival is None else actions[rival],
         terms=tuple(Term(tails.clips(tail), h) for tail, h in ranked(by_tail)),
         by_observable={names[at]: h for at, h in ranked(shares @ by_tail) if shares[at].any()},
+        edits=tuple(edits),
         _top=top,
     )

@@ -1,7 +1,8 @@
 """An observation as the numbers that the core takes, and the names of clips on them."""
 
+import dataclasses
 import math
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -12,8 +13,9 @@ from numpy.typing import NDArray
 from meps import _core
 from meps._cases.columns import MISSING
 from meps._cases.spaces import CaseSpace
-from meps._encoding import spaces
+from meps._encoding import spaces, words
 from meps._encoding.text import LeftOut
+from meps._util import checks
 from meps._util.attributes import Immutable
 
 _LISTED_LABELS = 4
@@ -27,9 +29,23 @@ class Condition(NamedTuple):
     high: float
     excluded: float = math.inf
 
+    def holds(self, values: Any) -> Any:
+        """Of one number of its observable, or of an array of them."""
+        is_below = (values < self.high) | (values == self.low) | (self.high == math.inf)
+        is_other = (values != self.excluded) | (self.excluded == math.inf)
+        return (values >= self.low) & is_below & is_other
+
+
+def excited(tail: Iterable[Condition], rows: NDArray[Any]) -> NDArray[np.bool_]:
+    """Return which rows of numbers meet all conditions."""
+    found = np.ones(len(rows), bool)
+    for each in tail:
+        found &= each.holds(rows[:, each.observable])
+    return found
+
 
 class Observations(Immutable):
-    def __init__(self, space: gym.Space[Any]) -> None:
+    def __init__(self, space: gym.Space[Any], names: Sequence[str] | None = None) -> None:
         # Before flattening, which would take long for a picture.
         numeric = [each for each in spaces.leaves(space) if not isinstance(each, LeftOut)]
         count = sum(math.prod(each.shape or ()) for each in numeric)
@@ -43,9 +59,14 @@ class Observations(Immutable):
         if not numeric:
             raise ValueError("the observation holds no number; a value agent cannot read text")
         self._flat = spaces.unbinned(space, "obs")
-        self._factors = self._flat.factors
+        self.space, self.factors = space, self._flat.factors
+        self.plain_names = [factor.name for factor in self.factors]
+        """Those that follow from the space alone."""
+        if names is not None:
+            given = zip(self.factors, distinct_names("names", names, len(self.factors)), strict=True)
+            self.factors = [dataclasses.replace(factor, name=name) for factor, name in given]
         self._cases = space if isinstance(space, CaseSpace) else None
-        self.names = [factor.name for factor in self._factors]
+        self.names = [factor.name for factor in self.factors]
         self.shape = space.shape if isinstance(space, Box | MultiBinary | MultiDiscrete) else None
         """Of the arrays that the core can read as they are."""
         parts = space.items() if isinstance(space, Dict) else ()
@@ -57,26 +78,46 @@ class Observations(Immutable):
             (f.start, f.size, isinstance(f.labels, range), False)
             if f.cuts is None
             else (0, 0, True, math.isinf(f.bounds[1] - f.bounds[0]))
-            for f in self._factors
+            for f in self.factors
         ]
 
     def numbers(self, observation: Any) -> list[Any]:
         """The core is left to check the ranges of integers."""
         if self._texts and isinstance(observation, Mapping):
             observation = self._texts | dict(observation)
-        if self._cases is not None and isinstance(observation, Set):
+        if not isinstance(observation, Set):
+            return self._flat.numbers(observation)
+        if self._cases is not None:
             return self._cases.encode_clips(observation)
-        return self._flat.numbers(observation)
+        return self._flat.numbers(self.parsed(sorted(observation)))
+
+    def parsed(self, assignments: Sequence[str]) -> Any:
+        """Return the observation that is spelt as NAME=VALUE, with either kind of name."""
+        plain = dict(zip(self.names, self.plain_names, strict=True))
+
+        def renamed(word: str) -> str:
+            name = max((each for each in plain if word.startswith(f"{each}=")), key=len, default="")
+            return plain[name] + word[len(name) :] if name else word
+
+        for word in assignments:
+            checks.instance("a clip of the observation", word, str)
+        try:
+            return words.value(self.space, "obs", list(map(renamed, assignments)))
+        except ValueError as error:
+            if self.names == self.plain_names:
+                raise
+            raise ValueError(f"{error} (in order, they are {', '.join(self.names)})") from None
 
     def require_valid(self, observation: Any) -> None:
         """Raise an error that names the observable, where the core would only number it."""
-        for factor, number in zip(self._factors, self.numbers(observation), strict=True):
+        for factor, number in zip(self.factors, self.numbers(observation), strict=True):
             if factor.cuts is None:
                 factor.offset(number)
 
     def from_numbers(self, numbers: Iterable[float]) -> Any:
-        pairs = zip(self._factors, numbers, strict=True)
-        return self._flat.from_numbers([int(n) if f.cuts is None else n for f, n in pairs])
+        pairs = zip(self.factors, numbers, strict=True)
+        row = [int(n) if f.cuts is None else n for f, n in pairs]
+        return _typed(self.space, self._flat.from_numbers(row))
 
     def percept(self, observation: Any) -> frozenset[str]:
         numbers = list(enumerate(map(float, self.numbers(observation))))
@@ -92,7 +133,7 @@ class Observations(Immutable):
 
         Each row is a `Condition`.
         """
-        ranges = np.array([(f.cuts is None, f.start, f.start + f.size) for f in self._factors])
+        ranges = np.array([(f.cuts is None, f.start, f.start + f.size) for f in self.factors])
         at, low, high, excluded = conditions.T
         is_integer, least, end = ranges[at.astype(int)].T
         first, stop = np.ceil(np.maximum(low, least)), np.ceil(np.minimum(high, end))
@@ -102,14 +143,16 @@ class Observations(Immutable):
             is_integer[:, None], np.stack([at, first, stop, excluded], 1) + 0.0, conditions
         )
 
-    def clip(self, condition: Condition, digits: int = 6) -> str:
-        """Name a clip. `digits` is the precision of a real number."""
+    def clip(self, condition: Condition, digits: int | None = None) -> str:
+        """Name a clip. `digits` is the precision of its bounds, which by default is full."""
         at, low, high, excluded = condition
-        factor = self._factors[at]
+        factor = self.factors[at]
         if self._cases is not None and excluded < math.inf:
             return self._cases.columns[at].without(int(excluded))
         if self._cases is not None and 0 <= low < high <= self._cases.columns[at].ordered:
             return self._cases.columns[at].between(int(low), int(high))
+        if excluded < math.inf:
+            return f"{factor.name}!={factor.labels[int(excluded) - factor.start]}"
         if factor.cuts is None:
             return _of_integer(factor, low, high)
         if low == high:
@@ -117,7 +160,28 @@ class Observations(Immutable):
             with np.errstate(over="ignore"):
                 shortest = np.float32(low) if float(np.float32(low)) == low else low
             return f"{factor.name}={str(shortest).removesuffix('.0')}"
-        return _between(factor.name, low, high, f".{digits}g", is_closed=False)
+        return _between(factor.name, low, high, f".{digits or 15}g", is_closed=False)
+
+
+def distinct_names(what: str, names: Any, count: int) -> list[str]:
+    if not checks.is_list(names) or not all(isinstance(each, str) and each for each in names):
+        raise TypeError(f"{what} is {checks.brief(names)}; give a list of names")
+    if not len(names) == len(set(names)) == count:
+        raise ValueError(f"{what} is {checks.brief(names)}; give {count:,} different names")
+    return list(map(str, names))
+
+
+def _typed(space: gym.Space[Any], value: Any) -> Any:
+    """Give the arrays of a value their Box's type, where that loses nothing."""
+    if isinstance(space, Dict):
+        return {key: _typed(part, value[key]) for key, part in space.items()}
+    if isinstance(space, gym.spaces.Tuple):
+        return tuple(map(_typed, space.spaces, value))
+    if not isinstance(space, Box):
+        return value
+    with np.errstate(over="ignore", invalid="ignore"):
+        typed = value.astype(space.dtype)
+    return typed if (typed == value).all() else value
 
 
 def digits_for(cuts: Iterable[float]) -> int:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from meps import _core
 from meps._additive import columns
-from meps._additive.actions import Choice
+from meps._additive.actions import NO_MASK, Choice
 from meps._additive.agent import ValueAgent
 from meps._additive.assessment import Assessment
 from meps._additive.case_rules import CaseRules, ranked_rules
@@ -23,7 +23,6 @@ from meps._cases.cells import Lookup
 from meps._cases.columns import MISSING
 from meps._cases.spaces import CaseSpace, ClassSpace
 from meps._encoding import words
-from meps._graph.clips import names_in
 from meps._util import checks
 from meps._util.locking import locked
 from meps.storage import container
@@ -89,7 +88,11 @@ class RuleAgent(ValueAgent, family="rules"):
     @locked
     def class_probabilities(self, rows: NDArray[np.int32]) -> Floats:
         """Return them by encoded row and class."""
-        return _softmax(self._core.values_of_rows(rows).reshape(-1, len(self._design.heads)))
+        if self._guards:
+            logits = self._core.allowed_values(rows.astype(float), NO_MASK)
+        else:
+            logits = self._core.values_of_rows(rows)
+        return _softmax(logits.reshape(-1, len(self._design.heads)))
 
     def likeliest_actions(self, rows: NDArray[np.int32]) -> tuple[NDArray[np.int64], Floats]:
         found = self.class_probabilities(rows)
@@ -132,19 +135,13 @@ class RuleAgent(ValueAgent, family="rules"):
             containing: Clips, or names of columns, that a rule must hold.
         """
         top = None if top is None else checks.whole("top", top, 1)
-        return ranked_rules(
+        found = ranked_rules(
             self._tails(), self._cases, self._design, top=top, containing=containing
         )
+        return found.after(self.edits)
 
     def _count_rules(self) -> int:
         return int(np.count_nonzero(self._tails().h[1:]))
-
-    @locked
-    def h(self, tail: Iterable[str], head: Iterable[str]) -> float:
-        """Return the h-value of a hyperedge, which is 0 if the tail is not among its rules."""
-        clips, tails = frozenset(names_in("the tail", tail)), self._tails()
-        (column,) = np.flatnonzero(self._design.heads.matching(set(names_in("the head", head))))
-        return float(sum(tails.h[n, column] for n in range(len(tails)) if tails.clips(n) == clips))
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps._additive.actions import Heads
+from meps._additive.edits import EditedRules
 from meps._additive.observations import Observations
 from meps._additive.tails import Tails, spelt
 from meps._graph.clips import ClipSet, names_in
 from meps._util import checks
 from meps._util.layout import Block, joined
-from meps.explain.ranking import RuleList
 
 
 class ValueRule(NamedTuple):
@@ -28,10 +28,10 @@ class ValueRule(NamedTuple):
     """About how many steps of training excited the tail."""
 
 
-class ValueRules(RuleList[ValueRule]):
+class ValueRules(EditedRules[ValueRule]):
     """What `ValueAgent.rules` returns: a tuple of `ValueRule` that prints as a table."""
 
-    def _blocks(self) -> Iterator[Block]:
+    def _listed(self) -> Iterator[Block]:
         if not self:
             yield Block("No rules: no such hyperedge has learned anything.")
             return

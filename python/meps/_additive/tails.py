@@ -20,7 +20,7 @@ class Tails:
     """Tails of different grids may have the same clips. Here they are one, with their sum."""
 
     def __init__(self, listed: Iterable[NDArray[Any]], observations: Observations, heads: int):
-        uses, h, counts, conditions, cuts = listed
+        self._ids, uses, h, counts, conditions, cuts = listed
         self._observations, self._cuts = observations, cuts.reshape(-1, 2)
         ends = np.cumsum(counts.astype(np.int64)).tolist()
         conditions = observations.canonical(conditions.reshape(-1, 4))
@@ -30,7 +30,7 @@ class Tails:
             numbers.setdefault(data[size * start : size * end], len(numbers))
             for start, end in zip([0, *ends], ends, strict=False)
         ]
-        self._conditions = list(numbers)
+        self._conditions, self._places = list(numbers), places
         self.h = np.zeros((len(numbers), heads))
         """By tail and head."""
         np.add.at(self.h, places, h.reshape(-1, heads))
@@ -45,11 +45,25 @@ class Tails:
         rows = np.frombuffer(self._conditions[tail]).reshape(-1, 4).tolist()
         return [Condition(int(at), *bounds) for at, *bounds in rows]
 
+    def ids(self, tail: int) -> list[int]:
+        """Return the core's numbers for a tail."""
+        return self._ids[np.equal(self._places, tail)].tolist()  # type: ignore[no-any-return]
+
+    def find(self, clips: ClipSet) -> list[int]:
+        """Return the tails that have just these clips."""
+        return [tail for tail in range(len(self)) if self.clips(tail) == clips]
+
+    def named_conditions(self) -> dict[str, Condition]:
+        """Return the clips of all tails, by name."""
+        rows = np.unique(np.frombuffer(b"".join(self._conditions)).reshape(-1, 4), axis=0).tolist()
+        found = (Condition(int(at), *bounds) for at, *bounds in rows)
+        return {self._name(each): each for each in found}
+
     def clips(self, tail: int) -> ClipSet:
         return frozenset(map(self._name, self.conditions(tail)))
 
     def _clip(self, condition: Condition) -> str:
-        return self._observations.clip(condition, self._digits.get(condition.observable, 6))
+        return self._observations.clip(condition, self._digits.get(condition.observable))
 
     @functools.cached_property
     def _digits(self) -> dict[int, int]:

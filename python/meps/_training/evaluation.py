@@ -111,7 +111,7 @@ def evaluate(
     Mean return 1 in 500 episodes, with standard error 0.
     """
     match, best = loop.check_players(agent, env, takes_vectors=True), checks.flag("best", best)
-    with _trial(env, episodes, seed, use_mask, max_episode_steps, progress) as (env, run):
+    with trial(env, episodes, seed, use_mask, max_episode_steps, progress) as (env, run):
         single, draws = vectors.single(env), checks.seed_or_entropy(run.seed)
         players = [
             stand_in(agent, single, seeding.derived(draws, f"player {lane}"), best=best)
@@ -134,7 +134,7 @@ def random_play(
     progress: bool = True,
 ) -> Evaluation:
     """Return what uniformly random actions earn. The arguments are those of `evaluate`."""
-    with _trial(env, episodes, seed, use_mask, max_episode_steps, progress) as (env, run):
+    with trial(env, episodes, seed, use_mask, max_episode_steps, progress) as (env, run):
         draws = seeding.derived(checks.seed_or_entropy(run.seed), "random play")
         space = vectors.single(env).action_space
         player = RandomPlayer(space, draws)
@@ -154,7 +154,7 @@ def random_play(
 
 
 @contextlib.contextmanager
-def _trial(
+def trial(
     env: vectors.AnyEnv, episodes: Any, seed: Any, use_mask: Any, cut: Any, progress: Any
 ) -> Iterator[tuple[vectors.AnyEnv, Run]]:
     """Check the options, and yield the environment to play in, frozen, with the run."""

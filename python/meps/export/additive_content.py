@@ -43,7 +43,7 @@ class AdditiveContent(Content):
     def rules(self) -> RuleTable:
         rows = (
             (tail, head, [float(f"{lead:.3g}"), float(f"{h:.4g}"), support])
-            for tail, head, h, lead, support in self.agent.rules(top=MAX_RULES)
+            for tail, head, h, lead, support, *_ in self.agent.rules(top=MAX_RULES)
         )
         note = (
             "A rule adds its h to its action's value. The lead is that h above its tail's mean. "

@@ -1,0 +1,5 @@
+"""Short policies that imitate a teacher."""
+
+from meps._distillation.imitation import distil
+
+__all__ = ["distil"]

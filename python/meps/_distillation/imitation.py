@@ -1,0 +1,204 @@
+"""`distil`: imitation on the states that the short policy itself visits."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from meps._additive.agent import ValueAgent
+from meps._additive.design import Design
+from meps._additive.lines import MAX_LINES, Lines, as_core, deciders
+from meps._additive.observations import distinct_names
+from meps._additive.short_policy import Comparison, ShortPolicy
+from meps._base.runs import Floats
+from meps._distillation import fitting
+from meps._distillation.episodes import Episodes, Visits
+from meps._distillation.fitting import Examples
+from meps._distillation.racing import Race
+from meps._distillation.teachers import Teacher, teacher_of
+from meps._encoding import sources
+from meps._encoding.labelled import Labelled
+from meps._encoding.text import without_text
+from meps._training import matching, seeding
+from meps._training.evaluation import trial
+from meps._training.progress import Bar
+from meps._util import checks
+from meps.envs.names import names_given_by
+
+_ROUNDS = 24
+_NEW_STATES, _FITTED_STATES = 2_500, 12_000
+_MOST_NUMBERS = 2**22
+"""Of the states of one fit, so that large observations take no longer."""
+_PRICES = (1, 1, 4, 1, 16, 1, 4, 40)
+_SHARES = {"imitation": 0.2, "choice": 0.2, "tuning": 0.35, "final": 0.15, "comparison": 0.1}
+"""Of the steps."""
+_POWER = 0.5
+_RESTART = 3
+
+
+def distil(
+    teacher: Any,
+    env: gym.Env[Any, Any],
+    *,
+    max_rules: int = 8,
+    steps: int = 1_000_000,
+    names: Sequence[str] | None = None,
+    action_names: Sequence[str] | None = None,
+    action_bins: int | None = None,
+    use_mask: bool = False,
+    max_episode_steps: int | None = None,
+    seed: int | None = None,
+    progress: bool = True,
+) -> ShortPolicy:
+    """Return a policy of a few if-then rules that imitates a teacher, which is left as it is.
+
+    Args:
+        teacher: An agent of any family, a function from an observation to an action, or a model of
+            Stable-Baselines3. A function that has an argument ``mask`` gets the action mask.
+        env: Where the teacher and the candidates play.
+        max_rules: Up to 100, counting the last, which always applies. Each has up to four clips.
+        steps: About how many steps of the environment it may take in all.
+        names: One for each number of an observation. The default is the environment's
+            ``observation_names`` if it has those.
+        action_names: One for each action of a Discrete space. The default is its ``action_names``.
+        action_bins: The levels of a continuous action. The default is as for a `ValueAgent`.
+        use_mask: Keep to ``info["action_mask"]``.
+        max_episode_steps: Cut episodes at this length, as in `evaluate`.
+        seed: Seeds the search and the environment.
+        progress: Show a bar on a terminal once this has lasted a second.
+
+    Returns:
+        A frozen agent. Its `comparison` says what it earns beside the teacher.
+
+    Raises:
+        TypeError: If the teacher is none of these.
+        ValueError: If the teacher was made for another environment, or chooses no valid action.
+
+    >>> env = gym.make("MountainCar-v0")
+    >>> short = distil(lambda observation: 2 if observation[1] >= 0 else 0, env, seed=0)
+    >>> len(short.rules()), short.comparison.agreement
+    (2, 1.0)
+    """
+    checks.instance("env", env, gym.Env)
+    most, steps = checks.whole("max_rules", max_rules, 1, MAX_LINES), checks.whole("steps", steps, 1)
+    seed = checks.seed_or_entropy(seed)
+    if action_bins is None and isinstance(teacher, ValueAgent):
+        action_bins = teacher.options["action_bins"]
+    design = _design(env, names, action_names, action_bins)
+    with (
+        trial(env, 1, seed, use_mask, max_episode_steps, progress=False) as (played_in, run),
+        Bar("steps", steps, shown=checks.flag("progress", progress), verb="Distilling") as bar,
+    ):
+        assert isinstance(played_in, gym.Env)
+        imitation = _Imitation(
+            design,
+            teacher_of(teacher, played_in, design, seeding.derived(seed, "teacher")),
+            Episodes(played_in, design, run, seed, bar.update),
+            steps,
+            seed,
+        )
+        short = imitation.measured(imitation.search(most))
+    short.env_sources = sources.of(env)
+    matching.remember_id(short, env, use_mask=use_mask)
+    return short
+
+
+def _design(
+    env: gym.Env[Any, Any],
+    names: Sequence[str] | None,
+    action_names: Sequence[str] | None,
+    action_bins: int | None,
+) -> Design:
+    acted, given = env.action_space, names_given_by(env)
+    if action_names is None and type(acted) is gym.spaces.Discrete:
+        action_names = given.actions
+    if action_names is not None:
+        if type(acted) is not gym.spaces.Discrete:
+            raise ValueError(
+                f"action_names is for a Discrete space with no labels, not {checks.brief(acted)}"
+            )
+        labels = distinct_names("action_names", action_names, int(acted.n))
+        acted = Labelled(labels, start=int(acted.start))
+    observed, _ = without_text(env.observation_space)
+    names = given.observations if names is None else names
+    return Design(observed, acted, 1.0, None, None, action_bins, names)
+
+
+class _Imitation:
+    def __init__(
+        self, design: Design, teacher: Teacher, episodes: Episodes, steps: int, seed: int
+    ) -> None:
+        self._design, self._teacher, self._episodes = design, teacher, episodes
+        self._steps = {stage: share * steps for stage, share in _SHARES.items()}
+        self._random = np.random.default_rng(seeding.derived(seed, "search"))
+        length = float(episodes.play(teacher.player, "length", 3).visits.lengths.mean())
+        episodes.suit_length(length)
+        self._steps_of_a_seed = length * episodes.episodes_of_a_seed
+
+    def _seed(self) -> int:
+        return int(self._random.integers(2**63))
+
+    def _examples(self, visits: Visits, most: int) -> Examples:
+        steps = np.sort(self._random.permutation(len(visits.numbers))[:most])
+        allowed = self._design.heads.allowed(visits.flags[steps])
+        costs = np.where(allowed, self._teacher.costs(visits, steps), np.nan)
+        for part in self._design.heads.parts:
+            costs[:, part] -= np.nanmin(costs[:, part], 1, keepdims=True)
+        return Examples(visits.numbers[steps], costs**_POWER)
+
+    def search(self, most: int) -> Lines:
+        episodes, design = self._episodes, self._design
+        rows = min(_FITTED_STATES, _MOST_NUMBERS // len(design.observations.names))
+        seeds_of_a_round = self._steps["imitation"] / (_ROUNDS + 1) / self._steps_of_a_seed
+        seeds = max(round(seeds_of_a_round), 1)
+        played = episodes.play(self._teacher.player, "teacher", seeds, keeps=True)
+        gathered = [self._examples(played.visits, 2 * _NEW_STATES)]
+        lines: Lines = ()
+        field, flawless = [], 0
+        for number in range(_ROUNDS):
+            every = Examples.joined(gathered)
+            drawn = self._random.permutation(len(every.numbers))[:rows]
+            sample = Examples(every.numbers[drawn], every.costs[drawn])
+            start = lines if number % _RESTART else ()
+            lines = fitting.fit(design, sample, most, start, price=_PRICES[number // _RESTART % len(_PRICES)], seed=self._seed())
+            played = episodes.play(as_core(design, lines), f"round {number}", seeds, keeps=True)
+            gathered.append(self._examples(played.visits, _NEW_STATES))
+            field.append(lines)
+            flawless = 0 if Examples.joined(gathered).paid(lines).any() else flawless + 1
+            # The teacher is such a list itself, and was asked to be imitated, not bettered.
+            if flawless == 3:
+                return lines
+            if episodes.steps > 2 * self._steps["imitation"]:
+                break
+        race = Race(design, episodes, self._steps_of_a_seed)
+        best = race.best(field, self._steps["choice"])
+        self.before = best
+        scales = _spreads(Examples.joined(gathered).numbers)
+        stations = race.tuned(best, scales, self._steps["tuning"], self._seed())
+        return race.best([best, *stations[::-2][:4]], self._steps["final"])
+
+    def measured(self, lines: Lines) -> ShortPolicy:
+        """Return the policy, with what it and the teacher earn on seeds that have chosen nothing."""
+        seeds = max(round(self._steps["comparison"] / 2 / self._steps_of_a_seed), 5)
+        ours = self._episodes.play(as_core(self._design, lines), "last", seeds, keeps=True)
+        theirs = self._episodes.play(self._teacher.player, "last", seeds)
+        agreement = float((self._examples(ours.visits, _FITTED_STATES).paid(lines) == 0).mean())
+        comparison = Comparison(
+            *_mean_and_error(ours.returns), *_mean_and_error(theirs.returns), len(ours.returns), agreement
+        )
+        allowed = self._design.heads.allowed(ours.visits.flags)
+        decided = np.bincount(deciders(lines, ours.visits.numbers, allowed), minlength=len(lines))
+        return ShortPolicy.of_lines(self._design, lines, decided.tolist(), comparison)
+
+
+def _spreads(numbers: Floats) -> Floats:
+    """Return each observable's standard deviation, without its outliers."""
+    finite = np.nan_to_num(numbers, posinf=0, neginf=0).clip(-1e100, 1e100)
+    spreads: Floats = finite.clip(*np.quantile(finite, [0.01, 0.99], axis=0)).std(0)
+    return np.where(spreads > 0, spreads, 1)
+
+
+def _mean_and_error(returns: Floats) -> tuple[float, float]:
+    return float(returns.mean()), float(returns.std(ddof=1)) / math.sqrt(len(returns))
