@@ -110,7 +110,8 @@ SharedValueAgent of_rules(
     for (const auto& [conditions, h, uses] : rules) {
         const std::vector<float> all = padded(heads, h);
         memory.uses[++tail] = std::max<std::uint64_t>(uses, 1);
-        std::copy(all.begin(), all.end(), reinterpret_cast<float*>(&memory.h[tail * memory.blocks]));
+        std::copy(all.begin(), all.end(),
+                  reinterpret_cast<float*>(&memory.h[tail * memory.blocks]));
     }
     return {{ValueAgent(design, std::move(memory), 0, 0)}};
 }
@@ -129,7 +130,8 @@ void set_h(SharedValueAgent& self, const std::vector<Tail>& tails, Head head, do
     const auto agent = lock(self);
     for (const Heads::Part& part : agent->design()->heads.parts()) {
         if (head < part.end - part.first) {
-            for (const Tail tail : tails) agent->set_h(tail, part.first + head, std::exchange(h, 0));
+            for (const Tail tail : tails)
+                agent->set_h(tail, part.first + head, std::exchange(h, 0));
             return;
         }
         head -= part.end - part.first;
@@ -199,8 +201,9 @@ py::tuple listed(const ValueAgent& agent, const std::vector<Tail>& tails) {
                 cuts.insert(cuts.end(), {static_cast<double>(axis.observable), cut});
     const auto values =
         unpadded(agent.design()->heads, reinterpret_cast<const float*>(h.data()), uses.size());
-    return py::make_tuple(to_array(std::move(numbers)), to_array(std::move(uses)), values, to_array(std::move(counts)),
-                          to_array(std::move(conditions)), to_array(std::move(cuts)));
+    return py::make_tuple(to_array(std::move(numbers)), to_array(std::move(uses)), values,
+                          to_array(std::move(counts)), to_array(std::move(conditions)),
+                          to_array(std::move(cuts)));
 }
 
 py::object act(SharedValueAgent& self, const py::handle numbers, const py::bytes& mask) {

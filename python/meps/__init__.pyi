@@ -15,6 +15,7 @@ from ._additive.agent import ValueAgent as ValueAgent
 from ._additive.short_policy import ShortPolicy as ShortPolicy
 from ._base.agent import BaseAgent as BaseAgent
 from ._distillation import distil as distil
+from ._distillation import policy_table as policy_table
 from ._encoding.coupling import Coupling as Coupling
 from ._encoding.labelled import Labelled as Labelled
 from ._graph.clips import OneOf as OneOf

@@ -23,7 +23,10 @@ void require_fit(const Design& design, const Task& task, const Plan& plan) {
 class ValuePlayer {
   public:
     ValuePlayer(ValueAgent& agent, bool uses_mask, Trace* trace)
-        : agent_(agent), uses_mask_(uses_mask), trace_(trace), numbers_(agent.design()->observables.size()) {}
+        : agent_(agent),
+          uses_mask_(uses_mask),
+          trace_(trace),
+          numbers_(agent.design()->observables.size()) {}
 
     void observe(const Task& task) { task_ = &task; }
     const Value* act() {
@@ -70,9 +73,17 @@ Record play(ValueAgent& agent, Task& task, const Plan& plan, WorkerStatus& statu
 Record train(ValueAgent& agent, Task& task, const Plan& plan, const Progress& progress,
              Interval* interval, const std::function<void()>& add_leaf, Trace* trace) {
     require_fit(*agent.design(), task, plan);
+    // Traced runs come in thousands, and on a busy machine a thread would take longer to start.
+    const double longest = static_cast<double>(std::min(plan.time_limit, plan.cut));
+    if (trace && longest * static_cast<double>(plan.episodes) < 1e6) {
+        WorkerStatus status;
+        return play(agent, task, plan, status, interval, add_leaf, trace);
+    }
     return run_alone(
         plan, progress,
-        [&](WorkerStatus& status) { return play(agent, task, plan, status, interval, add_leaf, trace); },
+        [&](WorkerStatus& status) {
+            return play(agent, task, plan, status, interval, add_leaf, trace);
+        },
         [&] { agent.abandon_episodes(); });
 }
 

@@ -16,7 +16,7 @@ struct Trace {
 /// called at the end of each interval, if there is one.
 Record train(ValueAgent& agent, Task& task, const Plan& plan, const Progress& progress = {},
              Interval* interval = nullptr, const std::function<void()>& add_leaf = {},
- Trace* trace = nullptr);
+             Trace* trace = nullptr);
 
 Record train_ensemble(const ValueAgent& agent, const Task& task, const Plan& plan, std::size_t size,
                       std::uint64_t seed, std::size_t threads, const Progress& progress = {});

@@ -57,7 +57,8 @@ void ValueAgent::read(const double* observation, std::vector<double>& into) cons
 void ValueAgent::set_guards(std::vector<Guard> guards) {
     for (const Guard& guard : guards) {
         require_known(guard.tail, design_->observables.size());
-        if (guard.keeps.size() != design_->heads.size()) refuse("a guard needs a flag for each head");
+        if (guard.keeps.size() != design_->heads.size())
+            refuse("a guard needs a flag for each head");
     }
     guards_ = std::move(guards);
 }
@@ -82,8 +83,10 @@ const std::uint8_t* ValueAgent::allow(const double* observation,
         if (!is_excited(guard.tail, observation)) continue;
         for (const Heads::Part& part : design_->heads.parts()) {
             bool leaves_any = false;
-            for (Head at = part.first; at < part.end; ++at) leaves_any |= allowed[at] & guard.keeps[at];
-            for (Head at = part.first; leaves_any && at < part.end; ++at) allowed[at] &= guard.keeps[at];
+            for (Head at = part.first; at < part.end; ++at)
+                leaves_any |= allowed[at] & guard.keeps[at];
+            for (Head at = part.first; leaves_any && at < part.end; ++at)
+                allowed[at] &= guard.keeps[at];
         }
     }
     return allowed.data();

@@ -49,7 +49,8 @@ class ValueAgent {
     /// One of each family.
     std::vector<Tail> excited(const double* observation) const;
 
-    /// They apply in turn, after the mask. Like take_first_of_ties(), they are the owner's to store.
+    /// They apply in turn, after the mask. Like take_first_of_ties(), they are the owner's to
+    /// store.
     void set_guards(std::vector<Guard> guards);
     void set_h(Tail tail, Head head, double h);
     /// Has a frozen agent take the first of equally good heads, and draw no random number.

@@ -49,8 +49,8 @@ class Search {
 
     double price(const Test& test) const {
         const auto& [size, is_ordered] = choices_.observables[test.observable];
-        const bool has_two = is_ordered && test.low < test.high && test.low > 0 &&
-                             test.high + 1u < size;
+        const bool has_two =
+            is_ordered && test.low < test.high && test.low > 0 && test.high + 1u < size;
         return options_.price * (1 + has_two);
     }
     double price(const Tests& tests) const {
@@ -123,7 +123,7 @@ class Search {
     /// Sets what each row would gain from a line at `place`, where it now pays `below`.
     void set_gains(const Flags& decided, std::size_t place, const std::vector<float>& below,
                    std::size_t action) {
-        const float *__restrict cost = costs(action), *__restrict before = below.data();
+        const float* __restrict cost = costs(action), * __restrict before = below.data();
         const std::uint8_t* __restrict by = decided.data();
         float* __restrict into = gains_.data();
         const auto first = static_cast<std::uint8_t>(place);
@@ -247,7 +247,8 @@ class Search {
             const auto is_same = [&](const Test& test) { return test.observable == at; };
             if (std::any_of(tests.begin(), tests.end(), is_same)) continue;
             const auto& [size, is_ordered] = choices_.observables[at];
-            const std::uint16_t own = codes(at)[row], other = codes(at)[random_.below(choices_.rows)];
+            const std::uint16_t own = codes(at)[row],
+                                other = codes(at)[random_.below(choices_.rows)];
             const auto between = static_cast<std::uint16_t>((own + other) / 2);
             Test test{at, own, own, false};
             if (is_ordered && other < own)
@@ -276,7 +277,8 @@ class Search {
                 if (const float so_far = costs(line.action)[row];
                     costs(action)[row] < so_far || std::isnan(so_far))
                     line.action = action;
-            const std::size_t place = random_.below(2) ? decided[row] : random_.below(decided[row] + 1);
+            const std::size_t place =
+                random_.below(2) ? decided[row] : random_.below(decided[row] + 1);
             set_gains(decided, place, paid(list, place), line.action);
             if (const double gain = climb(line.tests); gain > most)
                 most = gain, best = line, best_place = place;
@@ -296,7 +298,8 @@ class Search {
             // A test that is dropped makes room for another.
             Tests& tests = any_line()->tests;
             if (!tests.empty())
-                tests.erase(tests.begin() + static_cast<std::ptrdiff_t>(random_.below(tests.size())));
+                tests.erase(tests.begin() +
+                            static_cast<std::ptrdiff_t>(random_.below(tests.size())));
         } else if (kind < 0.32) {
             // The last line changes its action only when some other takes over its rows.
             list.erase(any_line());

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from meps import _core
 from meps._additive import columns, edits, history
 from meps._additive.actions import Choice
+from meps._additive.decisions import AdditiveDecisions
 from meps._additive.design import Design
 from meps._additive.edits import Edit, Guard, guard_of
 from meps._additive.explanation import ValueExplanation, explanation
@@ -261,6 +262,10 @@ class ValueAgent(HValueAgent, family="value"):
     def edits(self) -> tuple[Edit, ...]:
         """What is forbidden or pinned, oldest first. Each has a tail, a head and a kind."""
         return tuple(each.edit for each in self._guards)
+
+    def decisions(self, observation: Any, mask: Any, **how: bool) -> AdditiveDecisions:
+        numbers = None if observation is None else self._numbers(observation)
+        return AdditiveDecisions(self._design, self._core, self._guards, numbers, mask, **how)
 
     def _count_rules(self) -> int:
         return int(np.count_nonzero(self._tails().h))

@@ -111,7 +111,8 @@ def _guard(
 
 def in_order(guards: Sequence[Guard]) -> list[Guard]:
     """Return them as they apply: what is forbidden, and then the pins from the latest on."""
-    return sorted(reversed(guards), key=lambda each: each.edit.kind == "pinned")
+    forbidden = [each for each in guards if each.edit.kind == "forbidden"]
+    return forbidden + [each for each in reversed(guards) if each.edit.kind == "pinned"]
 
 
 def for_core(guards: Sequence[Guard]) -> list[tuple[tuple[Condition, ...], tuple[bool, ...]]]:

@@ -15,7 +15,7 @@ from meps._additive.observations import Condition, excited
 from meps._graph.clips import ClipSet
 from meps._util.layout import Block, joined, percent
 
-MAX_LINES = 100
+MAX_RULES = 100
 """Each line may double the h-values, which are floats."""
 
 

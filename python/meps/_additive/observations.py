@@ -63,8 +63,15 @@ class Observations(Immutable):
         self.plain_names = [factor.name for factor in self.factors]
         """Those that follow from the space alone."""
         if names is not None:
-            given = zip(self.factors, distinct_names("names", names, len(self.factors)), strict=True)
+            given = zip(
+                self.factors, distinct_names("names", names, len(self.factors)), strict=True
+            )
             self.factors = [dataclasses.replace(factor, name=name) for factor, name in given]
+        self.is_whole = [
+            not (isinstance(each, Box) and np.issubdtype(each.dtype, np.floating))
+            for each in numeric
+            for _ in range(math.prod(each.shape or ()))
+        ]
         self._cases = space if isinstance(space, CaseSpace) else None
         self.names = [factor.name for factor in self.factors]
         self.shape = space.shape if isinstance(space, Box | MultiBinary | MultiDiscrete) else None
@@ -124,6 +131,10 @@ class Observations(Immutable):
         if self._cases is not None:
             numbers = [(at, number) for at, number in numbers if number != MISSING]
         return frozenset(self.value_clip(at, number) for at, number in numbers)
+
+    def ordered_values(self, observable: int) -> int:
+        """Return how many values of an observable with labels, from 0 on, are ascending numbers."""
+        return 0 if self._cases is None else self._cases.columns[observable].ordered
 
     def value_clip(self, observable: int, number: float) -> str:
         return self.clip(Condition(observable, number, number))

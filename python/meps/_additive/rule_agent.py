@@ -15,6 +15,7 @@ from meps._additive.actions import NO_MASK, Choice
 from meps._additive.agent import ValueAgent
 from meps._additive.assessment import Assessment
 from meps._additive.case_rules import CaseRules, ranked_rules
+from meps._additive.decisions import AdditiveDecisions
 from meps._additive.design import Design
 from meps._additive.explanation import CaseExplanation
 from meps._additive.history import Recorded, ValueHistory
@@ -139,6 +140,9 @@ class RuleAgent(ValueAgent, family="rules"):
             self._tails(), self._cases, self._design, top=top, containing=containing
         )
         return found.after(self.edits)
+
+    def decisions(self, observation: Any, mask: Any, **how: bool) -> AdditiveDecisions:
+        return super().decisions(observation, mask, is_softmax=True)
 
     def _count_rules(self) -> int:
         return int(np.count_nonzero(self._tails().h[1:]))

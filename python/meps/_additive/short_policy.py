@@ -1,20 +1,18 @@
 """The additive agent whose whole policy is a few rules."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self
-
-import gymnasium as gym
-import numpy as np
 
 from meps import _core
 from meps._additive import edits
 from meps._additive.agent import ValueAgent
+from meps._additive.decisions import AdditiveDecisions
 from meps._additive.design import Design
 from meps._additive.explanation import ValueExplanation
 from meps._additive.history import Recorded
 from meps._additive.lines import (
-    MAX_LINES,
+    MAX_RULES,
     Line,
     Lines,
     ShortRule,
@@ -23,8 +21,6 @@ from meps._additive.lines import (
     spoken,
     weights,
 )
-from meps._base.agent import HValueAgent
-from meps._base.runs import Run
 from meps._graph.clips import names_in
 from meps._util import checks
 from meps._util.layout import Block
@@ -76,7 +72,7 @@ class ShortExplanation(ValueExplanation):
 
 
 class ShortPolicy(ValueAgent, family="short"):
-    """What `distil` returns: a `ValueAgent` whose tails are a few rules, of which the first decides.
+    """What `distil` returns: a `ValueAgent` of a few rules. The first that applies decides.
 
     The h-values spell that order, as each rule outweighs all later ones together. A rule whose
     action is masked is passed over, and with no rule left it takes the first allowed action. It is
@@ -141,13 +137,16 @@ class ShortPolicy(ValueAgent, family="short"):
             )
         ]
 
+    def decisions(self, observation: Any, mask: Any, **how: bool) -> AdditiveDecisions:
+        return super().decisions(observation, mask, takes_first=True)
+
     def _count_rules(self) -> int:
         return len(self._lines)
 
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> ShortExplanation:
-        """Say which rules apply, and which of them decides. `ValueAgent.explain` has the options."""
+        """Say which rules apply, and which decides. The options are a `ValueAgent`'s."""
         found = super().explain(observation, action=action, mask=mask, top=top)
         numbers = self._numbers(observation)
         applying = (
@@ -195,7 +194,7 @@ class ShortPolicy(ValueAgent, family="short"):
         self = super(ValueAgent, cls).from_file_state(state | {"learning": False})
         assert self._env_spaces is not None
         design = Design(*self._env_spaces, **state["options"])
-        checks.whole("the number of rules", len(state["lines"]), 1, MAX_LINES)
+        checks.whole("the number of rules", len(state["lines"]), 1, MAX_RULES)
         self._lines = tuple(_restored_line(design, each) for each in state["lines"])
         self._decided = tuple(checks.whole("steps", each["steps"], 0) for each in state["lines"])
         if self._lines[-1].tail or not any(self._decided):

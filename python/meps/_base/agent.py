@@ -2,6 +2,7 @@
 
 import abc
 import copy
+import functools
 import inspect
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -12,11 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core
+from meps._base.decisions import SpaceDecisions
 from meps._base.runs import Floats, NativeEnsemble, NativeLoop, Run
 from meps._encoding import sources, vectors, words
 from meps._encoding.coupling import Spaces
 from meps._util import checks, registry
 from meps._util.locking import Lockable, locked
+from meps.explain import questions
+from meps.explain.decisions import Decisions
 from meps.storage import container, couplings, origins
 from meps.storage import sources as stored_sources
 
@@ -189,6 +193,47 @@ class BaseAgent(Lockable):
             path, self._meps_family, self.file_state() | origins.stored(self.trained_in)
         )
 
+    @locked
+    def why_not(
+        self, observation: Any, action: Any, *, mask: Any = None, top: int = 5
+    ) -> questions.Contrast:
+        """Say why the agent prefers its likeliest action to another, and what would change that.
+
+        Args:
+            action: The other one, as `act` returns it or by its clips' names.
+            top: How many reasons to print.
+        """
+        top = checks.whole("top", top, 1)
+        return questions.why_not(self._around(observation, mask), observation, action, top)
+
+    @locked
+    def counterfactual(
+        self, observation: Any, *, action: Any = None, mask: Any = None
+    ) -> questions.Counterfactual:
+        """Return the smallest change of an observation that alters the likeliest action.
+
+        It changes the fewest observables, and among such changes it goes the shortest way. The
+        result says whether the search was exhaustive.
+
+        Args:
+            action: The one that the change must lead to. By default any will do, and so will a tie.
+        """
+        return questions.counterfactual(self._around(observation, mask), observation, action)
+
+    @locked
+    def sufficient_clips(self, observation: Any, *, mask: Any = None) -> questions.SufficientClips:
+        """Return the fewest clips of an observation that fix the likeliest action.
+
+        With them the agent decides the same, whatever the other observables are. The result says
+        whether the search was exhaustive.
+        """
+        return questions.sufficient_clips(self._around(observation, mask), observation)
+
+    def _around(self, observation: Any, mask: Any) -> Decisions:
+        if observation is None:
+            raise TypeError("the observation is None; give one as act takes it")
+        return self.decisions(observation, mask)
+
     def select_episode(self, index: int) -> None:
         """Choose the open episode to which `act`, `learn` and `end_episode` refer.
 
@@ -246,6 +291,17 @@ class BaseAgent(Lockable):
     @env_sources.setter
     def env_sources(self, value: sources.Sources) -> None:
         self._sources = value
+
+    def decisions(self, observation: Any, mask: Any) -> Decisions:
+        """Return the grid that questions search, around an observation or None.
+
+        Raises:
+            TypeError: If the agent has no such grid.
+        """
+        if self.remembers_observations:
+            raise TypeError("this agent's choice depends on earlier observations, and not on one")
+        probabilities = functools.partial(self.action_probabilities, **checks.given(mask=mask))
+        return SpaceDecisions(self.env_spaces, probabilities, observation)
 
     def abandon_episode(self) -> None:
         """End an episode that was left open, before a run starts another."""

@@ -20,9 +20,11 @@ _COMMANDS = {
     "evaluate": ("evaluate", "Play a saved agent without learning, beside random play."),
     "predict": ("predict", "Print a table as CSV, with each row's likeliest class."),
     "explain": ("ask", "Say what an agent would do in one case, how, and what mattered."),
+    "why": ("why", "Say what suffices for an action, what would change it, or why not another."),
+    "policy": ("policy", "List an agent's whole policy, and how often each line applies."),
     "rules": ("ask", "List an agent's strongest rules; a table's with support and precision."),
     "report": ("export", "Write an offline HTML page on what an agent has learned, and how."),
-    "export": ("export", "Write an agent's hypergraph in the Hypergraph Interchange Format."),
+    "export": ("export", "Write an agent's hypergraph as HIF, or its rules as Python or C."),
     "sweep": ("sweep", "Train a grid of agents, and write their results, ranking and figure."),
     "reproduce": ("reproduce", "Train the papers' agents, and write their curves and figures."),
 }

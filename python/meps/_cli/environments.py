@@ -40,6 +40,11 @@ def make(name: str) -> gym.Env[Any, Any]:
         ) from None
 
 
+def harmless(env_id: str | None) -> str | None:
+    """Return an id from a file unless it needs an import, since a file must never run code."""
+    return env_id if env_id and ":" not in env_id and env_id in gym.registry else None
+
+
 def default_family(env: gym.Env[Any, Any], given: dict[str, Any]) -> str:
     """The paper's agent is for the papers' tasks, and for whoever sets one of its parameters."""
     is_of_a_paper = env.spec is not None and env.spec.namespace == "meps"

@@ -3,7 +3,6 @@
 import math
 from typing import Annotated, Any
 
-import gymnasium as gym
 import typer
 
 from meps._base.agent import BaseAgent
@@ -73,8 +72,7 @@ def _remembered_id(agent: BaseAgent, file: str) -> str:
     env_id = agent.trained_in.env_id
     if env_id is None:
         raise ValueError(f"{file!r} does not say which environment it is for; give its ID too")
-    # Making "module:id" imports the module, and a file must never run code.
-    if ":" in env_id or env_id not in gym.registry:
+    if not environments.harmless(env_id):
         raise ValueError(
             f"{file!r} is for {checks.brief(env_id)}, which only an imported module can register, "
             "and a file never imports one; give the ID yourself, as MODULE:NAME, if you trust it"

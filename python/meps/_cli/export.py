@@ -17,13 +17,15 @@ from meps._cli.options import (
     load_with_h_values,
 )
 from meps._cli.outputs import Output
+from meps._util import checks
 from meps._util.layout import printable
-from meps.export import write_hif, write_report
+from meps.export import write_code, write_hif, write_report
 from meps.export.content import CHOSEN
 from meps.storage import formats
 from meps.tables.predicting import observe
 from meps.tables.sheets import Format
 
+_FORMATS = {"hif": formats.HIF, "python": formats.PYTHON, "c": formats.C}
 _Out = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Default: a new file, named after the agent's.")
 ]
@@ -72,6 +74,12 @@ def report(
 def export(
     file: AgentFile,
     out: _Out = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(
+            "--format", metavar="NAME", help="hif, python or c. Default: as --out ends, or hif."
+        ),
+    ] = None,
     step: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Take the history's leaf at this step.")
     ] = None,
@@ -80,12 +88,22 @@ def export(
     ] = None,
 ) -> None:
     agent = load_with_h_values(file)
-    output = Output(out, file.stem, formats.HIF)
+    by_suffix = {suffix: name for name, each in _FORMATS.items() for suffix in each.suffixes}
+    kind = kind or by_suffix.get(out.suffix.lower() if out else "", "hif")
+    output = Output(out, file.stem, _FORMATS[checks.choice("--format", kind.lower(), _FORMATS)])
+    if kind.lower() != "hif" and top is not None:
+        raise ValueError("--top is for HIF; code holds all rules, so train with a lower --rules")
     if step is not None:
         if agent.history is None:
             raise ValueError("--step needs a history; train the agent with --history")
         agent = agent.history.at(step)
-    out = output.write(lambda path: write_hif(agent, path, top=top))
+    try:
+        if kind.lower() == "hif":
+            out = output.write(lambda path: write_hif(agent, path, top=top))
+        else:
+            out = output.write(lambda path: write_code(agent, path, language=kind.lower()))
+    except TypeError as error:
+        raise ValueError(str(error)) from None
     print(printable(f"Wrote {out}."))
     output.require_written(out)
 

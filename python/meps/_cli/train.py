@@ -16,7 +16,8 @@ from meps._cli.episodes import train_in_parts
 from meps._cli.messages import tell
 from meps._cli.options import AsJson, Decimal, Encoding, Separator, SheetName, print_json
 from meps._cli.outputs import Output
-from meps._cli.verdict import beside_random_play
+from meps._cli.verdict import beside_random_play, cut_after
+from meps._distillation import MAX_RULES, distil
 from meps._util import checks
 from meps._util.layout import printable
 from meps.storage import formats
@@ -76,7 +77,12 @@ def train(
     ] = None,
     as_json: AsJson = False,
     rules: Annotated[
-        int | None, _of_table("N", "The most tails. Default: as many as validation finds useful.")
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="The most tails. For an environment, save a short policy that imitates the agent.",
+        ),
     ] = None,
     threads: Annotated[int | None, _of_table("N", "Default: 1.")] = None,
     target: Annotated[str | None, _of_table("COLUMN", "The classes. Default: the last.")] = None,
@@ -110,7 +116,6 @@ def train(
     ] = None,
 ) -> None:
     of_table = checks.given(
-        rules=rules,
         threads=threads,
         target=target,
         holdout=holdout,
@@ -142,17 +147,20 @@ def train(
             with _saving_if_stopped(output, disarm) as watch:
                 if is_table:
                     _refuse(of_env, "an environment")
-                    given = checks.given(
-                        bodies=bodies, bins=bins, max_rules=of_table.pop("rules", None)
-                    )
+                    given = checks.given(bodies=bodies, bins=bins, max_rules=rules)
                     agent, figures, lines = _on_table(source, **shared, **of_table, **given)
                 else:
                     env = stack.enter_context(environments.make(source))
                     _refuse(of_table, "a table")
+                    if rules is not None:
+                        _require_distillable(rules, is_recorded=history or bool(record_every))
                     of_agent = checks.given(bodies=bodies, bins=bins)
                     agent, figures, lines = _in_env(
                         env, source, watch, **shared, **of_env, **of_agent
                     )
+                    if rules is not None:
+                        trained = _Trained(agent, figures, lines)
+                        agent, figures, lines = _distilled(trained, env, rules, seed)
                 disarm()
             out = output.write(agent.save)
         if not is_table:
@@ -165,12 +173,15 @@ def train(
                     seed=seed,
                     use_mask=bool(use_mask),
                 )
-            figures, lines = figures | earned, lines + verdict
+            # A short policy has been measured already, beside its teacher.
+            figures, lines = figures | earned, lines + verdict[rules is not None :]
     if as_json:
         print_json({"source": source, "file": str(out), "seed": seed, **figures})
     else:
         saved = f"Saved {out}."
-        if isinstance(agent, HValueAgent):
+        if rules is not None and not is_table:
+            saved += f" Take it along with: meps export {shlex.quote(str(out))} --format python"
+        elif isinstance(agent, HValueAgent):
             saved += f" See its rules with: meps rules {shlex.quote(str(out))}"
         print("\n".join(map(printable, [*lines, saved])))
     output.require_written(out)
@@ -213,6 +224,12 @@ def _saving_if_stopped(output: Output, disarm: Callable[[], None]) -> Iterator[_
         raise
 
 
+def _require_distillable(rules: int, *, is_recorded: bool) -> None:
+    checks.whole("--rules", rules, 1, MAX_RULES)
+    if is_recorded:
+        raise ValueError("a short policy has no history; leave out --rules or --history")
+
+
 def _refuse(options: dict[str, Any], meant_for: str) -> None:
     if options:
         raise ValueError(f"--{min(options).replace('_', '-')} is for {meant_for}; leave it out")
@@ -238,6 +255,24 @@ def _on_table(source: str, **options: Any) -> _Trained:
         doubt = " If they are copies, the accuracy is too high." if fit.repeated_rows else ""
         lines.append(f"Held-out rows that repeat a training row: {fit.repeated_rows:,}.{doubt}")
     return _Trained(fit.agent, figures, lines)
+
+
+def _distilled(trained: _Trained, env: Any, rules: int, seed: int) -> _Trained:
+    teacher, figures, lines = trained
+    env_id, use_mask = teacher.trained_in
+    short = distil(
+        teacher,
+        env,
+        max_rules=rules,
+        steps=figures["steps"] * 5 // 2,
+        use_mask=use_mask,
+        max_episode_steps=cut_after(env, figures["steps"], figures["episodes"]),
+        seed=seed,
+    )
+    short.remember_training(env_id, use_mask=use_mask)
+    found = {"rules": short.rules().to_dicts(), "comparison": short.comparison._asdict()}
+    told = [lines[0], "", *str(short.rules()).splitlines(), "", str(short.comparison)]
+    return _Trained(short, figures | found, told)
 
 
 def _in_env(

@@ -26,9 +26,7 @@ def beside_random_play(
     """Return the figures for JSON, and the lines to print."""
     # Another seed than training's, so that the episodes are new.
     options: dict[str, Any] = {"seed": (seed + 1) % 2**64, "use_mask": use_mask}
-    if episodes > 1 and not has_time_limit(env):
-        # An environment may end its episodes itself, and late.
-        options["max_episode_steps"] = max(CUT, 3 * trained_steps // episodes)
+    options["max_episode_steps"] = cut_after(env, trained_steps, episodes)
     ours = _within(trained_steps // 4, partial(evaluate, agent, env, **options))
     chance = _within(trained_steps // 16, partial(random_play, env, **options))
     figures = {
@@ -45,6 +43,11 @@ def beside_random_play(
             "The agent has learned nothing that shows: it does no better than random play."
         )
     return figures, lines
+
+
+def cut_after(env: gym.Env[Any, Any], steps: int, episodes: int) -> int | None:
+    """With no time limit, an environment may end its episodes itself, and late."""
+    return max(CUT, 3 * steps // episodes) if episodes > 1 and not has_time_limit(env) else None
 
 
 def _within(steps: int, play: Callable[..., Evaluation]) -> Evaluation:

@@ -55,9 +55,20 @@ class Episodes:
     """
 
     def __init__(
-        self, env: gym.Env[Any, Any], design: Design, run: Run, seed: int, report: Callable[[int], None]
+        self,
+        env: gym.Env[Any, Any],
+        design: Design,
+        run: Run,
+        seed: int,
+        report: Callable[[int], None],
     ) -> None:
-        self._env, self._design, self._run, self._seed, self._report = env, design, run, seed, report
+        self._env, self._design, self._run, self._seed, self._report = (
+            env,
+            design,
+            run,
+            seed,
+            report,
+        )
         self.steps, self.episodes_of_a_seed = 0, 1
         long_run = dataclasses.replace(run, budget=Budget(2**40, _core.unlimited))
         fits = spaces.fit(design.spaces, env)
@@ -98,11 +109,11 @@ class Episodes:
         earned, all_lengths = np.concatenate(returns), np.concatenate(lengths)
         if not np.isfinite(earned).all():
             raise ValueError("a reward is NaN or infinite, so the returns have no mean")
-        rows, masks = (
+        kept: list[Any] = [
             np.concatenate(each).reshape(all_lengths.sum(), -1) if keeps else np.zeros((0, 0))
             for each in (numbers, flags)
-        )
-        return Played(earned, Visits(self._design, rows, masks, all_lengths, originals))
+        ]
+        return Played(earned, Visits(self._design, kept[0], kept[1], all_lengths, originals))
 
 
 class _Watched:

@@ -14,6 +14,7 @@ from meps._additive.lines import Line, Lines, deciders
 from meps._additive.observations import Condition, excited
 from meps._base.runs import Floats
 from meps._encoding.spaces import Factor
+from meps._util.rounding import roundest
 
 BODIES = 4
 _CUTS, _MOST_VALUES, _MOST_ACTIONS = 64, 1024, 128
@@ -41,7 +42,8 @@ class Examples(NamedTuple):
         heads = np.array([line.choice for line in lines])[deciders(lines, self.numbers, allowed)]
         costs = np.take_along_axis(self.costs, heads, 1).sum(1)
         first = self.costs[np.arange(len(costs)), allowed.argmax(1)]
-        return np.where(np.isnan(costs), first, costs)
+        paid: Floats = np.where(np.isnan(costs), first, costs)
+        return paid
 
 
 class _Scale:
@@ -65,7 +67,7 @@ class _Scale:
         self.lows = np.unique(np.concatenate([distinct, bounds]))
 
     def codes(self, values: Floats | float) -> NDArray[np.intp]:
-        return np.maximum(np.searchsorted(self.lows, values, "right") - 1, 0)  # type: ignore[no-any-return]
+        return np.maximum(np.searchsorted(self.lows, values, "right") - 1, 0)
 
     def test(self, each: Condition) -> tuple[int, int, int, bool]:
         if each.excluded < math.inf:
@@ -73,7 +75,7 @@ class _Scale:
         first = int(self.codes(each.low))
         return self._at, first, max(int(np.searchsorted(self.lows, each.high)) - 1, first), False
 
-    def condition(self, first: int, last: int, is_negated: bool) -> Condition:
+    def condition(self, first: int, last: int, is_negated: int) -> Condition:
         factor, low = self._factor, float(self.lows[first])
         if is_negated and factor.size == 2:
             return Condition(self._at, *[2 * factor.start + 1 - low] * 2)
@@ -144,7 +146,7 @@ def _merged(codes: NDArray[np.uint16], costs: Floats) -> tuple[NDArray[np.uint16
     keys = np.ascontiguousarray(np.hstack([codes.T, np.isnan(costs)]))
     rows = keys.view(np.dtype((np.void, keys.strides[0]))).ravel()
     _, first, places = np.unique(rows, return_index=True, return_inverse=True)
-    sums = np.stack([np.bincount(places, each) for each in costs.T], 1)
+    sums = np.stack([np.bincount(places, each) for each in costs.T], 1, dtype=float)
     return np.ascontiguousarray(codes[:, first]), sums
 
 
@@ -184,19 +186,3 @@ def _threshold(values: Floats, gains: Floats, slack: float, present: float) -> f
     first = int(worse[worse < best].max(initial=-1)) + 1
     end = int(worse[worse > best].min(initial=len(sums)))
     return roundest(float(distinct[first]), float(distinct[end]))
-
-
-def roundest(low: float, high: float) -> float:
-    """Return the number with the fewest digits in (low, high], and of those the most central.
-
-    >>> roundest(0.0123, 0.031), roundest(-0.2, 0.7), roundest(0.0, 1.0)
-    (0.02, 0.0, 1.0)
-    """
-    if low < 0 <= high or not low < high:
-        return min(max(0.0, low), high)
-    first = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
-    for digits in range(first, first + 16):
-        for near in (round(low / 2 + high / 2, digits), round(high, digits)):
-            if low < near <= high:
-                return near
-    return high

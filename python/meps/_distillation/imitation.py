@@ -7,25 +7,21 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from meps._additive.agent import ValueAgent
 from meps._additive.design import Design
-from meps._additive.lines import MAX_LINES, Lines, as_core, deciders
-from meps._additive.observations import distinct_names
+from meps._additive.lines import MAX_RULES, Lines, as_core, deciders
 from meps._additive.short_policy import Comparison, ShortPolicy
 from meps._base.runs import Floats
 from meps._distillation import fitting
+from meps._distillation.designs import design_for
 from meps._distillation.episodes import Episodes, Visits
 from meps._distillation.fitting import Examples
 from meps._distillation.racing import Race
 from meps._distillation.teachers import Teacher, teacher_of
 from meps._encoding import sources
-from meps._encoding.labelled import Labelled
-from meps._encoding.text import without_text
 from meps._training import matching, seeding
 from meps._training.evaluation import trial
 from meps._training.progress import Bar
 from meps._util import checks
-from meps.envs.names import names_given_by
 
 _ROUNDS = 24
 _NEW_STATES, _FITTED_STATES = 2_500, 12_000
@@ -34,8 +30,8 @@ _MOST_NUMBERS = 2**22
 _PRICES = (1, 1, 4, 1, 16, 1, 4, 40)
 _SHARES = {"imitation": 0.2, "choice": 0.2, "tuning": 0.35, "final": 0.15, "comparison": 0.1}
 """Of the steps."""
-_POWER = 0.5
 _RESTART = 3
+"""So many rounds build on each other, and share a price. Then the search starts afresh."""
 
 
 def distil(
@@ -82,11 +78,12 @@ def distil(
     (2, 1.0)
     """
     checks.instance("env", env, gym.Env)
-    most, steps = checks.whole("max_rules", max_rules, 1, MAX_LINES), checks.whole("steps", steps, 1)
+    most, steps = (
+        checks.whole("max_rules", max_rules, 1, MAX_RULES),
+        checks.whole("steps", steps, 1),
+    )
     seed = checks.seed_or_entropy(seed)
-    if action_bins is None and isinstance(teacher, ValueAgent):
-        action_bins = teacher.options["action_bins"]
-    design = _design(env, names, action_names, action_bins)
+    design = design_for(teacher, env, names, action_names, action_bins)
     with (
         trial(env, 1, seed, use_mask, max_episode_steps, progress=False) as (played_in, run),
         Bar("steps", steps, shown=checks.flag("progress", progress), verb="Distilling") as bar,
@@ -105,27 +102,6 @@ def distil(
     return short
 
 
-def _design(
-    env: gym.Env[Any, Any],
-    names: Sequence[str] | None,
-    action_names: Sequence[str] | None,
-    action_bins: int | None,
-) -> Design:
-    acted, given = env.action_space, names_given_by(env)
-    if action_names is None and type(acted) is gym.spaces.Discrete:
-        action_names = given.actions
-    if action_names is not None:
-        if type(acted) is not gym.spaces.Discrete:
-            raise ValueError(
-                f"action_names is for a Discrete space with no labels, not {checks.brief(acted)}"
-            )
-        labels = distinct_names("action_names", action_names, int(acted.n))
-        acted = Labelled(labels, start=int(acted.start))
-    observed, _ = without_text(env.observation_space)
-    names = given.observations if names is None else names
-    return Design(observed, acted, 1.0, None, None, action_bins, names)
-
-
 class _Imitation:
     def __init__(
         self, design: Design, teacher: Teacher, episodes: Episodes, steps: int, seed: int
@@ -142,11 +118,7 @@ class _Imitation:
 
     def _examples(self, visits: Visits, most: int) -> Examples:
         steps = np.sort(self._random.permutation(len(visits.numbers))[:most])
-        allowed = self._design.heads.allowed(visits.flags[steps])
-        costs = np.where(allowed, self._teacher.costs(visits, steps), np.nan)
-        for part in self._design.heads.parts:
-            costs[:, part] -= np.nanmin(costs[:, part], 1, keepdims=True)
-        return Examples(visits.numbers[steps], costs**_POWER)
+        return self._teacher.examples(visits, steps)
 
     def search(self, most: int) -> Lines:
         episodes, design = self._episodes, self._design
@@ -162,7 +134,14 @@ class _Imitation:
             drawn = self._random.permutation(len(every.numbers))[:rows]
             sample = Examples(every.numbers[drawn], every.costs[drawn])
             start = lines if number % _RESTART else ()
-            lines = fitting.fit(design, sample, most, start, price=_PRICES[number // _RESTART % len(_PRICES)], seed=self._seed())
+            lines = fitting.fit(
+                design,
+                sample,
+                most,
+                start,
+                price=_PRICES[number // _RESTART % len(_PRICES)],
+                seed=self._seed(),
+            )
             played = episodes.play(as_core(design, lines), f"round {number}", seeds, keeps=True)
             gathered.append(self._examples(played.visits, _NEW_STATES))
             field.append(lines)
@@ -174,19 +153,21 @@ class _Imitation:
                 break
         race = Race(design, episodes, self._steps_of_a_seed)
         best = race.best(field, self._steps["choice"])
-        self.before = best
         scales = _spreads(Examples.joined(gathered).numbers)
         stations = race.tuned(best, scales, self._steps["tuning"], self._seed())
         return race.best([best, *stations[::-2][:4]], self._steps["final"])
 
     def measured(self, lines: Lines) -> ShortPolicy:
-        """Return the policy, with what it and the teacher earn on seeds that have chosen nothing."""
+        """Return the policy, with what it and the teacher earn on seeds that chose nothing."""
         seeds = max(round(self._steps["comparison"] / 2 / self._steps_of_a_seed), 5)
         ours = self._episodes.play(as_core(self._design, lines), "last", seeds, keeps=True)
         theirs = self._episodes.play(self._teacher.player, "last", seeds)
         agreement = float((self._examples(ours.visits, _FITTED_STATES).paid(lines) == 0).mean())
         comparison = Comparison(
-            *_mean_and_error(ours.returns), *_mean_and_error(theirs.returns), len(ours.returns), agreement
+            *_mean_and_error(ours.returns),
+            *_mean_and_error(theirs.returns),
+            len(ours.returns),
+            agreement,
         )
         allowed = self._design.heads.allowed(ours.visits.flags)
         decided = np.bincount(deciders(lines, ours.visits.numbers, allowed), minlength=len(lines))

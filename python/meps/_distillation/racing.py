@@ -91,7 +91,7 @@ def _moved(
         if abs(change) > unit / 100:
             digits = -math.floor(math.log10(unit / 10))
             moved = round(getattr(tails[number][at], side) + change, digits) + 0.0
-            tails[number][at] = tails[number][at]._replace(**{side: moved})  # type: ignore[arg-type]
+            tails[number][at] = tails[number][at]._replace(**{side: moved})
     return tidied(
         Line(tuple(tail), line.choice)
         for tail, line in zip(tails, lines, strict=True)

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from meps._additive.agent import ValueAgent, parts_of
 from meps._additive.design import Design
+from meps._additive.rule_agent import RuleAgent
 from meps._base.agent import BaseAgent
 from meps._base.runs import Floats
 from meps._distillation.episodes import Visits
+from meps._distillation.fitting import Examples
 from meps._encoding import spaces
 from meps._training import loop, matching
 from meps._training.stand_ins import stand_in
@@ -45,7 +47,15 @@ class Teacher:
         except (TypeError, ValueError) as error:
             raise ValueError(f"the teacher chose no action of the environment: {error}") from None
 
-    def costs(self, visits: Visits, steps: NDArray[np.intp]) -> Floats:
+    def examples(self, visits: Visits, steps: NDArray[np.intp]) -> Examples:
+        allowed = self._design.heads.allowed(visits.flags[steps])
+        costs = np.where(allowed, self._costs(visits, steps), np.nan)
+        for part in self._design.heads.parts:
+            costs[:, part] -= np.nanmin(costs[:, part], 1, keepdims=True)
+        # Without the root, a few states with large and doubtful gaps would take all rules.
+        return Examples(visits.numbers[steps], np.sqrt(costs))
+
+    def _costs(self, visits: Visits, steps: NDArray[np.intp]) -> Floats:
         """Return, by step and head, how much worse the head is, up to a constant for each part."""
         return self._distances(self._actions(visits, steps.tolist()))
 
@@ -60,8 +70,11 @@ class _Model(Teacher):
 
     def _predict(self, seen: Sequence[tuple[Any, Any]]) -> list[Any]:
         (observed, acted), (observations, masks) = self._spaces, zip(*seen, strict=True)
-        batch = concatenate(observed, observations, create_empty_array(observed, len(seen)))
-        more = {"action_masks": np.array(masks)} if self._takes_masks and masks[0] is not None else {}
+        empty: Any = create_empty_array(observed, len(seen))
+        batch = concatenate(observed, observations, empty)
+        more = (
+            {"action_masks": np.array(masks)} if self._takes_masks and masks[0] is not None else {}
+        )
         actions, _ = self._model.predict(batch, deterministic=True, **more)
         return list(iterate(gym.vector.utils.batch_space(acted, len(seen)), actions))
 
@@ -104,27 +117,32 @@ class _Values(Teacher):
         super().__init__(design, lambda observation, mask: frozen.act(observation, mask=mask))
         self.player = parts_of(frozen).core
 
-    def costs(self, visits: Visits, steps: NDArray[np.intp]) -> Floats:
+    def _costs(self, visits: Visits, steps: NDArray[np.intp]) -> Floats:
         values: Floats = self.player.allowed_values(visits.numbers[steps], visits.flags[steps])
         costs = -values.reshape(len(steps), -1)
         # What an edit forbids must cost more than anything else.
         finite = costs[np.isfinite(costs)]
-        return np.minimum(costs, finite.max() + (np.ptp(finite) or 1))
+        return costs.clip(max=float(finite.max() + (np.ptp(finite) or 1)))
 
 
 def teacher_of(given: Any, env: gym.Env[Any, Any], design: Design, seed: int) -> Teacher:
-    if isinstance(given, ValueAgent) and loop.as_unaltered(given):
+    # The h-values of a short policy are no losses.
+    if type(given) in (ValueAgent, RuleAgent) and loop.as_unaltered(given):
         own = parts_of(given).design
-        is_alike = own.options["action_bins"] == design.options["action_bins"]
-        if is_alike and loop.check_players(given, env) == matching.Match():
-            if spaces.fit(own.spaces, spaces.carrier(*design.spaces)):
-                return _Values(design, given, seed)
+        if (
+            own.options["action_bins"] == design.options["action_bins"]
+            and loop.check_players(given, env) == matching.Match()
+            and spaces.fit(own.spaces, spaces.carrier(*design.spaces))
+        ):
+            return _Values(design, given, seed)
     if isinstance(given, BaseAgent) or hasattr(given, "action_probabilities"):
         return _Agent(design, given, env, seed)
     if callable(getattr(given, "predict", None)):
         return _Model(design, given, env)
     if callable(given) and not isinstance(given, type):
-        takes_mask = "mask" in (checks.keywords(given) or ()) if hasattr(given, "__code__") else False
+        takes_mask = (
+            "mask" in (checks.keywords(given) or ()) if hasattr(given, "__code__") else False
+        )
         return Teacher(
             design, lambda seen, mask: given(seen, mask=mask) if takes_mask else given(seen)
         )

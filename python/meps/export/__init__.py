@@ -1,6 +1,7 @@
-"""An agent for others to read: as a page for people, and as a hypergraph for other libraries."""
+"""An agent for others to read: as a page for people, as a hypergraph, and as code."""
 
+from meps.export.code import write_code
 from meps.export.hif import write_hif
 from meps.export.report import write_report
 
-__all__ = ["write_hif", "write_report"]
+__all__ = ["write_code", "write_hif", "write_report"]

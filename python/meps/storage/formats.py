@@ -52,3 +52,5 @@ HIF = FileFormat(
     (".json", ".hif"),
     rb'\{"network-type": "directed",\n"metadata": \{"walk"',
 )
+PYTHON = FileFormat("a policy in Python", (".py",), rb"# Written by meps\.")
+C = FileFormat("a policy in C", (".c", ".h"), rb"/\* Written by meps\.")
