@@ -7,7 +7,7 @@ import gymnasium as gym
 
 from meps._additive.agent import ValueAgent
 from meps._additive.design import Design
-from meps._additive.observations import distinct_names
+from meps._additive.observations import Observations, distinct_names
 from meps._encoding.labelled import Labelled
 from meps._encoding.text import without_text
 from meps._util import checks
@@ -35,4 +35,9 @@ def design_for(
         acted = Labelled(labels, start=int(acted.start))
     observed, _ = without_text(env.observation_space)
     names = given.observations if names is None else names
+    if names is None:
+        plain = Observations(observed).names
+        # A key of a Dict that holds a lone number needs no index.
+        bare = [n.removesuffix(".0") if f"{n[:-1]}1" not in plain else n for n in plain]
+        names = bare if len(set(bare)) == len(plain) else plain
     return Design(observed, acted, 1.0, None, None, action_bins, names)

@@ -94,6 +94,21 @@ def fit(
 
     A higher `price` gives fewer lines and clips.
     """
+    lines, lost = _fit(design, examples, most, start, price, _EFFORT * most, seed)
+    # Near a perfect fit, some clips may have mended only what the exact thresholds now do.
+    return _fit(design, examples, most, lines, price, 0, seed)[0] if lost < 0.1 else lines
+
+
+def _fit(
+    design: Design,
+    examples: Examples,
+    most: int,
+    start: Lines,
+    price: float,
+    effort: float,
+    seed: int,
+) -> tuple[Lines, float]:
+    """Also return their loss and prices, as a share of what the best lone action loses."""
     choices = _choices(design, examples, start)
     scales = [
         _Scale(at, factor, examples.numbers[:, at], start)
@@ -103,7 +118,7 @@ def fit(
     costs = examples.costs[:, np.array(choices)].sum(2)
     codes, costs = _merged(codes, costs)
     stake = float(np.nan_to_num(costs, nan=np.nanmax(costs, initial=0)).sum(0).min())
-    found, _ = _core.fit_list(
+    found, lost = _core.fit_list(
         [(len(each.lows), each.is_ordered) for each in scales],
         codes,
         np.ascontiguousarray(costs.T / (stake or 1), np.float32),
@@ -111,14 +126,14 @@ def fit(
         most,
         BODIES,
         price * _PRICE / 2 / max(most, 8),
-        _EFFORT * most,
+        effort,
         seed,
     )
     lines = [
         Line(tuple(sorted(scales[at].condition(*rest) for at, *rest in tests)), choices[action])
         for tests, action in found
     ]
-    return _refined(design, tidied(lines), examples)
+    return _refined(design, tidied(lines), examples), lost
 
 
 def tidied(lines: Iterable[Line]) -> Lines:

@@ -72,6 +72,9 @@ class _Model(Teacher):
         (observed, acted), (observations, masks) = self._spaces, zip(*seen, strict=True)
         empty: Any = create_empty_array(observed, len(seen))
         batch = concatenate(observed, observations, empty)
+        # A model that learned within VecNormalize knows observations only as that scales them.
+        if scaler := getattr(self._model, "get_vec_normalize_env", lambda: None)():
+            batch = scaler.normalize_obs(batch)
         more = (
             {"action_masks": np.array(masks)} if self._takes_masks and masks[0] is not None else {}
         )
