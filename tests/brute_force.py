@@ -67,6 +67,7 @@ class BruteForce:
         # A hyperedge that never glowed stays at its initial h, the fixed point of the update.
         self.changed, self.glow, self.uses = {}, {}, collections.Counter()
         self.baselines = self.by_pair(0.0)
+        self.pins, self.forbidden = {}, set()
 
     def by_pair(self, value):
         return np.broadcast_to(value, self.graph.num_layer_pairs).tolist()
@@ -78,8 +79,11 @@ class BruteForce:
     def h(self, edge):
         return self.changed[edge] if edge in self.changed else self.initial_h(edge)
 
+    def relevant(self, configuration, masked=frozenset()):
+        return [e for e in self.graph.relevant(configuration, masked) if e not in self.forbidden]
+
     def edge_probabilities(self, configuration, masked=frozenset()):
-        edges = list(self.graph.relevant(configuration, masked))
+        edges = self.relevant(configuration, masked)
         if isinstance(self.policy, meps.Softmax):
             beta = self.by_pair(self.policy.beta)
             exponents = [beta[self.graph.pair(edge)] * self.h(edge) for edge in edges]
@@ -122,10 +126,10 @@ class BruteForce:
         configuration = percept
         for step, edge in enumerate(path):
             assert step == 0 or not self.graph.couples_out(configuration)
-            assert edge in self.graph.relevant(configuration, masked)
+            assert edge in self.relevant(configuration, masked)
             configuration = self.graph.after(configuration, edge)
         if not (path and self.graph.couples_out(configuration)):
-            assert not any(self.graph.relevant(configuration, masked))
+            assert not self.relevant(configuration, masked)
 
         for edge in self.glow:
             self.glow[edge] *= 1 - self.glow_damping[self.graph.pair(edge)]
@@ -148,6 +152,7 @@ class BruteForce:
                 self.uses[edge] += 1
                 h += (rewards[pair] - h) / (self.uses[edge] + 2)
             self.changed[edge] = max(h, getattr(self.policy, "h_min", -math.inf))
+        self.changed |= self.pins
 
     def end_episode(self):
         self.glow.clear()

@@ -94,6 +94,7 @@ void bind_agent(py::module_& module) {
     bind_settings(module);
     py::class_<SharedAgent> agent(module, "Agent");
     bind_queries(agent);
+    bind_editing(agent);
     bind_history(module, agent);
     agent.def(py::init(&make<Memory>))
         .def(py::init(&make<Coupling>))

@@ -87,6 +87,7 @@ struct SharedAgent : Shared<Agent> {
 };
 
 void bind_queries(py::class_<SharedAgent>& agent);
+void bind_editing(py::class_<SharedAgent>& agent);
 void bind_history(py::module_& module, py::class_<SharedAgent>& agent);
 
 /// Reads a list of integers. Faster than pybind11's conversion, and names one that is too large.

@@ -42,7 +42,8 @@ py::list drawn(SharedAgent& shared, const Clips& percept, const Clips& masked, c
 }
 
 py::tuple as_columns(KnownEdges edges) {
-    return to_arrays(edges.tails, edges.heads, edges.h, edges.uses, edges.successes);
+    return to_arrays(edges.tails, edges.heads, edges.h, edges.uses, edges.successes, edges.leads,
+                     edges.probabilities);
 }
 
 /// For each observation, the first of the likeliest heads and its probability.
@@ -89,10 +90,10 @@ void bind_queries(py::class_<SharedAgent>& agent) {
                  const auto found = likeliest_branches(*lock(self), clips, {masked, hidden}, count);
                  return listed(found, true);
              })
-        .def("path_probability",
+        .def("step_probabilities",
              [](SharedAgent& self, const Clips& percept, const Clips& masked,
                 const std::vector<EdgeNumbers>& path) {
-                 return path_probability(*lock(self), percept, masked, as_path(path));
+                 return step_probabilities(*lock(self), percept, masked, as_path(path));
              })
         .def("draw_walks", &drawn)
         .def("known_edges", [](SharedAgent& self) { return as_columns(known_edges(*lock(self))); })

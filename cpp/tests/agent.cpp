@@ -118,7 +118,8 @@ TEST_CASE("drawn walks have their exact probabilities, and leave the agent as it
         std::size_t total = 0;
         for (const DrawnWalk& drawn :
              draw_walks(agent, percept, {{7}, {3}}, walks, unlimited, false)) {
-            const double mean = walks * path_probability(agent, percept, {7}, drawn.path);
+            double mean = static_cast<double>(walks);
+            for (const double p : step_probabilities(agent, percept, {7}, drawn.path)) mean *= p;
             CHECK(mean > 0);
             if (!drawn.path.empty())
                 CHECK(std::abs(static_cast<double>(drawn.count) - mean) < 5 * std::sqrt(mean) + 3);
@@ -127,7 +128,7 @@ TEST_CASE("drawn walks have their exact probabilities, and leave the agent as it
         CHECK(total == walks);
         CHECK(agent.state().random == before);
         const auto best = likeliest_branches(agent, percept, {}, 2).value();
-        CHECK(best[0].probability == path_probability(agent, percept, {}, {best[0].edge}));
+        CHECK(best[0].probability == step_probabilities(agent, percept, {}, {best[0].edge})[0]);
         const KnownEdges known = known_edges(agent);
         CHECK(std::accumulate(known.uses.begin(), known.uses.end(), 0.0) >= 100);
     }

@@ -47,10 +47,10 @@ TEST_CASE("the strongest hyperedges are the first of all, sorted") {
         Ranking ranking;
         for (int chunk = 0; chunk < 60; ++chunk) {
             train(agent, game, Plan::of_steps(100));
-            std::vector<double> all = known_edges(agent).h;
+            std::vector<double> all = known_edges(agent).leads;
             std::sort(all.rbegin(), all.rend());
             all.resize(5);
-            CHECK(ranking.strongest(agent, {}, 5).h == all);
+            CHECK(ranking.strongest(agent, {}, 5).leads == all);
         }
     }
 }

@@ -76,20 +76,19 @@ std::optional<std::vector<Branch>> likeliest_branches(const Agent& agent, const 
     });
 }
 
-double path_probability(const Agent& agent, const Clips& percept, const Clips& masked,
-                        const Path& path) {
+std::vector<double> step_probabilities(const Agent& agent, const Clips& percept,
+                                       const Clips& masked, const Path& path) {
     const Memory& memory = agent.memory();
     require_clips(masked, memory.edges().num_clips());
     Configuration at = memory.start_at(percept);
     Memory::Workspace workspace;
-    double probability = 1;
+    std::vector<double> result;
     for (const Edge& edge : path) {
         memory.edges().require_edge(edge);
-        probability *= RelevantEdges(memory, agent.h_values(), at, masked).probability(edge);
-        if (probability == 0) break;
+        result.push_back(RelevantEdges(memory, agent.h_values(), at, masked).probability(edge));
         at = memory.advance(at, edge, workspace);
     }
-    return probability;
+    return result;
 }
 
 std::vector<DrawnWalk> draw_walks(const Agent& agent, const Clips& percept, const Focus& focus,
@@ -126,22 +125,30 @@ std::vector<DrawnWalk> draw_walks(const Agent& agent, const Clips& percept, cons
     return result;
 }
 
+void KnownEdges::add(const HValues& h_values, Rivals& rivals, Index tail, std::size_t at) {
+    const Row& row = h_values.rows()[tail];
+    const Tally tally = h_values.tally(row, at);
+    tails.push_back(tail);
+    heads.push_back(h_values.rows().head(row, at));
+    h.push_back(rivals.h(at));
+    uses.push_back(tally.uses);
+    successes.push_back(tally.successes);
+    leads.push_back(rivals.lead(at));
+    probabilities.push_back(rivals.probability(at));
+}
+
 KnownEdges known_edges(const Agent& agent) {
     const HValues& h_values = agent.h_values();
     const Rows& rows = h_values.rows();
     const bool has_own_h = !agent.memory().edges().initial_h().empty();
     KnownEdges known;
+    Rivals rivals(agent);
     const auto add_row = [&](Index tail) {
         const Row& row = rows[tail];
-        for (std::size_t at = row.sparse; at < row.size; ++at) {
-            if (!has_own_h && h_values.is_untouched(row, at)) continue;
-            known.tails.push_back(tail);
-            known.heads.push_back(rows.head(row, at));
-            known.h.push_back(h_values.h(row, at));
-            const Tally tally = h_values.tally(row, at);
-            known.uses.push_back(tally.uses);
-            known.successes.push_back(tally.successes);
-        }
+        rivals.read(tail);
+        for (std::size_t at = row.sparse; at < row.size; ++at)
+            if (rivals.is_open(at) && (has_own_h || !h_values.is_untouched(row, at)))
+                known.add(h_values, rivals, tail, at);
     };
     if (has_own_h) {
         for (Index tail = 0; tail < agent.memory().edges().num_tails(); ++tail) add_row(tail);

@@ -1,7 +1,7 @@
 // Questions about an agent's walks and h-values. None changes the agent or its random stream.
 #pragma once
 
-#include "meps/walk/agent.hpp"
+#include "meps/explain/rivals.hpp"
 
 namespace meps {
 
@@ -33,9 +33,9 @@ std::optional<std::vector<Branch>> branches(const Agent& agent, const Clips& cli
 std::optional<std::vector<Branch>> likeliest_branches(const Agent& agent, const Clips& clips,
                                                       const Focus& focus, std::size_t count);
 
-/// The probability that a walk from `percept` begins with `path`.
-double path_probability(const Agent& agent, const Clips& percept, const Clips& masked,
-                        const Path& path);
+/// The probability of each step of `path`, for a walk from `percept` that has taken those before.
+std::vector<double> step_probabilities(const Agent& agent, const Clips& percept,
+                                       const Clips& masked, const Path& path);
 
 /// Equal walks among those that were drawn.
 struct DrawnWalk {
@@ -54,11 +54,17 @@ std::vector<DrawnWalk> draw_walks(const Agent& agent, const Clips& percept, cons
                                   std::size_t walks, std::size_t steps, bool tolerated,
                                   const Checkpoint& check = {});
 
-/// Columns with an entry for each hyperedge that has learned or has an initial h of its own.
+/// Columns with an entry for each hyperedge that has learned or has an initial h of its own, and is
+/// not forbidden.
 struct KnownEdges {
     std::vector<Index> tails, heads;
     /// Uses and successes are 0 unless the agent counts them.
     std::vector<double> h, uses, successes;
+    /// As Rivals defines them.
+    std::vector<double> leads, probabilities;
+
+    /// Appends an entry of the row that `rivals` has read.
+    void add(const HValues& h_values, Rivals& rivals, Index tail, std::size_t at);
 };
 
 KnownEdges known_edges(const Agent& agent);

@@ -21,9 +21,10 @@ class Ranking::Reader {
         : h_values_(agent.h_values()),
           edges_(agent.memory().edges()),
           filter_(filter),
-          has_own_h_(has_own_h(agent)) {}
+          has_own_h_(has_own_h(agent)),
+          rivals_(agent) {}
 
-    /// Calls visit(rank, head, successes) for each. Returns a bound on their ranks, if there are
+    /// Calls visit(rank, head, entry) for each. Returns a bound on their ranks, if there are
     /// any, that holds until the row is written.
     template <class Visit>
     std::optional<Rank> read(Index tail, Visit visit) {
@@ -31,23 +32,24 @@ class Ranking::Reader {
         const Row& row = rows[tail];
         if (filter_.pair && rows.fan(row).pair != *filter_.pair) return std::nullopt;
         find_lacking(tail);
-        const bool forgets = h_values_.pair_of(row).forgets;
+        bool has_read = false;
         std::optional<Rank> bound;
         for (std::size_t at = row.sparse; at < row.size; ++at) {
             if (!has_own_h_ && h_values_.is_untouched(row, at)) continue;
             const Index head = rows.head(row, at);
             if (!holds_lacking(head)) continue;
-            const Tally tally = h_values_.tally(row, at);
-            Rank rank{h_values_.h(row, at), tally.uses, tail};
-            visit(rank, head, tally.successes);
-            if (forgets) rank.h = std::max(rank.h, h_values_.initial_h(row, at));
-            if (!bound || *bound < rank) bound = rank;
+            if (!std::exchange(has_read, true)) rivals_.read(tail);
+            if (!rivals_.is_open(at)) continue;
+            const double uses = std::max(h_values_.tally(row, at).uses, 1.0);
+            visit(Rank{uses * rivals_.lead(at), rivals_.h(at), tail}, head, at);
+            const Rank highest{uses * rivals_.highest_lead(at), rivals_.highest_h(at), tail};
+            if (!bound || *bound < highest) bound = highest;
         }
         return bound;
     }
 
     std::optional<Rank> bound(Index tail) {
-        return read(tail, [](const Rank&, Index, double) {});
+        return read(tail, [](const Rank&, Index, std::size_t) {});
     }
 
   private:
@@ -74,6 +76,7 @@ class Ranking::Reader {
     const Edges& edges_;
     const EdgeFilter& filter_;
     bool has_own_h_;
+    Rivals rivals_;
     /// The wanted clips that the present tail does not hold.
     Clips lacking_;
     Clips clips_;
@@ -128,15 +131,15 @@ KnownEdges Ranking::strongest(Agent& agent, const EdgeFilter& filter, std::size_
     struct Found {
         Rank rank;
         Index head;
-        double successes;
+        std::size_t at;
     };
     const auto precedes = [](const Found& a, const Found& b) {
         return b.rank < a.rank || (!(a.rank < b.rank) && a.head < b.head);
     };
     // A heap with the weakest in front.
     std::vector<Found> best;
-    const auto offer = [&](const Rank& rank, Index head, double successes) {
-        const Found found{rank, head, successes};
+    const auto offer = [&](const Rank& rank, Index head, std::size_t at) {
+        const Found found{rank, head, at};
         if (best.size() == top) {
             if (!precedes(found, best.front())) return;
             std::pop_heap(best.begin(), best.end(), precedes);
@@ -170,12 +173,12 @@ KnownEdges Ranking::strongest(Agent& agent, const EdgeFilter& filter, std::size_
 
     std::sort_heap(best.begin(), best.end(), precedes);
     KnownEdges known;
-    for (const auto& [rank, head, successes] : best) {
-        known.tails.push_back(rank.tail);
-        known.heads.push_back(head);
-        known.h.push_back(rank.h);
-        known.uses.push_back(rank.uses);
-        known.successes.push_back(successes);
+    // A wide row may hold many of them, and is read only once.
+    std::map<Index, Rivals> rows;
+    for (const Found& each : best) {
+        const auto [place, is_new] = rows.try_emplace(each.rank.tail, agent);
+        if (is_new) place->second.read(each.rank.tail);
+        known.add(agent.h_values(), place->second, each.rank.tail, each.at);
     }
     return known;
 }

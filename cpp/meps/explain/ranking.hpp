@@ -28,18 +28,18 @@ struct EdgeFilter {
 /// that could beat its result.
 class Ranking {
   public:
-    /// The first `top` of known_edges() that pass the filter: by falling h, then by falling uses,
-    /// then by tail and head.
+    /// The first `top` of known_edges() that pass the filter: by falling lead, times the uses if
+    /// there are any; then by falling h, and by tail and head.
     KnownEdges strongest(Agent& agent, const EdgeFilter& filter, std::size_t top);
 
   private:
     struct Rank {
-        double h, uses;
+        double importance, h;
         Index tail;
 
         /// Whether this comes later.
         bool operator<(const Rank& other) const {
-            return std::tie(h, uses, other.tail) < std::tie(other.h, other.uses, tail);
+            return std::tie(importance, h, other.tail) < std::tie(other.importance, other.h, tail);
         }
     };
 

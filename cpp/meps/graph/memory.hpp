@@ -51,6 +51,7 @@ class Memory {
            CoupleOut couple_out = CoupleOut::first, bool exclusive = false);
 
     const Edges& edges() const { return *edges_; }
+    Walk walk() const { return walk_; }
     Clips tail(const Edge& edge) const;
     Clips head(const Edge& edge) const;
     bool is_action(Clip clip) const { return is_action_[clip]; }

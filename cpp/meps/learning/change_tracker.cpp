@@ -39,7 +39,7 @@ void ChangeTracker::compare(const Note& note, const Row& row, Index first_head,
     };
     // The order of a sparse row's entries bears on its draws, so a new one counts in any case.
     for (std::size_t at = row.sparse; at < row.size; ++at)
-        if (at >= note.size || mark(row, at) != marks_[note.start + at]) add(at);
+        if (at >= note.size || differs(note, row, at)) add(at);
     // A new row keeps one entry in any case, so that a replay makes the row.
     if (note.shared && changes.h.size() == earlier && !row.sparse) add(0);
     if (row.stamp == note.stamp && row.reference == note.reference) return;

@@ -32,7 +32,9 @@ class ChangeTracker {
         added.start = marks_.size();
         added.size = row.size;
         added.shared = row.shared;
-        for (std::size_t at = 0; at < row.size; ++at) marks_.push_back(mark(row, at));
+        for (std::size_t at = 0; at < row.size; ++at) marks_.push_back(row.h()[at]);
+        if (!counts_uses_) return;
+        for (std::size_t at = 0; at < row.size; ++at) marks_.push_back(row.tallies()[at].uses);
     }
 
     /// Compares each noted row with the present one, guards it again, and then forgets them all.
@@ -48,15 +50,18 @@ class ChangeTracker {
         bool shared;
     };
 
-    /// A number that differs whenever the entry does.
-    double mark(const Row& row, std::size_t at) const {
-        return counts_uses_ ? row.tallies()[at].uses : row.h()[at];
+    /// A use may leave the h-value as it was, and an edit leaves the uses.
+    bool differs(const Note& note, const Row& row, std::size_t at) const {
+        const double* marks = &marks_[note.start];
+        return row.h()[at] != marks[at] ||
+               (counts_uses_ && row.tallies()[at].uses != marks[note.size + at]);
     }
 
     void compare(const Note& note, const Row& row, Index first_head, Changes& changes) const;
 
     bool counts_uses_;
     std::vector<Note> notes_;
+    /// For each note, its row's h-values and then any uses.
     std::vector<double> marks_;
 };
 

@@ -71,6 +71,67 @@ void HValues::rescale(Row& row) {
     weigh_all<0>(row, pair_of(row));
 }
 
+void HValues::write(Index tail, Index head, double h) {
+    const auto [row, at] = rows_.own(tail, head);
+    const Pair& pair = pair_of(row);
+    if (pair.forgets) catch_up<0>(row, pair);
+    row.h()[at] = h;
+    if (pair.forgets) {
+        row.total = -1;
+    } else {
+        reweigh<0>(row, at, pair.beta);
+    }
+}
+
+void HValues::set(const Edge& edge, double h) {
+    if (!is_sane(h)) refuse("h is ", h, "; give a finite number");
+    if (h < floor_) refuse("h is ", h, ", below the policy's h_min = ", floor_, "; raise it");
+    write(edge.tail, edge.head, h);
+    if (constraints_.pins().count(Constraints::key(edge)) > 0) constraints_.pin(edge, h);
+}
+
+void HValues::set_tally(const Edge& edge, Tally tally) {
+    if (!counts_uses_) refuse("this update rule counts no uses");
+    const double value = h(edge);
+    store(edge.tail, edge.head, value, tally);
+    write(edge.tail, edge.head, value);
+}
+
+// A restored agent gets its constraints again, and must keep its rows bit for bit. So these write
+// only what has to change.
+
+void HValues::pin(const Edge& edge, double value) {
+    if (h(edge) != value) set(edge, value);
+    release(edge);
+    constraints_.pin(edge, value);
+}
+
+void HValues::forbid(const Edge& edge) {
+    // The unchanged heads of a sparse row are drawn together, so this one must leave them.
+    const Row& row = rows_[edge.tail];
+    if (row.sparse && rows_.position(row, edge.tail, edge.head) == 0)
+        write(edge.tail, edge.head, h(edge));
+    release(edge);
+    constraints_.forbid(edge);
+}
+
+void HValues::release(const Edge& edge) {
+    // The leads within the row may change, and a ranking hears of that as a write.
+    rows_.own(edge.tail, rows_[edge.tail]);
+    constraints_.release(edge);
+}
+
+void HValues::restore_pin(const Edge& edge) {
+    const auto found = constraints_.pins().find(Constraints::key(edge));
+    if (found != constraints_.pins().end()) write(edge.tail, edge.head, found->second);
+}
+
+void HValues::restore_forgotten_pins() {
+    if (!any_forgets_) return;
+    for (const auto& [key, h] : constraints_.pins())
+        if (forgets(rows_[key.first])) write(key.first, key.second, h);
+}
+
 HValues::State HValues::state() const {
     State state;
     state.updates = updates_;

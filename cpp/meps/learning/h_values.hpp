@@ -1,6 +1,7 @@
 // An agent's h-values, with their sampling weights cached and their forgetting applied lazily.
 #pragma once
 
+#include "meps/learning/constraints.hpp"
 #include "meps/learning/policies.hpp"
 #include "meps/learning/rows.hpp"
 #include "meps/util/decay.hpp"
@@ -27,6 +28,8 @@ class HValues {
     std::uint64_t updates() const { return updates_; }
     Policy policy() const { return policy_; }
     bool forgets() const { return any_forgets_; }
+    bool forgets(const Row& row) const { return pair_of(row).forgets; }
+    const Constraints& constraints() const { return constraints_; }
     double beta(const Row& row) const { return pair_of(row).beta; }
     double beta(std::size_t pair) const { return pairs_[pair].beta; }
     /// Whether equal references make the weights of two rows comparable.
@@ -41,6 +44,11 @@ class HValues {
     Tally tally(const Row& row, std::size_t at) const {
         return counts_uses_ ? row.tallies()[at] : Tally{0, 0};
     }
+    double initial_h(const Row& row, std::size_t at) const {
+        return rows_.initial(row.fan).h()[row.sparse ? 0 : at];
+    }
+    /// The number of heads that entry 0 of a sparse row stands for.
+    Index unchanged_heads(const Row& row) const { return rows_.fan(row).width - (row.size - 1); }
     /// Whether the entry is as it was before any learning.
     bool is_untouched(const Row& row, std::size_t at) const {
         return tally(row, at).uses == 0 && row.h()[at] == initial_h(row, at);
@@ -78,6 +86,17 @@ class HValues {
         reweigh<0>(row, at, pairs_[edge.pair].beta);
     }
 
+    /// A user's edits, which Agent describes. The caller has checked the hyperedge.
+    void set(const Edge& edge, double h);
+    void set_tally(const Edge& edge, Tally tally);
+    void pin(const Edge& edge, double h);
+    void forbid(const Edge& edge);
+    void release(const Edge& edge);
+
+    /// These undo what an update did to pinned h-values: to one, and by forgetting to all.
+    void restore_pin(const Edge& edge);
+    void restore_forgotten_pins();
+
     State state() const;
     /// Checks `state` and applies it to h-values that are still initial.
     void restore(const State& state);
@@ -100,11 +119,6 @@ class HValues {
     };
 
     const Pair& pair_of(const Row& row) const { return pairs_[rows_.fan(row).pair]; }
-    double initial_h(const Row& row, std::size_t at) const {
-        return rows_.initial(row.fan).h()[row.sparse ? 0 : at];
-    }
-    /// The number of heads that entry 0 of a sparse row stands for.
-    Index unchanged_heads(const Row& row) const { return rows_.fan(row).width - (row.size - 1); }
 
     double decayed(double h, double initial, double kept) const {
         return std::max(initial + (h - initial) * kept, floor_);
@@ -189,6 +203,8 @@ class HValues {
         if (row.is_sparse<width>()) weigh_unchanged(row);
     }
 
+    void write(Index tail, Index head, double h);
+
     /// Weighs the row, with a new reference only if it needs one.
     void weigh(Row& row);
     void weigh_unchanged(Row& row);
@@ -201,6 +217,7 @@ class HValues {
     std::vector<Pair> pairs_;
     double floor_;
     std::uint64_t updates_ = 0;
+    Constraints constraints_;
 };
 
 }  // namespace meps

@@ -78,8 +78,8 @@ std::vector<Agent::Transition> Agent::transitions(const Clips& clips, const Clip
 
 bool Agent::decides_in_one_step() const {
     return memory_->ends_in_one_step() && !memory_->filters_heads() &&
-           memory_->edges().fans().size() == 1 && num_layer_pairs() == 1 &&
-           !(coupling_ && coupling_->percepts().may_excite_actions());
+           !h_values_.constraints().forbids() && memory_->edges().fans().size() == 1 &&
+           num_layer_pairs() == 1 && !(coupling_ && coupling_->percepts().may_excite_actions());
 }
 
 Agent::State Agent::state() const {
@@ -107,7 +107,17 @@ void Agent::check_long_walk(const Configuration& at, const Checkpoint& check) co
     if (check) check();
 }
 
-void Agent::report_dead_end(const Configuration& at, const Clips& masked) {
+void Agent::restore_pins(bool was_rewarded) {
+    if (was_rewarded)
+        glow_.for_each([&](const Edge& edge, double) { h_values_.restore_pin(edge); });
+    h_values_.restore_forgotten_pins();
+}
+
+void Agent::report_dead_end(const Configuration& at, const Clips& masked) const {
+    if (h_values_.constraints().forbids() && !at.tails.empty())
+        throw WalkError(std::string("every hyperedge out of {} is forbidden") +
+                            (masked.empty() ? "" : " or masked") + "; release one of them",
+                        at.clips);
     throw WalkError(std::string("no hyperedge is relevant at {} and no action clip is excited; add "
                                 "a hyperedge out of these clips, as smaller tails in io may") +
                         (masked.empty() ? ", or let the coupling guess if they are a percept"

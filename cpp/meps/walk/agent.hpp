@@ -72,7 +72,7 @@ class Agent {
         if (count != 1 && count != gains_.size()) report_rewards(count);
         for (std::size_t i = 0; i < count; ++i) require_finite("the reward", rewards[i]);
         if (!learning_) return;
-        with_rule(update_, [&](auto rule) {
+        const bool was_rewarded = with_rule(update_, [&](auto rule) {
             bool changes = rule.counts_uses;
             for (std::size_t pair = 0; pair < gains_.size(); ++pair) {
                 gains_[pair] =
@@ -80,11 +80,13 @@ class Agent {
                 changes |= gains_[pair] != 0;
             }
             h_values_.forget();
-            if (!changes) return;
+            if (!changes) return false;
             glow_.for_each([&](const Edge& edge, double glow) {
                 rule.apply(h_values_, edge, gains_[edge.pair], glow);
             });
+            return true;
         });
+        if (!h_values_.constraints().pins().empty()) restore_pins(was_rewarded);
     }
 
     void learn(double reward) { learn(&reward, 1); }
@@ -94,6 +96,17 @@ class Agent {
 
     /// Empty if the memory has no such hyperedge.
     std::optional<double> h(const Clips& tail, const Clips& head) const;
+
+    /// Learning goes on from the new h-value. A pinned hyperedge is pinned to it from now on.
+    void set_h(const Edge& edge, double h) { h_values_.set(checked(edge), h); }
+    /// For an update rule that counts uses.
+    void set_tally(const Edge& edge, Tally tally) { h_values_.set_tally(checked(edge), tally); }
+    /// Holds the h-value through learning and forgetting. Pins and bans replace each other, and
+    /// are no part of state().
+    void pin(const Edge& edge, double h) { h_values_.pin(checked(edge), h); }
+    /// Makes the hyperedge irrelevant everywhere. It keeps its h-value.
+    void forbid(const Edge& edge) { h_values_.forbid(checked(edge)); }
+    void release(const Edge& edge) { h_values_.release(checked(edge)); }
 
     /// One entry for each relevant hyperedge of `clips`. Changes nothing.
     std::vector<Transition> transitions(const Clips& clips, const Clips& masked = {}) const;
@@ -141,8 +154,14 @@ class Agent {
         last_path_.swap(path_);
     }
 
+    const Edge& checked(const Edge& edge) const {
+        memory_->edges().require_edge(edge);
+        return edge;
+    }
+
+    [[gnu::cold]] void restore_pins(bool was_rewarded);
     void check_long_walk(const Configuration& at, const Checkpoint& check) const;
-    [[noreturn]] static void report_dead_end(const Configuration& at, const Clips& masked);
+    [[noreturn]] void report_dead_end(const Configuration& at, const Clips& masked) const;
     [[noreturn]] void report_rewards(std::size_t count) const;
 
     std::shared_ptr<const Memory> memory_;

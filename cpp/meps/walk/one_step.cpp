@@ -6,6 +6,8 @@ std::vector<Value> one_step_actions(const Agent& agent) {
     const Memory& memory = agent.memory();
     const Coupling& coupling = *agent.coupling();
     if (!agent.decides_in_one_step() || agent.h_values().rows().initial(0).sparse) return {};
+    // The short cut learns without looking for pins.
+    if (!agent.h_values().constraints().empty()) return {};
     const std::size_t factors = coupling.actions().size();
     std::vector<Value> actions(memory.edges().num_heads() * factors);
     Clips spare;

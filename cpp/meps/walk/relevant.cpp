@@ -64,14 +64,16 @@ void RelevantEdges::collect(Index tail) {
     if (memory_.filters_heads()) memory_.edges().tail(tail, tail_);
     memory_.blocked_clips(from_.clips, tail_, masked_, blocked_);
 
-    const std::size_t before = candidates_.size();
+    Index listed = 0;
     for (std::size_t at = row.sparse; at < row.size; ++at) {
         const Index head = h_values_.rows().head(row, at);
-        if (memory_.is_relevant(tail_, memory_.head_clips(head, head_), blocked_))
+        if (!memory_.is_relevant(tail_, memory_.head_clips(head, head_), blocked_)) continue;
+        ++listed;
+        if (!h_values_.constraints().forbids(tail, head))
             candidates_.push_back({{{h_values_.h(row, at), beta}}, {tail, head, fan.pair}, false});
     }
     if (!row.sparse) return;
-    const Index unchanged = Bundle(*this, tail).num_edges() - (candidates_.size() - before);
+    const Index unchanged = Bundle(*this, tail).num_edges() - listed;
     if (unchanged > 0)
         candidates_.push_back({{{row.h()[0], beta}, unchanged}, {tail, 0, fan.pair}, true});
 }
@@ -83,6 +85,7 @@ WideIndex RelevantEdges::count() const {
 }
 
 double RelevantEdges::probability(const Edge& edge) const {
+    if (h_values_.constraints().forbids(edge.tail, edge.head)) return 0;
     Clips tail, head, blocked;
     memory_.edges().tail(edge.tail, tail);
     memory_.blocked_clips(from_.clips, tail, masked_, blocked);

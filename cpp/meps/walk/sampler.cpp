@@ -44,6 +44,7 @@ Index Sampler::sparse_head(const Rows& rows, Index tail, std::size_t at, Random&
 bool Sampler::draw_filtered(const Memory& memory, HValues& h_values, const Configuration& from,
                             const Clips& masked, Random& random, Edge& edge) {
     for (int tries = 0; tries < 4 && propose(h_values, from.tails, random, edge); ++tries) {
+        if (h_values.constraints().forbids(edge.tail, edge.head)) continue;
         if (memory.filters_heads()) memory.edges().tail(edge.tail, tail_);
         memory.blocked_clips(from.clips, tail_, masked, blocked_);
         if (memory.is_relevant(tail_, memory.head_clips(edge.head, head_), blocked_)) return true;

@@ -21,7 +21,7 @@ class Sampler {
     bool draw(const Memory& memory, HValues& h_values, const Configuration& from,
               const Clips& masked, Random& random, Edge& edge) {
         if (from.tails.empty()) return false;
-        if (masked.empty() && !memory.filters_heads()) {
+        if (masked.empty() && !memory.filters_heads() && !h_values.constraints().forbids()) {
             if (propose(h_values, from.tails, random, edge)) return true;
             return draw_exactly(memory, h_values, from, masked, random, edge);
         }

@@ -1,11 +1,17 @@
 """`meps explain` and `meps rules`."""
 
-from typing import Annotated
+import re
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+import meps
+from meps._base.agent import BaseAgent, HValueAgent
 from meps._cli.options import AgentFile, AsJson, load_agent, load_with_h_values, print_json
+from meps._encoding import words
 from meps.explain.chains import MAX_CHAINS
+from meps.storage import atomic
 
 
 def explain(
@@ -26,15 +32,64 @@ def explain(
     top: Annotated[
         int, typer.Option(min=1, max=MAX_CHAINS, metavar="N", help="Lines of each kind.")
     ] = 5,
+    picture: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw the likeliest chain too, as PNG, SVG or PDF."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     agent = load_agent(file)
-    asked = agent.parse_action(action) if action else None
-    explanation = agent.explain(agent.parse_observation(percept or []), action=asked, top=top)
+    if picture is not None:
+        _require_picture(picture)
+    explanation = _whole_chain(agent, percept or [], action or [], top)
+    if explanation is None:
+        asked = agent.parse_action(action) if action else None
+        explanation = agent.explain(agent.parse_observation(percept or []), action=asked, top=top)
+    if picture is not None:
+        _draw(agent, explanation, picture)
     if as_json:
         print_json(explanation.to_dict())
     else:
         print(explanation)
+
+
+def _whole_chain(agent: BaseAgent, percept: list[str], action: list[str], top: int) -> Any:
+    """Return all that an agent would think, unless a thought state asks for that step alone."""
+    if not agent.env_sources or any(re.match(r"thought(\.\d+)?=", word) for word in percept):
+        return None
+    # Most agents do not think, and are spared this import.
+    from meps.thought import chain_search, thinker
+
+    if not thinker.thinks(agent):
+        return None
+    try:
+        thinking = thinker.Thinker(agent)
+    except ValueError as error:
+        raise ValueError(f"{error}. Or give thought=STATE too, to explain one step") from None
+    observation = words.value(thinking.observed, "obs", percept)
+    asked = " + ".join(action) or None
+    return thinking.deliberate(observation, action=asked, top=min(top, chain_search.MAX_CHAINS))
+
+
+def _require_picture(path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"--picture is {str(path)!r}; end its name in .png, .svg or .pdf")
+    atomic.destination(path)
+
+
+def _draw(agent: BaseAgent, explanation: Any, path: Path) -> None:
+    if not isinstance(agent, HValueAgent) and not hasattr(explanation, "expected_thoughts"):
+        raise ValueError(f"a {type(agent).__name__} has no hyperedges to draw; leave --picture out")
+    # Matplotlib is slow to load.
+    from matplotlib import pyplot
+    from matplotlib.figure import Figure
+
+    pyplot.switch_backend("agg")
+    figure = meps.plot.deliberation(agent, explanation).figure
+    assert isinstance(figure, Figure)
+    with atomic.replacing(path) as drawing:
+        figure.savefig(drawing, format=path.suffix[1:].lower(), dpi=150)
+    pyplot.close(figure)
 
 
 def rules(

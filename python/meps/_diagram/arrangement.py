@@ -2,15 +2,16 @@
 
 import collections
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from meps._diagram.columns import grid
 from meps._diagram.routes import Link, routes
 from meps._diagram.selection import Edge, Selection
 from meps._graph.memory import Hyperedge, Memory
-from meps._util.layout import printable
+from meps._util.layout import percent, printable
 from meps._walk.walker import Walker
+from meps.explain import hidden
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -55,6 +56,8 @@ class Diagram:
     """Whether it shows a deliberation, before which all else fades."""
     signed: bool = False
     """Whether junctions hold leads in place of h-values, so that a negative one is as strong."""
+    quantity: str = ""
+    """What junctions hold, if it is neither of those."""
 
 
 def arrange(
@@ -63,7 +66,10 @@ def arrange(
     path: Iterable[Hyperedge] | None = None,
     percept: Iterable[str] = (),
     whole: int = WHOLE_LAYER,
+    probabilities: Sequence[float] = (),
+    assumed: bool = False,
 ) -> Diagram:
+    """`probabilities` are those of the path's steps. They are `assumed` if no percept is known."""
     graph, names = walker.graph, walker.graph.names
     taken = _steps(walker, path or ())
     steps = dict(itertools.islice(taken.items(), _MOST_STEPS))
@@ -78,30 +84,63 @@ def arrange(
     links, rows = routes(placed)
     heads = {head: n for n, head in enumerate(dict.fromkeys(e.head for gap in gaps for e in gap))}
     is_long = sum(map(len, taken.values())) > 1
+    untaught = walker.untaught()
+    unsure = (c for edge in edges for c in (*edge.tail, *edge.head) if c in untaught)
+    excited_by = hidden.excited_by(walker.core, graph, unsure)
 
     def junction(edge: Edge) -> Junction:
         # A single clip keeps its colour from leaf to leaf.
         shade = edge.head[0] - graph.actions[0] if len(edge.head) == 1 else heads[edge.head]
         label = figure(edge.h)
-        if edge in steps and is_long:
-            numbers = [*map(str, steps[edge][:3]), *["…"] * (len(steps[edge]) > 3)]
+        if edge in steps and (is_long or probabilities):
+            numbers = [
+                f"{number} ({percent(probabilities[number - 1])})" if probabilities else str(number)
+                for number in steps[edge][:3]
+            ] + ["…"] * (len(steps[edge]) > 3)
             label = f"step{'s' * (len(numbers) > 1)} {', '.join(numbers)}: {label}"
+        found = walker.core.find(edge.tail, edge.head)
+        if found and (kind := walker.kind_of(found[:2])) in ("pinned", "forbidden"):
+            label += f", {kind}"
         return Junction(edge, *links[edge], label, PALETTE[shade % len(PALETTE)], edge in steps)
 
     label_of = labels(names.name(clip) for column in columns for clip in column)
 
     def node(clip: int) -> Node:
         name = names.name(clip)
-        return Node(label_of[name], printable(name), clip in excited)
+        label = label_of[name]
+        if name in excited_by:
+            (clearest,) = labels([hidden.in_words(excited_by[name][:1])]).values()
+            label += f" ← {clearest}"
+        return Node(label, printable(name), clip in excited)
+
+    caption = _caption(walker.memory, selection, len(edges), len(steps), len(taken))
+    if steps and probabilities:
+        caption += " In brackets, each step's probability"
+        caption += " if no other clip is excited." if assumed else "."
+    if excited_by:
+        caption += " ← shows what really excites an untaught clip."
 
     return Diagram(
         titles,
         [list(map(node, column)) for column in columns],
         [list(map(junction, gap)) for gap in gaps],
         rows,
-        _caption(walker.memory, selection, len(edges), len(steps), len(taken)),
+        caption,
         path is not None,
     )
+
+
+def assumed_probabilities(walker: Walker, path: Iterable[Hyperedge]) -> list[float]:
+    """Return those of a path's steps, from the fewest clips at which it could have started."""
+    start: set[int] = set()
+    made: set[int] = set()
+    numbered = []
+    for tail, head in itertools.starmap(walker.edge, path):
+        ends = walker.graph.edges.tail(tail), walker.graph.edges.head(head)
+        start |= set(ends[0]) - made
+        made.update(ends[1])
+        numbered.append(walker.core.find(*ends))
+    return walker.core.step_probabilities(sorted(start), [], list(filter(None, numbered)))
 
 
 def labels(names: Iterable[str]) -> dict[str, str]:
@@ -129,10 +168,10 @@ def _clips(edges: Iterable[Edge]) -> set[int]:
 
 def _steps(walker: Walker, path: Iterable[Hyperedge]) -> dict[Edge, list[int]]:
     """Return the numbers of the steps that took each hyperedge."""
-    names, steps = walker.graph.names, collections.defaultdict(list)
-    for number, (tail, head) in enumerate(path, 1):
-        ends = tuple(names.numbers("the tail", tail)), tuple(names.numbers("the head", head))
-        steps[Edge(*ends, walker.h(*map(names.names, ends)))].append(number)
+    edges, steps = walker.graph.edges, collections.defaultdict(list)
+    for number, edge in enumerate(itertools.starmap(walker.edge, path), 1):
+        ends = tuple(edges.tail(edge[0])), tuple(edges.head(edge[1]))
+        steps[Edge(*ends, walker.h_of(edge))].append(number)
     return steps
 
 

@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from meps._encoding import masks, spaces
+from meps._encoding import labels, masks, spaces
 from meps._util import checks
 from meps._util.attributes import Immutable
 
@@ -21,6 +21,7 @@ class Choices(Immutable):
 
     def __init__(self, space: gym.Space[Any]) -> None:
         self._flat = spaces.unbinned(space, "action")
+        self._labels = labels.Labels(self._flat)
         factors = self._flat.factors
         if any(factor.cuts is not None for factor in factors):
             raise TypeError(
@@ -51,17 +52,20 @@ class Choices(Immutable):
     def number(self, action: Any) -> int:
         """Take an action, its key or its label."""
         if isinstance(action, str):
-            labels = list(map(self.label, range(self.size)))
-            return labels.index(checks.choice("the action", action, labels))
-        offsets = map(spaces.Factor.offset, self._flat.factors, self._flat.encode_key(action))
+            names = list(map(self.label, range(self.size)))
+            bare = action if action in names else action.removeprefix("action=")
+            if bare in names or "=" not in bare:
+                return names.index(checks.choice("the action", bare, names))
+        row = self._flat.encode_key(self._labels.value(action))
+        offsets = map(spaces.Factor.offset, self._flat.factors, row)
         return int(np.ravel_multi_index(tuple(offsets), self._sizes))
 
     def allowed(self, mask: Any) -> NDArray[np.int8]:
-        """Return 1 for each action that a mask in Gymnasium's form allows, and else 0."""
+        """Return 1 for each action that a mask allows, by flags or by labels, and else 0."""
         if self.is_one and masks.is_valid(mask, self.size):
             return np.array(mask)
         allowed = np.ones(self._sizes, np.int8)
-        for axis, left_out in enumerate(self._flat.masked(mask)):
+        for axis, left_out in enumerate(self._labels.masked(mask)):
             if left_out:
                 allowed.swapaxes(0, axis)[left_out] = 0
         return allowed.ravel()

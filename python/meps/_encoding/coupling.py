@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 
 import gymnasium as gym
 
-from meps import _core
 from meps._cases.spaces import CaseSpace, require_few_tails
 from meps._encoding import groups, sources, spaces, vectors
 from meps._encoding.bins import Bins
@@ -128,14 +127,6 @@ class Encoding(Immutable):
         # Where parts have only numbers, the order in which groups are given is the user's choice.
         has_names = given is None or spaces.key_order(space) or isinstance(space, CaseSpace)
         return groups.in_order_of(flat, names) if self.by_name and has_names else names
-
-    def unseen_groups(self, graph: Graph) -> list[str]:
-        """Return the hidden groups that get their meaning from no reward and no listed edge."""
-        if not isinstance(graph.edges, _core.DeclaredEdges):
-            return []
-        read = self._groups(graph, self.action_groups, self.spaces[1], self.action, -1)
-        hidden = itertools.chain(*graph.names.layers[1:-1])
-        return [name for name in map(name_of, hidden) if name not in read]
 
 
 def two_layers(coupling: Coupling, io: IoSet | None) -> tuple[Memory, Coupling]:

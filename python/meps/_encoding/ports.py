@@ -1,6 +1,7 @@
 """Translates an agent's observations, actions and masks to and from the core's integers."""
 
 import abc
+import functools
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from typing import Any, TypeAlias
@@ -8,8 +9,9 @@ from typing import Any, TypeAlias
 from meps import _core
 from meps._cases.cells import Lookup
 from meps._cases.spaces import ClassSpace
-from meps._encoding import masks, spaces
+from meps._encoding import labels, masks, spaces
 from meps._encoding.coupling import Encoding
+from meps._encoding.groups import Pairing
 from meps._graph.clips import ClipNames, ClipSet
 from meps._graph.graph import Graph
 from meps._util import checks
@@ -49,9 +51,9 @@ class NamedPort(_Port):
         self.read_clips = self.action_clips
 
     def percept(self, observation: Any) -> list[int]:
-        return self._names.numbers("the observation", observation)
+        return named_clips(self._names, "the observation", observation)
 
-    encode = encode_names = percept
+    encode = encode_names = encode_labels = percept
 
     def decode(self, clips: Sequence[int]) -> ClipSet:
         return self._names.names(clips)
@@ -64,7 +66,7 @@ class NamedPort(_Port):
             return []
         if checks.is_list(mask) and not any(isinstance(each, str) for each in mask):
             return sorted(self._actions[i] for i in masks.zeros_in(mask, len(self._actions)))
-        allowed = set(self._names.numbers("the mask", mask))
+        allowed = set(named_clips(self._names, "the mask", mask))
         if not allowed:
             raise ValueError("the mask allows no action; allow at least one")
         if strays := allowed - self.action_clips:
@@ -72,12 +74,13 @@ class NamedPort(_Port):
             raise ValueError(f"the mask allows {name!r}, which is no action clip; leave it out")
         return sorted(self.action_clips - allowed)
 
-    def readout(self, action: Any, ranked: Ranked) -> list[int]:
+    def readout(self, action: Any, ranked: Ranked, more: Sequence[int] = ()) -> list[int]:
         """Return the clips that make up an action, which is given as `act` or a query gives it.
 
-        If clips are named that are only part of one, it is the first of `ranked` to hold them.
+        If clips are named that are only part of one, even with `more`, it is the first of `ranked`
+        to hold them.
         """
-        clips = _action_clips(self._names, action)
+        clips = named_clips(self._names, "the action", action)
         _require_read(self._names, clips, self.read_clips)
         return clips
 
@@ -90,10 +93,9 @@ class NamedPort(_Port):
         return [[(clip,) for clip in sorted(self.action_clips.difference(masked))]]
 
 
-def _action_clips(names: ClipNames, action: Any) -> list[int]:
-    """An action may also be written as it is printed."""
-    is_joined = isinstance(action, str) and " + " in action and action not in names
-    return names.numbers("the action", action.split(" + ") if is_joined else action)
+def named_clips(names: ClipNames, what: str, clips: Any) -> list[int]:
+    """Several may also be written as one text, as they are printed."""
+    return names.numbers(what, labels.split(clips, names) if isinstance(clips, str) else clips)
 
 
 def _require_read(names: ClipNames, clips: list[int], read: frozenset[int]) -> None:
@@ -121,14 +123,25 @@ class CoupledPort(_Port):
         self.encode = _in_clip_order(encoding.observation, percepts.orders).encode
         self.decode = self._action.decode
         self.require_action = self.source.decode
+        self._observed = _labels(graph, encoding.observation, percepts)
+        self._acted, self._action_orders = _labels(graph, encoding.action, actions), actions.orders
 
-    @property
+    @functools.cached_property
     def read_clips(self) -> frozenset[int]:
         return frozenset(itertools.chain(*self._spans()))
 
     def percept(self, observation: Any) -> list[int]:
-        encode = self.encode_names if type(observation) in NAME_SETS else self.encode
+        encode = self.encode_names if type(observation) in NAME_SETS else self.encode_labels
         return self.source.excite(encode(observation))
+
+    def encode_labels(self, observation: Any) -> list[int]:
+        """As `encode`, but the observation may hold labels."""
+        try:
+            return self.encode(observation)
+        except (TypeError, ValueError):
+            if not labels.has_text(observation):
+                raise
+        return self.encode(self._observed.value(observation))
 
     def encode_names(self, names: Set[str]) -> list[int]:
         """Return the encoded observation that excites just these clips."""
@@ -145,6 +158,10 @@ class CoupledPort(_Port):
             raise ValueError(f"no observation excites the clip {name!r}; leave it out")
         return row
 
+    def observation_of(self, names: Set[str]) -> Any:
+        """Return an observation that excites just these clips. A bin stands for its centre."""
+        return self._observed.value(names)
+
     def action(self, clips: Sequence[int]) -> Any:
         return self.decode(self.source.decode(clips))
 
@@ -155,7 +172,8 @@ class CoupledPort(_Port):
         if mask is None:
             return []
         clips: list[int] = []
-        for factor, values in zip(self._factors, self._action.masked(mask), strict=True):
+        for at, values in enumerate(self._acted.masked(mask)):
+            factor, order = self._factors[at], self._action_orders.get(at)
             if factor.optional and 0 in values:
                 raise ValueError(
                     f"the mask fixes {factor.name} at 1, but a mask can only keep the clips of a "
@@ -163,10 +181,10 @@ class CoupledPort(_Port):
                 )
             # A bit's one clip stands for the value 1.
             origin = factor.first_clip - factor.optional
-            clips += [origin + value for value in values]
+            clips += [origin + (order.index(value) if order else value) for value in values]
         return sorted(clips)
 
-    def readout(self, action: Any, ranked: Ranked) -> list[int]:
+    def readout(self, action: Any, ranked: Ranked, more: Sequence[int] = ()) -> list[int]:
         names = self.graph.names
         if isinstance(action, str) and isinstance(self._classes, ClassSpace):
             bare = Lookup(self._classes.classes).matches(action)
@@ -175,7 +193,7 @@ class CoupledPort(_Port):
             elif not action.startswith(f"{self._classes.target}="):
                 checks.choice("the action", action, self._classes.classes)
         if isinstance(action, str | Set):
-            clips = _action_clips(names, action)
+            clips = sorted({*self._named_action(action), *more})
             _require_read(names, clips, self.read_clips)
             if any(not f.optional and set(clips).isdisjoint(_span(f)) for f in self._factors):
                 whole = next(filter(set(clips).issubset, ranked()), None)
@@ -186,7 +204,7 @@ class CoupledPort(_Port):
                 clips = list(whole)
         else:
             clips = []
-            row = self._action.encode_key(action)
+            row = self._action.encode_key(self._acted.value(action))
             for factor, part, value in zip(self._factors, self._action.factors, row, strict=True):
                 offset = checks.whole(part.name, value, part.start, part.start + part.size - 1)
                 if (offset := offset - part.start - factor.optional) >= 0:
@@ -195,6 +213,26 @@ class CoupledPort(_Port):
             if not factor.optional and sum(clip in span for clip in clips) != 1:
                 raise ValueError(f"the action needs one value of {factor.name}; give all its clips")
         return sorted(clips)
+
+    def _named_action(self, action: str | Set[str]) -> list[int]:
+        """Take the memory's clip names, or else the labels of the action space."""
+        names = self.graph.names
+        words = labels.split(action, names) if isinstance(action, str) else action
+        if not labels.is_words(words) or all(word in names for word in words):
+            return names.numbers("the action", words)
+        try:
+            places = self._acted.places("the action", action)
+        except ValueError:
+            if any("=" in word for word in words):
+                return names.numbers("the action", words)
+            raise
+        clips = []
+        for at, offset in places:
+            factor, order = self._factors[at], self._action_orders.get(at)
+            if offset >= factor.optional:
+                place = order.index(offset) if order else offset - factor.optional
+                clips.append(factor.first_clip + place)
+        return clips
 
     def guesses(self, masked: list[int]) -> list[list[tuple[int, ...]]]:
         if not self.encoding.guesses:
@@ -214,6 +252,16 @@ class CoupledPort(_Port):
 
 
 Port: TypeAlias = NamedPort | CoupledPort
+
+
+def _labels(graph: Graph, flat: spaces.Flat, pairing: Pairing) -> labels.Labels:
+    def own_clips(at: int) -> dict[int, str]:
+        factor = pairing.factors[at]
+        places = pairing.orders.get(at, range(factor.num_clips))
+        names = map(graph.names.name, _span(factor))
+        return {place + factor.optional: name for place, name in zip(places, names, strict=True)}
+
+    return labels.Labels(flat, own_clips)
 
 
 def _in_clip_order(flat: spaces.Flat, orders: dict[int, list[int]]) -> spaces.Flat:
@@ -242,13 +290,6 @@ class _Reordered(spaces.Flat):
 
     def key(self, row: list[int]) -> Hashable:
         return self._flat.key(_replaced(row, self._values))
-
-    def masked(self, mask: Any) -> list[list[int]]:
-        rows = self._flat.masked(mask)
-        for at, clips in self._clips.items():
-            start = self.factors[at].start
-            rows[at] = [clips[start + offset] - start for offset in rows[at]]
-        return rows
 
 
 def _replaced(row: list[int], tables: dict[int, dict[int, int]]) -> list[int]:

@@ -96,6 +96,16 @@ class Flat(abc.ABC):
         """The inverse of `numbers`."""
         return self.decode(row)
 
+    def cells(self, value: Any) -> list[Any]:
+        """Return what the value holds for each factor, be it a number or a label."""
+        cells: list[Any] = np.array(value, object).ravel().tolist()
+        if len(cells) != len(self.factors):
+            count = len(self.factors)
+            raise ValueError(
+                f"{self.name} is {checks.brief(value)}; give {count} numbers or labels"
+            )
+        return cells
+
     def key(self, row: list[int]) -> Hashable:
         """Return the decoded value in a form that can key a dict."""
         return tuple(self.decode(row).ravel().tolist())
@@ -276,6 +286,11 @@ class _Product(Flat):
     def numbers(self, value: Any) -> list[Any]:
         return [n for part, each in self._paired(self.name, value) for n in part.numbers(each)]
 
+    def cells(self, value: Any) -> list[Any]:
+        if self._keys and checks.is_list(value) and len(value) == len(self._keys):
+            value = dict(zip(self._keys, value, strict=True))
+        return [n for part, each in self._paired(self.name, value) for n in part.cells(each)]
+
     def decode(self, row: list[int]) -> Any:
         return self._joined(p.decode(row[at]) for p, at in self._placed)
 
@@ -305,6 +320,9 @@ class _LeftOut(Flat):
         self.name, self.factors = name, []
 
     def encode(self, value: Any) -> list[int]:
+        return []
+
+    def cells(self, value: Any) -> list[Any]:
         return []
 
     def decode(self, row: list[int]) -> str:

@@ -11,7 +11,7 @@ import gymnasium as gym
 
 from meps._cases.columns import MISSING
 from meps._cases.spaces import CaseSpace
-from meps._encoding import spaces
+from meps._encoding import labels, spaces
 from meps._encoding.ports import Port
 from meps._graph.clips import OneOf
 from meps._util import checks
@@ -35,8 +35,8 @@ def value(space: gym.Space[Any], name: str, words: Sequence[str]) -> Any:
 
 def _number(factor: spaces.Factor, text: str) -> float:
     if factor.cuts is None:
-        labels = list(map(str, factor.labels))
-        return factor.start + labels.index(checks.choice(factor.name, text, labels))
+        known = list(map(str, factor.labels))
+        return factor.start + known.index(checks.choice(factor.name, text, known))
     try:
         return float(text)
     except ValueError:
@@ -85,7 +85,7 @@ def _named_clips(port: Port, words: Sequence[str]) -> set[str]:
     pairs = zip(factors, port.percept_factors, strict=True)
     binned = {f.name: (f.cuts, core.first_clip) for f, core in pairs if f.cuts is not None}
     found = set()
-    for word in words:
+    for word in (each for given in words for each in labels.split(given, names)):
         name, _, text = word.partition("=")
         with contextlib.suppress(ValueError):
             if name in binned and math.isfinite(number := float(text)):

@@ -206,6 +206,12 @@ class ClipNames:
     def _number_of(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self)}
 
+    def number(self, name: str) -> int | None:
+        return self._number_of.get(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._number_of
+
     def numbers(self, what: str, clips: object) -> list[int]:
         """Return the clips' numbers, ascending. `what` names their source in an error."""
         try:

@@ -3,7 +3,7 @@
 import collections
 import copy
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Never, Self
 
 import gymnasium as gym
@@ -19,7 +19,7 @@ from meps._graph.clips import ClipSet
 from meps._graph.memory import Memory
 from meps._util import checks
 from meps._util.locking import locked
-from meps._walk import native, saving
+from meps._walk import native, pruning, saving, teaching, transfer
 from meps._walk.base import WalkAgent, walker_of
 from meps._walk.history import History
 from meps._walk.policies import Proportional, Softmax
@@ -64,6 +64,8 @@ class Agent(WalkAgent, family="meps"):
     3.0
     """
 
+    _takes_single_steps = True
+
     def __init__(
         self,
         memory: Memory,
@@ -89,15 +91,15 @@ class Agent(WalkAgent, family="meps"):
     def act(self, observation: Any, *, mask: Any = None) -> Any:
         """Walk from the observation to an action, and let the path glow.
 
-        The observation may be a set of clip names. Hyperedges into actions that ``mask`` leaves out
-        are irrelevant. It has Gymnasium's form for the action space; with no coupling, it is the
-        set of allowed action clips.
+        The observation may be a set of clip names, or hold labels in place of numbers. Hyperedges
+        into actions that ``mask`` leaves out are irrelevant. It has Gymnasium's form for the action
+        space, or is the set of the allowed actions' names.
         """
         walker = self._walker
         port = walker.port
         try:
             masked = None if mask is None else port.masked(mask)
-            encode = port.encode_names if type(observation) in NAME_SETS else port.encode
+            encode = port.encode_names if type(observation) in NAME_SETS else port.encode_labels
             return port.decode(walker.core.act(encode(observation), masked))
         except _core.WalkError as error:
             raise walker.graph.names.walk_error(error) from None
@@ -169,8 +171,111 @@ class Agent(WalkAgent, family="meps"):
             percept = port.configuration(observation)
             if action is not None:
                 action = tuple(port.readout(action, lambda: walks.endings(percept).ranked()))
-            unrewarded = port.encoding.unseen_groups(graph) if port.encoding else ()
-            return explanation(walks, graph, percept, action, top, guess, unrewarded)
+            return explanation(walks, graph, percept, action, top, guess, self._walker.untaught())
+
+    @locked
+    def teach(self, demonstrations: Iterable[Sequence[Any]], *, confidence: float = 0.99) -> Floats:
+        """Change the h-values until the agent does what was demonstrated.
+
+        It raises the likelihood of the walks that agree with the demonstrations. Where those
+        contradict each other, it takes after their frequencies. Pins and bans hold.
+
+        Args:
+            demonstrations: Each is (observation, action), or (observation, action, hidden) with
+                the names of the hidden clips that apply. The walk must then pass through those,
+                and through no other clip of their groups.
+            confidence: Teaching stops once every demonstration is this likely. A lower one leaves
+                later training more room to explore.
+
+        Returns:
+            For each demonstration, the probability that the agent now walks in agreement with it.
+
+        Raises:
+            ValueError: If a demonstration is malformed or no walk agrees with it, or the walks are
+                too many to list. The agent is then as it was.
+
+        >>> layers = [["cough", "rash"], ["cold", "allergy"], ["rest", "cream"]]
+        >>> agent = Agent(Memory(layers, io=[(1, 1)]), seed=0)
+        >>> agent.teach([("cough", "rest", "cold"), ("rash", "cream", "allergy")]).round(2).tolist()
+        [0.99, 0.99]
+        """
+        confidence = checks.number("confidence", confidence, 0.5, 1 - 1e-9)
+        with self._walker.graph.names.in_errors():
+            return teaching.teach(self._walker, demonstrations, confidence)
+
+    @locked
+    def pruned(
+        self,
+        observations: Iterable[Any] | None = None,
+        *,
+        masks: Iterable[Any] | None = None,
+        max_loss: float = 0.01,
+    ) -> "Agent":
+        """Return a new agent whose memory lists only the hyperedges that matter.
+
+        Pinned hyperedges stay, and forbidden ones go. Enough others stay that no observation,
+        given or not, meets a dead end that it did not meet before, unless it has a new mask.
+
+        Args:
+            observations: Those in which the behaviour must be kept. The default is the whole
+                observation space, if the agent has one of at most 100,000 values.
+            masks: One for each observation. An agent that was trained with masks needs them.
+            max_loss: The most probability that may move to other actions in any one observation.
+
+        Returns:
+            An agent with no history, whose ``edits.pruning`` holds the measured loss.
+
+        Raises:
+            ValueError: If observations or masks are needed or do not fit, or the walks are too
+                many to list.
+        """
+        max_loss = checks.number("max_loss", max_loss, 0, 1)
+        if self.trained_in.use_mask and masks is None:
+            raise ValueError(
+                "the agent was trained with masks, and without them pruning would keep actions "
+                "that are never allowed; give observations and their masks="
+            )
+        with self._walker.graph.names.in_errors():
+            walker = pruning.pruned(self._walker, observations, masks, max_loss)
+        return _around(walker, copy.deepcopy(self._sources), self.trained_in, self.learning)
+
+    @locked
+    def transferred(self, memory: Memory, *, coupling: Coupling | None = None) -> "Agent":
+        """Return a new agent on another memory, with all that this one has learned which fits.
+
+        Clips are matched by name. A hyperedge that both memories have keeps its h-value and its
+        edit, and a new one starts at its initial h. The values of a new required group all inherit
+        what was learned without it, and hyperedges that differ only in a required group that is
+        gone are averaged.
+
+        Args:
+            memory: It may have more clips or hyperedges, or fewer.
+            coupling: That of the new agent. The default is this agent's.
+
+        Returns:
+            An agent with the same options, and no history.
+
+        Raises:
+            ValueError: If the coupling or the options do not suit the memory, or it has a place
+                for nothing that was learned.
+        """
+        checks.instance("memory", memory, Memory)
+        if coupling is not None:
+            checks.instance("coupling", coupling, Coupling)
+        try:
+            walker = Walker(memory, coupling or self.coupling, self._walker.settings)
+        except ValueError as error:
+            advice = "" if coupling or not self.coupling else ". For other spaces, give coupling="
+            raise ValueError(f"the agent does not suit the new memory: {error}{advice}") from None
+        carried, learned = transfer.carry(self._walker, walker)
+        if learned and not carried:
+            raise ValueError(
+                f"the new memory has none of the {learned:,} hyperedges that have learned; clips "
+                "are matched by name, so give them the same names"
+            )
+        if coupling is None:
+            return _around(walker, copy.deepcopy(self._sources), self.trained_in, self.learning)
+        return _around(walker, encoding_of(coupling).sources, TrainedIn(), self.learning)
 
     @property
     @locked

@@ -1,8 +1,10 @@
 """What `Agent` shares with families that put another dynamics on the same h-values."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import gymnasium as gym
 import numpy as np
@@ -20,13 +22,29 @@ from meps._walk import plain_options
 from meps._walk.settings import Settings
 from meps._walk.updates import Average
 from meps._walk.walker import Walker
-from meps.explain.ranking import Rules, ranked_rules
+from meps.explain.edits import Edit, Edits
+from meps.explain.ranking import Rules, ranked_edges, ranked_rules
+
+_CANNOT_FORBID = (
+    "a {} uses every hyperedge of its memory, and cannot honour a forbidden one; release it, or "
+    "quantise the classical agent's pruned(max_loss=0), whose memory lacks it"
+)
 
 
 class WalkAgent(HValueAgent):
     """A subclass is made from a memory, ``coupling=`` and the options in `Settings`."""
 
     _walker: Walker
+    _takes_single_steps: ClassVar[bool] = False
+    """Whether it draws each step from the core, which avoids forbidden hyperedges."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        # A ban can also come with the classical agent, or be made on that one later.
+        for name, method in [] if cls._takes_single_steps else list(vars(cls).items()):
+            is_public = inspect.isfunction(method) and name[0] != "_" and name != "end_episode"
+            if is_public and "observation" in inspect.signature(method).parameters:
+                setattr(cls, name, _refusing_bans(method))
+        super().__init_subclass__(**options)
 
     if TYPE_CHECKING:
 
@@ -76,20 +94,136 @@ class WalkAgent(HValueAgent):
 
     @locked
     def rules(self, *, top: int | None = 20, containing: Iterable[str] = ()) -> Rules:
-        """Rank by h-value the hyperedges that have learned, or were given an h of their own.
+        """Rank the hyperedges by their lead over the other hyperedges of their tail.
+
+        The list holds those that have learned or were given an h of their own, unless they are
+        forbidden. Under the `Average` update, a lead counts as often as its rule was used.
 
         Args:
             top: How many to return, or None for all.
             containing: Clips that a rule must hold, in its tail or its head.
+
+        Returns:
+            A tuple of `explain.Rule` that prints as a table.
+
+        Raises:
+            ValueError: If ``containing`` names a clip that the memory lacks.
         """
         walker = self._walker
-        return ranked_rules(
+        known = ranked_edges(
             walker.core,
-            walker.graph,
-            counted=isinstance(walker.settings.update, Average),
             containing=set(walker.graph.names.numbers("containing", containing)),
             top=None if top is None else checks.whole("top", top, 1),
         )
+        return ranked_rules(
+            walker.core,
+            walker.graph,
+            known,
+            counted=isinstance(walker.settings.update, Average),
+            pinned=walker.edited("pinned"),
+            untaught=walker.untaught(),
+        )
+
+    @locked
+    def set_h(self, tail: Iterable[str], head: Iterable[str], h: float) -> None:
+        """Give a hyperedge an h-value, from which learning and forgetting go on.
+
+        A pinned hyperedge stays pinned, at the new value, and a forbidden one stays forbidden.
+
+        Args:
+            tail: The names of its tail's clips, or one text as `rules` prints it.
+            head: Those of its head.
+            h: The new value.
+
+        Raises:
+            ValueError: If the memory has no such hyperedge, or ``h`` is below the policy's
+                ``h_min``.
+        """
+        walker = self._walker
+        edge, h = walker.edge(tail, head), checks.number("h", h)
+        walker.core.set_h(*edge, h)
+        walker.mark(edge, walker.kind_of(edge) or "set")
+
+    @locked
+    def pin(self, tail: Iterable[str], head: Iterable[str], h: float | None = None) -> None:
+        """Hold a hyperedge's h-value through all learning, forgetting and teaching.
+
+        Its rivals go on learning, so its probability may still change.
+
+        Args:
+            tail: The names of its tail's clips, or one text as `rules` prints it.
+            head: Those of its head.
+            h: The value to hold. The default is the present one.
+
+        Raises:
+            ValueError: If the memory has no such hyperedge, if it is forbidden, or if ``h`` is
+                below the policy's ``h_min``.
+        """
+        walker = self._walker
+        edge = walker.edge(tail, head)
+        if walker.kind_of(edge) == "forbidden":
+            raise ValueError("that hyperedge is forbidden; release it before you pin it")
+        walker.core.pin(*edge, walker.h_of(edge) if h is None else checks.number("h", h))
+        walker.mark(edge, "pinned")
+
+    @locked
+    def forbid(self, tail: Iterable[str], head: Iterable[str]) -> None:
+        """Keep every walk from taking a hyperedge, whatever its h-value. This ends any pin on it.
+
+        Other tails may still lead to the same head. To rule out an action, give `act` a mask.
+
+        Args:
+            tail: The names of its tail's clips, or one text as `rules` prints it.
+            head: Those of its head.
+
+        Raises:
+            ValueError: If the memory has no such hyperedge, or if it is the last way on from a
+                tail that is a whole configuration, as under the walk "standard".
+            TypeError: If the agent is a quantum one, whose dynamics uses every hyperedge.
+        """
+        walker = self._walker
+        edge = walker.edge(tail, head)
+        if not self._takes_single_steps:
+            raise TypeError(_CANNOT_FORBID.format(type(self).__name__))
+        if walker.graph.walk == "standard" and not any(
+            walker.kind_of((edge[0], other)) != "forbidden" and other != edge[1]
+            for other in range(*walker.graph.edges.heads_of(edge[0]))
+        ):
+            raise ValueError(
+                "that is the last hyperedge of its tail, and a walk would have no way on; release "
+                "another one first"
+            )
+        walker.core.forbid(*edge)
+        walker.mark(edge, "forbidden")
+
+    @locked
+    def release(self, tail: Iterable[str], head: Iterable[str]) -> None:
+        """Let a pinned or forbidden hyperedge be like any other again, and drop it from `edits`.
+
+        It keeps its present h-value.
+
+        Args:
+            tail: The names of its tail's clips, or one text as `rules` prints it.
+            head: Those of its head.
+
+        Raises:
+            ValueError: If the memory has no such hyperedge, or it is not among the `edits`.
+        """
+        walker = self._walker
+        edge = walker.edge(tail, head)
+        if walker.kind_of(edge) is None:
+            raise ValueError("that hyperedge has no edit to release; agent.edits lists them")
+        walker.core.release(*edge)
+        walker.mark(edge, None)
+
+    @property
+    @locked
+    def edits(self) -> Edits:
+        """The hyperedges that were set, pinned or forbidden, and the loss of any pruning."""
+        graph, log = self._walker.graph, self._walker.edits
+        edits = Edits(Edit(*graph.named(*edge), *mark) for edge, mark in log.now.edges.items())
+        edits.pruning = log.pruning
+        return edits
 
     @property
     def memory(self) -> Memory:
@@ -149,6 +283,18 @@ class WalkAgent(HValueAgent):
         walker = self._walker
         has_tails = walker.core.has_tails(walker.port.percept(row))
         return super()._likeliest_action(row) if has_tails else (0, 0.0)
+
+
+def _refusing_bans(method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def guarded(self: WalkAgent, *arguments: Any, **options: Any) -> Any:
+        if walker_of(self).edited("forbidden"):
+            raise ValueError(_CANNOT_FORBID.format(type(self).__name__))
+        return method(self, *arguments, **options)
+
+    # A run unwraps `act` to spare it the lock, and must not get past this check.
+    vars(guarded)["__signature__"] = inspect.signature(vars(guarded).pop("__wrapped__"))
+    return guarded
 
 
 def walker_of(agent: WalkAgent) -> Walker:

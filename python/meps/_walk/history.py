@@ -1,6 +1,7 @@
 """An agent's training as a dynamic hypergraph: Definition 7."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -30,7 +31,7 @@ class History(BaseHistory[Leaf]):
     """
 
     def __init__(self, core: _core.History, walker: Walker, wrap: Callable[[Walker], Leaf]) -> None:
-        # Only what does not change is read of the walker.
+        # Of the walker it reads only what does not change, and the log of edits.
         self._core, self._walker, self._wrap = core, walker, wrap
 
     @functools.cached_property
@@ -49,12 +50,8 @@ class History(BaseHistory[Leaf]):
     def _follow(self, edges: Iterable[Hyperedge]) -> NDArray[np.float64]:
         """Return h-values by leaf and hyperedge."""
         untrained = self._walker.untrained(0)
-        names, ends = untrained.graph.names, []
-        for tail, head in edges:
-            clips = names.numbers("the tail", tail), names.numbers("the head", head)
-            # It raises if the memory lacks the hyperedge.
-            untrained.h(*map(names.names, clips))
-            ends.append(clips)
+        numbered, numbers = untrained.graph.edges, itertools.starmap(untrained.edge, edges)
+        ends = [(numbered.tail(tail), numbered.head(head)) for tail, head in numbers]
         return _core.Replay(self._core, untrained.core).follow(ends).reshape(len(self), len(ends))
 
     def _walkers(self, ascending: Iterable[int]) -> Iterator[Walker]:
@@ -62,6 +59,8 @@ class History(BaseHistory[Leaf]):
         for number in ascending:
             leaf = self._walker.untrained(int(self._columns["steps"][number]))
             leaf.core = replay.leaf(number, leaf.core)
+            leaf.edits = self._walker.edits.at_leaf(number)
+            leaf.edits.now.impose(leaf.core)
             yield leaf
 
     def _leaves(self, ascending: Iterable[int]) -> Iterator[Leaf]:

@@ -7,10 +7,12 @@ import numpy as np
 
 from meps._encoding.sources import Sources
 from meps._util import checks
+from meps._walk.edits import EditLog, Marks
 from meps._walk.policies import Proportional, Softmax
 from meps._walk.settings import Settings
 from meps._walk.updates import Average, Baseline
 from meps._walk.walker import EarlierPolicies, Walker
+from meps.explain.edits import Kind, Pruning
 from meps.storage import couplings, memories
 from meps.storage.container import typed
 
@@ -20,6 +22,7 @@ _RULES = {
     "baseline": Baseline,
     "average": Average,
 }
+_KINDS: tuple[Kind, ...] = ("set", "pinned", "forbidden")
 _COUNTERS = ("updates", "walks")
 _ARRAYS: dict[str, tuple[type[np.generic], tuple[int, ...]]] = {
     **dict.fromkeys(("tails", "stamps", "sizes", "heads", "lit_at", "random"), (np.uint64, ())),
@@ -43,6 +46,8 @@ def stored(walker: Walker) -> dict[str, Any]:
     if (columns := walker.history_columns()) is not None:
         earlier = [{"until": t, "policy": _stored_rule(p)} for t, p in walker.earlier_policies]
         state["history"] = columns | {"earlier_policies": earlier}
+    if walker.edits != EditLog():
+        state["edits"] = _stored_edits(walker.edits)
     return state
 
 
@@ -54,8 +59,9 @@ def restored(state: dict[str, Any], sources: Sources) -> Walker:
         _restored_settings(state["settings"]),
     )
     pairs = walker.graph.edges.num_layer_pairs
-    history = _restored_history(state["history"], pairs) if "history" in state else (None, ())
-    walker.resume(learned, *history)
+    history, policies = _restored_history(state["history"], pairs) if "history" in state else (None, ())
+    edits = _restored_edits(state["edits"], walker) if "edits" in state else EditLog()
+    walker.resume(learned, history, policies, edits)
     return walker
 
 
@@ -118,3 +124,49 @@ def _restored_history(state: dict[str, Any], pairs: int) -> tuple[dict[str, Any]
         checks.instance("an earlier policy", policy, Softmax)
         checks.per_pair("an earlier beta", policy.beta, pairs)
     return columns, policies
+
+
+def _stored_edits(log: EditLog) -> dict[str, Any]:
+    def of(marks: Marks) -> dict[str, Any]:
+        untaught = marks.untaught
+        return {
+            "edges": np.array(list(marks.edges), np.uint64).reshape(-1, 2),
+            "kinds": np.array([_KINDS.index(kind) for kind, _ in marks.edges.values()], np.uint8),
+            "h": np.array([h for _, h in marks.edges.values()], np.float64),
+            "untaught": None if untaught is None else np.array(sorted(untaught), np.uint32),
+        }
+
+    return of(log.now) | {
+        "earlier": [{"until": until, **of(marks)} for until, marks in log.earlier],
+        "pruning": log.pruning and log.pruning._asdict(),
+    }
+
+
+def _restored_edits(state: dict[str, Any], walker: Walker) -> EditLog:
+    earlier = tuple(
+        (checks.whole("until", each["until"], 1), _restored_marks(each, walker))
+        for each in state["earlier"]
+    )
+    if (pruning := state["pruning"]) is not None:
+        before, after, count = (
+            checks.whole(name, pruning[name], 0, 2**128)
+            for name in ("before", "after", "observations")
+        )
+        pruning = Pruning(before, after, checks.number("loss", pruning["loss"], 0, 2), count)
+    return EditLog(_restored_marks(state, walker), earlier, pruning)
+
+
+def _restored_marks(state: dict[str, Any], walker: Walker) -> Marks:
+    edges = typed("the edited hyperedges", state["edges"], np.uint64, 2).tolist()
+    kinds = typed("the kinds of edits", state["kinds"], np.uint8).tolist()
+    values = typed("the edits' h", state["h"], np.float64).tolist()
+    marks = Marks()
+    for (tail, head), kind, h in zip(edges, kinds, values, strict=True):
+        if walker.edge(*walker.graph.named(tail, head)) != (tail, head):
+            raise ValueError("an edited hyperedge is not in the memory")
+        marks.edges[tail, head] = _KINDS[kind], checks.number("an edit's h", h, -1e150, 1e150)
+    if state["untaught"] is not None:
+        marks.untaught = frozenset(typed("untaught", state["untaught"], np.uint32).tolist())
+        if not all(map(walker.hidden_clips().__contains__, marks.untaught)):
+            raise ValueError("an untaught clip is not hidden")
+    return marks

@@ -22,6 +22,7 @@ from meps.experts.hierarchy import Hierarchy, model_of
 from meps.experts.perception import Perception, percept_clips
 from meps.experts.plan import Intention, described, named
 from meps.experts.tiles import ACCENT, Sheet, Tiles
+from meps.explain.ranking import rule_order
 
 _MOST_TILES, _MOST_ROWS = 400, 40
 _LABEL = 0.4
@@ -220,7 +221,8 @@ def pictured_rules(
     if isinstance(agent, ValueAgent):
         order, figures = "by lead times support", [f"lead = {r.lead:+.3g}" for r in rules]
     else:
-        order, figures = "highest h first", [f"h = {r.h:.4g}" for r in rules]
+        order = rule_order(rules[0].support is not None)
+        figures = [f"h = {r.h:.4g}" for r in rules]
     heads = (" + ".join(label_of[clip] for clip in sorted(rule.head)) for rule in rules)
     texts = list(map("\n".join, zip(heads, figures, strict=True)))
     across = tiles.width + 0.5 + _units("\n".join(texts).splitlines())

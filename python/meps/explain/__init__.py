@@ -1,7 +1,18 @@
 """Questions about an agent, answered from read-only state. `Agent` asks them."""
 
+from meps.explain.edits import Edit, Edits, Pruning
 from meps.explain.explanation import Chain, Explanation, Verdict
 from meps.explain.ranking import Rule, Rules
 from meps.explain.walks import EstimateWarning
 
-__all__ = ["Chain", "EstimateWarning", "Explanation", "Rule", "Rules", "Verdict"]
+__all__ = [
+    "Chain",
+    "Edit",
+    "Edits",
+    "EstimateWarning",
+    "Explanation",
+    "Pruning",
+    "Rule",
+    "Rules",
+    "Verdict",
+]

@@ -26,8 +26,10 @@ class _Step(NamedTuple):
 
 def likeliest_paths(
     branches: Branches, start: Clips, actions: Set[int], readout: Set[int]
-) -> Iterator[tuple[Path, float]]:
-    """Yield the paths that end in the readout, likeliest first. Cycles make them endless.
+) -> Iterator[tuple[Path, list[float]]]:
+    """Yield the paths that end in the readout, likeliest first, with each step's probability.
+
+    Cycles make them endless.
 
     Each is an earlier one with one more detour, after which it takes the best way to the end. So a
     path costs time in proportion to its length, however many others there are.
@@ -48,8 +50,8 @@ def likeliest_paths(
                 heapq.heappush(queue, (dearer, next(order), steps, len(steps), rank + 1))
             steps.append(ranked[rank][1])
             state, rank = steps[-1].target, 0
-        path = tuple(step.edge for step in steps if step.edge is not None)
-        yield path, math.prod(step.probability for step in steps)
+        taken = [step for step in steps if step.edge is not None]
+        yield tuple(step.edge for step in taken), [step.probability for step in taken]
 
 
 def _steps_into(

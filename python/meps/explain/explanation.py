@@ -2,23 +2,30 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from meps._graph.clips import ClipSet
+from meps._graph.clips import ClipSet, name_of, size_of
 from meps._graph.graph import Graph
 from meps._util.layout import Block, Printable, joined, percent
+from meps.explain import hidden
 from meps.explain.outcomes import Clips
 from meps.explain.walks import Walks, estimated
 
 
-class Chain(NamedTuple):
-    """A chain of thought: one walk from the percept to an action."""
-
+class _ChainItems(NamedTuple):
     steps: tuple[tuple[ClipSet, ClipSet], ...]
     """The (tail, head) of each step, as in `Agent.last_path`."""
     probability: float
+
+
+class Chain(_ChainItems):
+    """A chain of thought: one walk from the percept to an action, as (steps, probability)."""
+
+    step_probabilities: tuple[float, ...] = ()
+    """Of each step, once those before it have been taken. It is no item of the tuple."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -71,6 +78,8 @@ class Explanation(Verdict):
     """The number of walks behind `probabilities`, or else `without`. None if both are exact."""
     notes: tuple[str, ...]
     """Whether the agent guessed, probabilities were estimated or names may mislead, in words."""
+    excited_by: hidden.ExcitedBy
+    """For each untaught hidden clip in the chains, the tails that lead to it most clearly."""
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
@@ -78,6 +87,7 @@ class Explanation(Verdict):
             "without": dict(self.without),
             "samples": self.samples,
             "notes": list(self.notes),
+            "excited_by": {c: list(map(sorted, tails)) for c, tails in self.excited_by.items()},
         }
 
     def _percent(self, probability: float) -> str:
@@ -92,6 +102,7 @@ class Explanation(Verdict):
             title = f"Likeliest chains of thought to {named(self.action)}"
             rows = [([percent(chain.probability)], told(chain.steps)) for chain in self.chains]
             yield Block(title, (), rows)
+        yield from hidden.blocks(self.excited_by)
         if self.without:
             rows = [
                 ([f"{round(100 * (p - self.probability), 1) + 0.0:+.1f}", self._percent(p)], [clip])
@@ -144,11 +155,11 @@ def explanation(
     action: Clips | None,
     top: int,
     guess: str,
-    unrewarded: Sequence[str],
+    untaught: Set[int],
 ) -> Explanation:
     """Explain the action, or with None the likeliest.
 
-    `guess` says how the agent guesses, and `unrewarded` names the groups that it may use at will.
+    `guess` says how the agent guesses, and `untaught` has the hidden clips that it may use at will.
     """
     names, endings = graph.names, walks.endings(percept)
     ranked = endings.ranked()
@@ -167,8 +178,10 @@ def explanation(
     if vital:
         which = "any one clip" if len(vital) == len(percept) > 1 else " or ".join(vital)
         notes.append(f"Without {which} no tail is left, and the agent {guess}.")
-    if unrewarded and not endings.guessed:
-        which = " or ".join(map(repr, unrewarded[:3]))
+    paths = walks.paths(percept, endings, readout, top)
+    heads = (graph.edges.head(head) for path, _ in paths for _, head, _ in path) if untaught else ()
+    if unsure := [clip for head in heads for clip in head if clip in untaught]:
+        which = " or ".join(map(repr, _groups_of(graph, set(unsure))[:3]))
         notes.append(f"The action leaves out {which}, so hidden clips need not mean what they say.")
     if endings.samples:
         found = "The chains are among those" if probability else "None reached the action"
@@ -177,10 +190,11 @@ def explanation(
         notes.append(f"Estimate: with a clip removed, {estimated(fewest)}.")
 
     name = functools.cache(names.name)
-    chains = (
-        Chain(tuple(graph.named(tail, head) for tail, head, _ in path), p)
-        for path, p in walks.paths(percept, endings, readout, top)
-    )
+    chains = []
+    for path, by_step in paths:
+        steps = tuple(graph.named(tail, head) for tail, head, _ in path)
+        chains.append(Chain(steps, math.prod(by_step, start=1.0)))
+        chains[-1].step_probabilities = tuple(by_step)
     by_change = sorted(without, key=lambda clip: -abs(without[clip] - probability))
     return Explanation(
         percept=names.names(percept),
@@ -190,5 +204,14 @@ def explanation(
         without={name(clip): without[clip] for clip in by_change},
         samples=endings.samples or fewest,
         notes=tuple(notes),
+        excited_by=hidden.excited_by(walks.core, graph, unsure),
         _top=top,
     )
+
+
+def _groups_of(graph: Graph, clips: Set[int]) -> list[str]:
+    return [
+        name_of(group)
+        for group, first in sorted(graph.names.groups.values(), key=lambda each: each[1])
+        if any(first <= clip < first + size_of(group) for clip in clips)
+    ]

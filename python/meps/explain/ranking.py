@@ -1,6 +1,9 @@
-"""An agent's hyperedges as rules, ranked by h-value."""
+"""An agent's hyperedges as rules, ranked by how clearly each leads its rivals."""
 
-from collections.abc import Iterable, Iterator, Set
+import itertools
+import math
+import types
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,13 +13,14 @@ from meps import _core
 from meps._graph.clips import ClipSet
 from meps._graph.graph import Graph
 from meps._util.layout import Block, Printable, joined, percent
+from meps.explain import hidden
 
 _Rule = TypeVar("_Rule")
 
+COUNTED_NOTE = "Support counts uses in training. Precision is the share that was rewarded."
 
-class Rule(NamedTuple):
-    """A hyperedge. Only an agent with the `Average` update keeps precision and support."""
 
+class _RuleItems(NamedTuple):
     tail: ClipSet
     head: ClipSet
     h: float
@@ -26,12 +30,33 @@ class Rule(NamedTuple):
     """How often it was used in learning. A case that was shown twice counts twice."""
 
 
+class Rule(_RuleItems):
+    """A hyperedge, as the tuple (tail, head, h, precision, support).
+
+    Only an agent with the `Average` update keeps precision and support. The attributes `lead`,
+    `probability` and `is_pinned` describe its place in the agent, and are no items of the tuple.
+    """
+
+    lead: float = math.nan
+    """Its h-value less the highest of its rivals', which are the other hyperedges of its tail."""
+    probability: float = math.nan
+    """That a walk takes it, if the walk takes any hyperedge of its tail."""
+    is_pinned: bool = False
+
+    def _asdict(self) -> dict[str, Any]:
+        more = {"lead": self.lead, "probability": self.probability, "is_pinned": self.is_pinned}
+        return super()._asdict() | more
+
+
 class RuleList(Printable, tuple[_Rule, ...]):
     """Named tuples that have a tail and a head."""
 
     def __getitem__(self, at: Any) -> Any:
         found = super().__getitem__(at)
-        return type(self)(found) if isinstance(at, slice) else found
+        if isinstance(at, slice):
+            found = type(self)(found)
+            vars(found).update(vars(self))
+        return found
 
     def to_dicts(self) -> list[dict[str, Any]]:
         """Return the rules as lists, text and numbers, fit for JSON."""
@@ -42,23 +67,44 @@ class RuleList(Printable, tuple[_Rule, ...]):
 class Rules(RuleList[Rule]):
     """What `Agent.rules` returns: a tuple of `Rule` that prints as a table."""
 
+    excited_by: Mapping[str, tuple[ClipSet, ...]] = types.MappingProxyType({})
+    """For each untaught hidden clip in the rules, the tails that lead to it most clearly."""
+
     def _blocks(self) -> Iterator[Block]:
         if not self:
             yield Block("No rules: no such hyperedge has learned anything.")
             return
         counted = self[0].support is not None
         rows, style = [], ".4f" if max(abs(rule.h) for rule in self) < 10 else ".6g"
-        for tail, head, h, precision, support in self:
-            figures = [format(h, style)]
+        for rule in self:
+            figures = [percent(rule.probability), f"{rule.lead:+{style}}", format(rule.h, style)]
             if counted:
-                figures += ["" if precision is None else percent(precision), f"{support:,}"]
-            rows.append((figures, [f"{joined(tail)} -> {joined(head)}"]))
-        headers = ("h", "precision", "support", "rule") if counted else ("h", "rule")
-        yield Block("Rules, highest h first", headers, rows)
+                precision = "" if rule.precision is None else percent(rule.precision)
+                figures += [precision, f"{rule.support:,}"]
+            text = f"{joined(rule.tail)} -> {joined(rule.head)}{' (pinned)' * rule.is_pinned}"
+            rows.append((figures, [text]))
+        headers = ("probability", "lead", "h", *("precision", "support") * counted, "rule")
+        yield Block(f"Rules, {rule_order(counted)}", headers, rows)
         if counted:
-            yield Block(
-                "Support counts uses in training. Precision is the share that was rewarded."
-            )
+            yield Block(COUNTED_NOTE)
+        shown = frozenset().union(*(rule.tail | rule.head for rule in self))
+        yield from hidden.blocks({c: tails for c, tails in self.excited_by.items() if c in shown})
+
+
+def rule_order(counted: bool) -> str:
+    return "by lead times support" if counted else "largest lead first"
+
+
+class KnownEdges(NamedTuple):
+    """Columns, with an entry for each hyperedge."""
+
+    tails: NDArray[Any]
+    heads: NDArray[Any]
+    h: NDArray[Any]
+    uses: NDArray[Any]
+    successes: NDArray[Any]
+    leads: NDArray[Any]
+    probabilities: NDArray[Any]
 
 
 def ranked_edges(
@@ -67,34 +113,43 @@ def ranked_edges(
     top: int | None = None,
     containing: Set[int] = frozenset(),
     pair: int | None = None,
-) -> list[NDArray[Any]]:
-    """Return the tails, heads, h, uses and successes of the known hyperedges, strongest first.
+) -> KnownEdges:
+    """Return the hyperedges that have learned and are not forbidden, strongest first.
 
     They hold all the clips of `containing`, and lie in that `pair` of layers if it is given.
     """
     if top is not None or containing or pair is not None:
-        return list(core.strongest_edges(top or _core.unlimited, sorted(containing), pair))
+        return KnownEdges(*core.strongest_edges(top or _core.unlimited, sorted(containing), pair))
     # Sorting is quicker if all are wanted, and leaves no index behind.
-    tails, heads, h, uses, _ = columns = core.known_edges()
-    order = np.lexsort((heads, tails, -uses, -h))
-    return [column[order] for column in columns]
+    known = KnownEdges(*core.known_edges())
+    importance = np.maximum(known.uses, 1) * known.leads
+    order = np.lexsort((known.heads, known.tails, -known.h, -importance))
+    return KnownEdges(*(column[order] for column in known))
 
 
 def ranked_rules(
     core: _core.Agent,
     graph: Graph,
+    known: KnownEdges,
     *,
     counted: bool,
-    containing: Set[int],
-    top: int | None,
+    pinned: Set[tuple[int, int]],
+    untaught: Set[int],
 ) -> Rules:
-    columns = (each.tolist() for each in ranked_edges(core, top=top, containing=containing))
-    return Rules(
-        Rule(
-            *graph.named(tail, head),
-            h,
-            successes / uses if uses else None,
-            int(uses) if counted else None,
-        )
-        for tail, head, h, uses, successes in zip(*columns, strict=True)
-    )
+    rules = []
+    rows = zip(*(column.tolist() for column in known), strict=True)
+    for tail, head, h, uses, successes, lead, probability in rows:
+        counts = successes / uses if uses else None, int(uses) if counted else None
+        rules.append(rule := Rule(*graph.named(tail, head), h, *counts))
+        rule.lead, rule.probability, rule.is_pinned = lead, probability, (tail, head) in pinned
+    result = Rules(rules)
+    if untaught:
+        result.excited_by = hidden.excited_by(core, graph, untaught_in(graph, known, untaught))
+    return result
+
+
+def untaught_in(graph: Graph, known: KnownEdges, untaught: Set[int]) -> Iterator[int]:
+    """Yield these clips as they occur in the hyperedges."""
+    for tail, head in zip(known.tails.tolist(), known.heads.tolist(), strict=True):
+        clips = itertools.chain(graph.edges.tail(tail), graph.edges.head(head))
+        yield from filter(untaught.__contains__, clips)

@@ -89,8 +89,11 @@ class Walks:
 
     def paths(
         self, percept: Clips, endings: Endings, readout: Clips, count: int
-    ) -> list[tuple[Path, float]]:
-        """Return the likeliest paths to a readout: of all, or of those that were sampled."""
+    ) -> list[tuple[Path, list[float]]]:
+        """Return the likeliest paths to a readout: of all, or of those that were sampled.
+
+        Each comes with the probabilities of its steps.
+        """
         if endings.guessed:
             return []
         if not endings.drawn:
@@ -105,10 +108,10 @@ class Walks:
             return list(itertools.islice(paths, count))
         drawn = [(-n, len(path), path) for end, path, n in endings.drawn if end == readout and path]
         weighed = [
-            (tuple(path), self.core.path_probability(percept, self.masked, path))
+            (tuple(path), self.core.step_probabilities(percept, self.masked, path))
             for _, _, path in sorted(drawn)[: 20 * count]
         ]
-        return sorted(weighed, key=lambda each: -each[1])[:count]
+        return sorted(weighed, key=lambda each: -math.prod(each[1]))[:count]
 
     def guessed(self, percept: Clips) -> Sequence[Sequence[Clips]]:
         """Return the choices if the agent would guess, as `guesses` gives them."""

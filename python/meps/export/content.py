@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 from meps._diagram.arrangement import Diagram
 from meps._util.layout import Block
 from meps.explain.explanation import Verdict
+from meps.thought.deliberation import Deliberation
 
 CHOSEN = 24
 """How many observations are explained if the user gives none."""
@@ -83,6 +84,10 @@ class Content(abc.ABC):
     @abc.abstractmethod
     def pictured(self, explanation: Any) -> tuple[str, str, Diagram]:
         """Return the percept in a line, a figure for the action, and the explanation's picture."""
+
+    def deliberated(self, explanation: Verdict) -> Deliberation | None:
+        """Return all that the agent would think about that observation, if it thinks."""
+        return None
 
     def accuracy(self) -> tuple[list[Chart], list[Block]]:
         """Return what is known of how well it predicts."""

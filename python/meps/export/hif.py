@@ -5,7 +5,7 @@ import functools
 import itertools
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
 from meps._additive.agent import ValueAgent, action_clips_of, count_rules
@@ -101,7 +101,7 @@ def _of_additive(agent: ValueAgent, top: int | None) -> _Hypergraph:
 def _of_walk(walker: Walker, top: int | None) -> _Hypergraph:
     graph, total = walker.graph, walker.memory.num_parameters
     is_whole = top is None and total <= MAX_WHOLE
-    tails, heads, *values = (column.tolist() for column in ranked_edges(walker.core, top=top))
+    tails, heads, *values = (column.tolist() for column in ranked_edges(walker.core, top=top)[:5])
     rows = dict(zip(zip(tails, heads, strict=True), zip(*values, strict=True), strict=True))
     if is_whole:
         rows |= _unlearned(walker, rows.keys())
@@ -121,7 +121,7 @@ def _of_walk(walker: Walker, top: int | None) -> _Hypergraph:
     return _Hypergraph(
         {"walk": graph.walk, "hyperedges": total, "omitted": total - len(rows)},
         _nodes(walker, clips),
-        _edges(rows.values(), isinstance(walker.settings.update, Average)),
+        _edges(walker, rows),
         ((list(map(name, tail)), list(map(name, head))) for tail, head in ends),
     )
 
@@ -141,10 +141,13 @@ def _nodes(walker: Walker, clips: Iterable[int]) -> Iterator[tuple[str, int, boo
         yield names.name(clip), bisect.bisect(layer_ends, clip), clip in actions
 
 
-def _edges(rows: Iterable[tuple[float, ...]], counted: bool) -> Iterator[dict[str, Any]]:
-    for h, uses, successes in rows:
+def _edges(
+    walker: Walker, rows: Mapping[tuple[int, int], tuple[float, ...]]
+) -> Iterator[dict[str, Any]]:
+    counted = isinstance(walker.settings.update, Average)
+    for edge, (h, uses, successes) in rows.items():
         counts = {"support": int(uses), "precision": successes / uses} if counted and uses else {}
-        yield {"h": h} | counts
+        yield {"h": h} | counts | checks.given(edit=walker.kind_of(edge))
 
 
 def _write_list(file: BinaryIO, key: str, records: Iterable[dict[str, Any]]) -> None:

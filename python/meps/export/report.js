@@ -108,9 +108,9 @@ function measure(diagrams) {
   return { strips, width: strips.at(-1).right + 2, height };
 }
 
-function hypergraph({ titles, columns, gaps, caption, highlights, signed }, { strips, width, height }) {
+function hypergraph({ titles, columns, gaps, caption, highlights, signed, quantity: own }, { strips, width, height }) {
   const y = (row, boxes) => HEADING + (height * (row + 0.5)) / boxes.length;
-  const quantity = signed ? "lead" : "h";
+  const quantity = own || (signed ? "lead" : "h");
   const heading = (strip, text) => svg("text", { class: "title", x: strip.middle, y: 10 }, text);
   const box = (kind, strip, level, label, tip, shape) =>
     svg(
@@ -282,6 +282,7 @@ function showRules() {
   const formats = {
     h: columns.includes("precision") ? (h) => h.toFixed(4) : figure,
     lead: withSign,
+    probability: (share) => `${share.toFixed(1)}%`,
     precision: (share) => (share === null ? "" : `${share.toFixed(1)}%`),
     support: count,
     classes: (text) => text,

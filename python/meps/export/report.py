@@ -30,6 +30,7 @@ from meps.export.rule_content import RuleContent
 from meps.export.walk_content import WalkContent
 from meps.storage import formats
 from meps.storage.atomic import replacing
+from meps.thought.drawing import of_thoughts
 
 MAX_OBSERVATIONS = 1_000
 _LEAVES = 201
@@ -185,8 +186,13 @@ def _block(block: Block) -> dict[str, Any]:
 def _observation(content: Content, label: str | None, explanation: Verdict) -> dict[str, Any]:
     percept, outcome, diagram = content.pictured(explanation)
     label = percept if label is None else label
+    blocks = list(explanation._blocks())  # noqa: SLF001
+    if (thoughts := content.deliberated(explanation)) is not None and thoughts.chains:
+        diagram = of_thoughts(thoughts)
+        whole = Block("All its thoughts about this observation, which the picture shows too:")
+        blocks = [whole, *thoughts._blocks(), Block("One step alone:"), *blocks]  # noqa: SLF001
     return {
         "label": printable(f"{label} → {joined(explanation.action)} ({outcome})"),
-        "blocks": list(map(_block, explanation._blocks())),  # noqa: SLF001
+        "blocks": list(map(_block, blocks)),
         **_diagram(diagram),
     }

@@ -12,9 +12,16 @@ from matplotlib.text import Text
 
 from meps._additive.agent import ValueAgent
 from meps._additive.explanation import ValueExplanation
-from meps._base.agent import HValueAgent
+from meps._base.agent import BaseAgent, HValueAgent
 from meps._diagram import additive
-from meps._diagram.arrangement import PALETTE, WHOLE_LAYER, Diagram, Junction, arrange
+from meps._diagram.arrangement import (
+    PALETTE,
+    WHOLE_LAYER,
+    Diagram,
+    Junction,
+    arrange,
+    assumed_probabilities,
+)
 from meps._diagram.canvas import AS_TYPED, FONT, axes_or_new, visible, widest
 from meps._diagram.selection import strongest
 from meps._graph.memory import Hyperedge, Memory
@@ -23,6 +30,8 @@ from meps._walk.agent import as_agent
 from meps._walk.base import walker_of
 from meps.explain import Chain
 from meps.explain.explanation import Verdict
+from meps.thought.deliberation import Deliberation
+from meps.thought.drawing import of_thoughts
 
 MAX_DRAWN = 500
 
@@ -62,13 +71,16 @@ def memory(
 
 @locking.locked
 def deliberation(
-    agent: HValueAgent,
-    chain: Verdict | Chain | Iterable[Hyperedge] | None = None,
+    agent: BaseAgent,
+    chain: Verdict | Deliberation | Chain | Iterable[Hyperedge] | None = None,
     *,
     top: int = 12,
     ax: Axes | None = None,
 ) -> Axes:
     """Highlight one chain of thought on the memory, before its ``top`` strongest hyperedges.
+
+    Each step is labelled with its probability. For what `ThoughtMDP.explain` returns, it draws the
+    likeliest chain of thoughts whole, for an agent of any family.
 
     For a `ValueAgent` it draws the ``top`` terms of an explanation, with their signed leads. Each
     points to the action if it speaks for it, and else to the rival.
@@ -79,6 +91,8 @@ def deliberation(
             explanation.
     """
     top = checks.whole("top", top, 0, MAX_DRAWN)
+    if isinstance(chain, Deliberation):
+        return _draw(of_thoughts(chain), ax)
     if isinstance(agent, ValueAgent):
         if not isinstance(chain, ValueExplanation):
             raise TypeError(
@@ -97,7 +111,13 @@ def deliberation(
     steps = _steps(getattr(chain, "steps", chain))
     steps = [step for step, is_against in zip(steps, against, strict=False) if not is_against]
     walker = walker_of(classical)
-    return _draw(arrange(walker, strongest(walker, top), steps, percept, _room(ax)), ax)
+    probabilities = getattr(chain, "step_probabilities", ())
+    # The classical walk's probabilities are not those of a quantum agent.
+    if assumed := not probabilities and classical is agent:
+        with walker.graph.names.in_errors():
+            probabilities = assumed_probabilities(walker, steps)
+    selection = strongest(walker, top)
+    return _draw(arrange(walker, selection, steps, percept, _room(ax), probabilities, assumed), ax)
 
 
 def _room(ax: Axes | None) -> int:
@@ -155,7 +175,7 @@ def _strips(shown: Diagram) -> list[_Strip]:
         widths.append(max(_width(node.label for node in nodes), _width([title], "bold")))
         counts.append(len(nodes))
         if gap is not None:
-            widths.append(_width(junction.label for junction in gap))
+            widths.append(_width([shown.quantity, *(junction.label for junction in gap)]))
             counts.append(len(gap))
     height = _ROW * shown.rows
     # Lines that climb far need room to be told apart.
@@ -181,7 +201,7 @@ def _draw(shown: Diagram, ax: Axes | None) -> Axes:
 
     for number, gap in enumerate(shown.gaps):
         strip = strips[2 * number + 1]
-        title = ("lead" if shown.signed else "h") * bool(gap)
+        title = (shown.quantity or ("lead" if shown.signed else "h")) * bool(gap)
         _write(ax, (strip.left + strip.right) / 2, _MARGIN / 2, title, weight="bold")
         sizes = [abs(each.edge.h) if shown.signed else each.edge.h for each in gap]
         low, high = min([0, *sizes]), max([0, *sizes])

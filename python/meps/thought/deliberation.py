@@ -95,7 +95,12 @@ class Deliberation(Printable):
             yield Block(f"{title}: {percent(chain.probability)}", (), list(_told(chain, states)))
 
 
-def _because(explanation: Any) -> str:
+def states_of(deliberation: Deliberation) -> tuple[str, ...]:
+    """Return the thought states of its likeliest chain, in words."""
+    return deliberation._states[0]  # noqa: SLF001
+
+
+def reason_for(explanation: Any) -> str:
     """The tail of the likeliest hyperedge, or the feature or tail that adds most to the lead."""
     if isinstance(explanation, ValueExplanation):
         action, rival = explanation.action, explanation.rival
@@ -112,11 +117,11 @@ def _because(explanation: Any) -> str:
 
 def _as_dict(step: ThoughtStep, state: str) -> dict[str, Any]:
     plain = {"action": step.action, "name": step.name, "probability": step.probability}
-    return {"thought": state, **plain, "because": _because(step.explanation) or None}
+    return {"thought": state, **plain, "because": reason_for(step.explanation) or None}
 
 
 def _told(chain: ThoughtChain, states: tuple[str, ...]) -> Iterator[tuple[list[str], list[str]]]:
     for step, following in itertools.zip_longest(chain.steps, states[1:]):
         doing = f"action={step.name}" if following is None else f"{step.name} -> {following}"
-        because = _because(step.explanation)
+        because = reason_for(step.explanation)
         yield [percent(step.probability)], [f"{doing}, because of {because}" if because else doing]

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core
-from meps._encoding import sources, translation
+from meps._encoding import labels, sources, translation
 from meps._encoding.choices import MAX_ACTIONS, Choices
+from meps._encoding.labelled import Labelled
 from meps._encoding.translation import UNCHANGED, MismatchError
 from meps._util import checks
 from meps.envs.native import time_limit_of
@@ -71,6 +72,10 @@ class Dynamics:
         """Return a mask of the environment's actions, or of all if it is given so."""
         if mask is None:
             return self._all_moves
+        if labels.is_words(mask):
+            # Names of the environment's actions alone say nothing of the thoughts.
+            allowed = Choices(Labelled(self.labels)).allowed(mask)
+            return allowed if allowed[self.moves.size :].any() else allowed[: self.moves.size]
         if isinstance(mask, np.ndarray | list) and len(mask) == len(self.labels):
             return Choices(gym.spaces.Discrete(len(self.labels))).allowed(mask)
         return self.moves.allowed(mask)
@@ -159,9 +164,9 @@ def _is_bits(values: Any, count: int) -> bool:
 def _labels(moves: Choices, thoughts: ThoughtSpace) -> tuple[str, ...]:
     if moves.size + len(thoughts.actions) > MAX_ACTIONS:
         raise ValueError(f"there would be more than {MAX_ACTIONS:,} actions; offer fewer")
-    labels = tuple(map(moves.label, range(moves.size)))
-    if taken := set(labels).intersection(thoughts.actions):
+    names = tuple(map(moves.label, range(moves.size)))
+    if taken := set(names).intersection(thoughts.actions):
         raise ValueError(
             f"the environment has an action {min(taken)!r} too; rename the thought action"
         )
-    return labels + thoughts.actions
+    return names + thoughts.actions

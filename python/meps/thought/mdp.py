@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core
-from meps._encoding import sources, translation
+from meps._encoding import labels, sources, spaces, translation
 from meps._encoding.labelled import Labelled
 from meps._encoding.sources import Source, SourceWrapper
 from meps._encoding.translation import MismatchError
@@ -213,6 +213,9 @@ class ThoughtMDP(
             observation, given = observation["obs"], observation["thought"]
             if (thought := member_of(states, given)) is None:
                 raise ValueError(f"the thought is {checks.brief(given)}; give a value of {states}")
+        if labels.has_text(observation) and not self.env.observation_space.contains(observation):
+            flat = spaces.unbinned(self.env.observation_space, "obs")
+            observation = labels.Labels(flat).value(observation)
         use_mask, top = checks.flag("use_mask", use_mask), checks.whole("top", top, 1, MAX_CHAINS)
         search = ChainSearch(self, self._dynamics, agent, observation, use_mask=use_mask, top=top)
         asked = None if action is None else self._move(action)
