@@ -248,7 +248,7 @@ MISTAKES = [
     (lambda: agent_for().act(10**30), "10{30} is not in the space"),
     (lambda: agent_for().act(0.5), "obs is 0.5"),
     (lambda: agent_for().act(math.nan), "obs is nan"),
-    (lambda: agent_for().act("1"), "obs is '1'"),
+    (lambda: agent_for().act("one"), "obs is 'one'"),
     (lambda: agent_for().act((0, {})), r"obs is \(0, \{\}\)"),
     (lambda: agent_for(Discrete(3, start=1)).act(0), "from 1 to 3"),
     (lambda: agent_for(GRID).act([0, 3]), "obs1 is 3"),

@@ -21,7 +21,10 @@ def test_rules_are_the_twin_s_h_values_in_order(make, walk):
         twin, rules = twins.twin, twins.agent.rules(top=None)
         found = {(rule.tail, rule.head): rule.h for rule in rules}
         assert found == pytest.approx({edge: twin.h(edge) for edge in found})
-        assert [rule.h for rule in rules] == sorted(found.values(), reverse=True)
+        ranks = [(rule.lead * max(rule.support or 0, 1), rule.h) for rule in rules]
+        assert ranks == sorted(ranks, reverse=True)
+        for rule in rules:
+            check_the_lead(rule, twin)
         for edge in twins.graph.edges() - found.keys():
             assert twins.graph.heads(edge[0])[edge[1]] is None
             assert twin.h(edge) == pytest.approx(twin.default_h)
@@ -29,6 +32,28 @@ def test_rules_are_the_twin_s_h_values_in_order(make, walk):
         clip = random.choice(twins.agent.memory.clips)
         holding = [rule for rule in rules if clip in rule.tail | rule.head]
         assert list(twins.agent.rules(top=3, containing=clip)) == holding[:3]
+
+
+def check_the_lead(rule, twin):
+    edge = rule[:2]
+    rivals = [
+        twin.h((rule.tail, head)) for head in twin.graph.heads(rule.tail) if head != rule.head
+    ]
+    alone = rule.h - max(rivals, default=twin.initial_h(edge))
+    competing = min(alone, rule.h - twin.initial_h(edge))
+    assert rule.lead == pytest.approx(alone if twin.graph.walk == "standard" else competing)
+    odds = {e: p for e, p in twin.edge_probabilities(rule.tail).items() if e[0] == rule.tail}
+    if total := sum(odds.values()):
+        assert rule.probability == pytest.approx(odds[edge] / total)
+
+
+def test_a_decided_state_comes_before_one_whose_h_values_are_merely_high():
+    agent = meps.Agent(meps.Memory([meps.OneOf("at", list("abc")), ["left", "right"]]))
+    for tail, left, right in [("at=a", 500, 499), ("at=b", 1, 9), ("at=c", -4, 1)]:
+        agent.set_h(tail, "left", left)
+        agent.set_h(tail, "right", right)
+    found = [(*rule.tail, *rule.head, rule.lead) for rule in agent.rules(top=3)]
+    assert found == [("at=b", "right", 8), ("at=c", "right", 5), ("at=a", "left", 1)]
 
 
 def check_the_top(agent, random, clips):
@@ -101,4 +126,4 @@ def test_other_updates_keep_neither():
     agent.act("a")
     agent.learn(2)
     assert agent.rules() == (({"a"}, {"x"}, 3.0, None, None),)
-    assert str(agent.rules()).splitlines()[1:] == ["       h  rule", "  3.0000  a -> x"]
+    assert str(agent.rules()).split()[-6:] == ["100.0%", "+2.0000", "3.0000", "a", "->", "x"]

@@ -29,7 +29,7 @@ def boxes(ax):
 
 def read(ax):
     """Return {(tail, head): (label, lines)}."""
-    labelled = [(box.get_bbox().padded(0.01), text.get_text()) for box, text in boxes(ax)]
+    labelled = [(b.get_bbox().padded(0.01), t.get_text().split(" ← ")[0]) for b, t in boxes(ax)]
     arrows = {
         tuple(p.xy[1:3].mean(axis=0).round(3)): p.xy[0]
         for p in ax.patches
@@ -112,6 +112,24 @@ def test_a_deliberation_is_highlighted(trained):
         bold = {edge for edge, (_, lines) in read(ax).items() if lines.get_alpha() == 1}
         assert bold == set(steps)
         assert_legible(ax, 8.5)
+
+
+def test_a_step_has_its_probability_among_all_relevant_hyperedges():
+    edges = {("a", "m"): 3, ("b", "m"): 1, ("m", "x"): 1, ("m", "y"): 1, ("m", "z"): 8}
+    layers = [["a", "b"], ["m"], ["x", "y", "z"]]
+    memory = meps.Memory.from_edges(edges, actions=layers[2], layers=layers, walk="discard_passive")
+    agent = meps.Agent(memory, policy=meps.Proportional())
+    agent.forbid("b", "m")
+    assert "1, forbidden" in [label for label, _ in read(meps.plot.memory(agent)).values()]
+    agent.release("b", "m")
+    why = agent.explain({"a", "b"}, mask={"x", "y"})
+    for chain, expected in [
+        (why, ["step 1 (75.0%): 3", "step 2 (50.0%): 1"]),
+        (why.chains[0].steps, ["step 1 (100.0%): 3", "step 2 (10.0%): 1"]),
+    ]:
+        ax = meps.plot.deliberation(agent, chain, top=0)
+        assert sorted(label for label, _ in read(ax).values() if "step" in label) == expected
+        assert ("no other clip" in caption(ax)) == (chain is not why)
 
 
 @pytest.mark.parametrize(("size", "least"), [((4, 3), 2), ((14, 4), 6), ((9, 12), 5)])

@@ -32,8 +32,25 @@ def test_a_fixture_carries_on_as_its_agent_did(name):
         agent.act(shown)
         assert [[sorted(side) for side in step] for step in agent.last_path] == path
         agent.learn(0.25)
-    for rule, stored in zip(agent.rules(top=8).to_dicts(), expected["rules"], strict=True):
-        assert rule == {**stored, "h": pytest.approx(stored["h"])}
+    rules = {str([rule["tail"], rule["head"]]): rule for rule in agent.rules(top=None).to_dicts()}
+    for stored in expected["rules"]:
+        rule = rules[str([stored["tail"], stored["head"]])]
+        assert {key: rule[key] for key in stored} == {**stored, "h": pytest.approx(stored["h"])}
+
+
+def test_an_edited_fixture_keeps_its_edits_now_and_in_its_leaves():
+    agent = meps.load(FIXTURES / "edited.meps")
+    assert [[edit.kind for edit in each.edits] for each in (*agent.history, agent)] == [
+        ["pinned"],
+        ["pinned"],
+        ["pinned", "forbidden", "set"],
+        ["pinned", "forbidden", "set"],
+    ]
+    assert agent.edits.pruning[:2] == (8, 8)
+    assert list(agent.rules(top=None).excited_by) == ["allergy"]
+    assert agent.step_probabilities({"cough"}) == {frozenset({"cold"}): 1.0}
+    agent.learn(1.0)
+    assert agent.h("cold", "rest") == 4.0
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED if "leaves" in EXPECTED[name]])

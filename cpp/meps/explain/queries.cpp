@@ -147,8 +147,7 @@ KnownEdges known_edges(const Agent& agent) {
         const Row& row = rows[tail];
         rivals.read(tail);
         for (std::size_t at = row.sparse; at < row.size; ++at)
-            if (rivals.is_open(at) && (has_own_h || !h_values.is_untouched(row, at)))
-                known.add(h_values, rivals, tail, at);
+            if (rivals.is_known(at)) known.add(h_values, rivals, tail, at);
     };
     if (has_own_h) {
         for (Index tail = 0; tail < agent.memory().edges().num_tails(); ++tail) add_row(tail);

@@ -54,8 +54,7 @@ std::vector<DrawnWalk> draw_walks(const Agent& agent, const Clips& percept, cons
                                   std::size_t walks, std::size_t steps, bool tolerated,
                                   const Checkpoint& check = {});
 
-/// Columns with an entry for each hyperedge that has learned or has an initial h of its own, and is
-/// not forbidden.
+/// Columns with an entry for each hyperedge that is known, in the sense of Rivals::is_known.
 struct KnownEdges {
     std::vector<Index> tails, heads;
     /// Uses and successes are 0 unless the agent counts them.

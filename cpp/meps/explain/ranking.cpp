@@ -21,7 +21,6 @@ class Ranking::Reader {
         : h_values_(agent.h_values()),
           edges_(agent.memory().edges()),
           filter_(filter),
-          has_own_h_(has_own_h(agent)),
           rivals_(agent) {}
 
     /// Calls visit(rank, head, entry) for each. Returns a bound on their ranks, if there are
@@ -32,14 +31,11 @@ class Ranking::Reader {
         const Row& row = rows[tail];
         if (filter_.pair && rows.fan(row).pair != *filter_.pair) return std::nullopt;
         find_lacking(tail);
-        bool has_read = false;
+        rivals_.read(tail);
         std::optional<Rank> bound;
         for (std::size_t at = row.sparse; at < row.size; ++at) {
-            if (!has_own_h_ && h_values_.is_untouched(row, at)) continue;
             const Index head = rows.head(row, at);
-            if (!holds_lacking(head)) continue;
-            if (!std::exchange(has_read, true)) rivals_.read(tail);
-            if (!rivals_.is_open(at)) continue;
+            if (!rivals_.is_known(at) || !holds_lacking(head)) continue;
             const double uses = std::max(h_values_.tally(row, at).uses, 1.0);
             visit(Rank{uses * rivals_.lead(at), rivals_.h(at), tail}, head, at);
             const Rank highest{uses * rivals_.highest_lead(at), rivals_.highest_h(at), tail};
@@ -75,7 +71,6 @@ class Ranking::Reader {
     const HValues& h_values_;
     const Edges& edges_;
     const EdgeFilter& filter_;
-    bool has_own_h_;
     Rivals rivals_;
     /// The wanted clips that the present tail does not hold.
     Clips lacking_;
@@ -191,12 +186,13 @@ bool knows_all_edges(const Agent& agent) {
     if (rows.changed().size() < edges.num_tails()) return false;
     // Void loops are entries too, and never learn.
     Index unknown = 0;
+    Rivals rivals(agent);
     for (const Index tail : rows.changed()) {
         if (unknown > edges.num_void_loops()) return false;
         const Row& row = rows[tail];
         unknown += rows.fan(row).width;
-        for (std::size_t at = row.sparse; at < row.size; ++at)
-            unknown -= !h_values.is_untouched(row, at);
+        rivals.read(tail);
+        for (std::size_t at = row.sparse; at < row.size; ++at) unknown -= rivals.is_known(at);
     }
     return unknown <= edges.num_void_loops();
 }

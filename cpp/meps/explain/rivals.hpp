@@ -18,6 +18,12 @@ class Rivals {
 
     /// Whether that entry of the row is a hyperedge which a walk can take.
     bool is_open(std::size_t at) const { return options_[at].count > 0; }
+    /// Whether it is open and has an initial h of its own, has learned, or leads because all its
+    /// rivals were punished. Not for entry 0 of a sparse row.
+    bool is_known(std::size_t at) const {
+        return is_open(at) &&
+               (!edges_.initial_h().empty() || !h_values_.is_untouched(*row_, at) || lead(at) > 0);
+    }
     double h(std::size_t at) const { return options_[at].score.h; }
     double lead(std::size_t at) const { return lead_over(now_, at, h(at)); }
     /// Bounds on the h-value and the lead, however much the row forgets before it is written.

@@ -27,9 +27,6 @@ def is_words(value: Any) -> bool:
     """Whether a value is text, or a flat collection of nothing else."""
     if isinstance(value, str):
         return True
-    # A mask of flags may come at every step.
-    if isinstance(value, np.ndarray) and value.dtype.kind not in "UO":
-        return False
     is_collection = isinstance(value, Set) or checks.is_list(value)
     return is_collection and len(value) > 0 and all(isinstance(each, str) for each in value)
 
@@ -104,6 +101,8 @@ class Labels:
         is_case = isinstance(given, Mapping) and any(f.is_column for f in flat.factors)
         if is_case or not has_text(given):
             return given
+        if isinstance(given, str) and len(flat.factors) == 1 and flat.factors[0].bit_of is None:
+            checks.choice(flat.name, given, self._offsets[0])
         cells = self._cells(given)
         offsets = {
             at: self._offsets[at][checks.choice(flat.factors[at].name, cell, self._offsets[at])]
@@ -147,6 +146,9 @@ class Labels:
 
         A factor of which no value is named stays free. Naming a bit keeps the unnamed ones off.
         """
+        # A mask of flags may come at every step.
+        if type(mask) is np.ndarray and mask.dtype.kind == "i":
+            return self._flat.masked(mask)
         if not is_words(mask):
             if isinstance(mask, Set) and not mask:
                 raise ValueError("the mask allows no action; allow at least one")

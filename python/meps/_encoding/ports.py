@@ -53,7 +53,7 @@ class NamedPort(_Port):
     def percept(self, observation: Any) -> list[int]:
         return named_clips(self._names, "the observation", observation)
 
-    encode = encode_names = encode_labels = percept
+    encode = encode_labels = percept
 
     def decode(self, clips: Sequence[int]) -> ClipSet:
         return self._names.names(clips)
@@ -131,11 +131,12 @@ class CoupledPort(_Port):
         return frozenset(itertools.chain(*self._spans()))
 
     def percept(self, observation: Any) -> list[int]:
-        encode = self.encode_names if type(observation) in NAME_SETS else self.encode_labels
-        return self.source.excite(encode(observation))
+        return self.source.excite(self.encode_labels(observation))
 
     def encode_labels(self, observation: Any) -> list[int]:
-        """As `encode`, but the observation may hold labels."""
+        """As `encode`, but the observation may hold labels, or be a set of clip names."""
+        if type(observation) in NAME_SETS:
+            return self.encode_names(observation)
         try:
             return self.encode(observation)
         except (TypeError, ValueError):

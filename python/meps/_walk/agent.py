@@ -99,8 +99,14 @@ class Agent(WalkAgent, family="meps"):
         port = walker.port
         try:
             masked = None if mask is None else port.masked(mask)
-            encode = port.encode_names if type(observation) in NAME_SETS else port.encode_labels
-            return port.decode(walker.core.act(encode(observation), masked))
+            # Numbers come at every step, and are spared the call that looks for labels.
+            try:
+                row = None if type(observation) in NAME_SETS else port.encode(observation)
+            except (TypeError, ValueError):
+                row = None
+            if row is None:
+                row = port.encode_labels(observation)
+            return port.decode(walker.core.act(row, masked))
         except _core.WalkError as error:
             raise walker.graph.names.walk_error(error) from None
 

@@ -96,8 +96,8 @@ class WalkAgent(HValueAgent):
     def rules(self, *, top: int | None = 20, containing: Iterable[str] = ()) -> Rules:
         """Rank the hyperedges by their lead over the other hyperedges of their tail.
 
-        The list holds those that have learned or were given an h of their own, unless they are
-        forbidden. Under the `Average` update, a lead counts as often as its rule was used.
+        The list holds those that have learned, lead their tail or were given an h of their own,
+        unless they are forbidden. Under the `Average` update, a lead counts once for each use.
 
         Args:
             top: How many to return, or None for all.

@@ -11,7 +11,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _ROUNDS = 1_000
-_RESTARTS = 4
+_RESTARTS = 12
 _SETTLED = 1e-7
 """A round that gains less log-likelihood than this, for each lesson, ends the ascent."""
 

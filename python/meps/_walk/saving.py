@@ -59,7 +59,9 @@ def restored(state: dict[str, Any], sources: Sources) -> Walker:
         _restored_settings(state["settings"]),
     )
     pairs = walker.graph.edges.num_layer_pairs
-    history, policies = _restored_history(state["history"], pairs) if "history" in state else (None, ())
+    history, policies = (
+        _restored_history(state["history"], pairs) if "history" in state else (None, ())
+    )
     edits = _restored_edits(state["edits"], walker) if "edits" in state else EditLog()
     walker.resume(learned, history, policies, edits)
     return walker

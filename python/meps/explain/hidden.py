@@ -34,18 +34,17 @@ def _tails_of(core: _core.Agent, graph: Graph, clip: int) -> tuple[ClipSet, ...]
     layer = bisect.bisect(list(itertools.accumulate(graph.names.layer_sizes)), clip)
     pair = layer - 1 if edges.num_layer_pairs > 1 else None
     # Without pairs of layers, the hyperedges out of the clip are found too.
-    tails, heads, _, _, _, leads, _ = core.strongest_edges(100, [clip], pair)
-    found = [
-        (tail, lead)
-        for tail, head, lead in zip(tails.tolist(), heads.tolist(), leads.tolist(), strict=True)
-        if lead > 0 and clip in edges.head(head)
-    ]
-    clear = [tail for tail, lead in found if lead >= _FAINT * found[0][1]]
+    tails, heads, _, _, _, *figures = core.strongest_edges(100, [clip], pair)
+    rows = zip(*(column.tolist() for column in (tails, heads, *figures)), strict=True)
+    found = [(tail, lead, p) for tail, head, lead, p in rows if clip in edges.head(head)]
+    clear = [tail for tail, lead, _ in found if lead > 0 and lead >= _FAINT * found[0][1]]
+    # Where everything was punished, nothing leads, and yet a tail has its favourite.
+    clear = clear or [tail for tail, _, p in found if p > 0.5]
     return tuple(graph.names.names(edges.tail(tail)) for tail in clear[:_TAILS])
 
 
 def in_words(tails: Iterable[ClipSet]) -> str:
-    return ", or ".join(map(joined, tails)) or "nothing in particular"
+    return ", or ".join(map(joined, tails)) or "no clear rule"
 
 
 def blocks(found: Mapping[str, Iterable[ClipSet]]) -> Iterator[Block]:

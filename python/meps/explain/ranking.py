@@ -77,7 +77,9 @@ class Rules(RuleList[Rule]):
         counted = self[0].support is not None
         rows, style = [], ".4f" if max(abs(rule.h) for rule in self) < 10 else ".6g"
         for rule in self:
-            figures = [percent(rule.probability), f"{rule.lead:+{style}}", format(rule.h, style)]
+            # Equal h-values may differ by rounding.
+            lead = rule.lead if abs(rule.lead) > 1e-12 * abs(rule.h) else 0.0
+            figures = [percent(rule.probability), f"{lead:+{style}}", format(rule.h, style)]
             if counted:
                 precision = "" if rule.precision is None else percent(rule.precision)
                 figures += [precision, f"{rule.support:,}"]
