@@ -186,7 +186,12 @@ def test_a_taken_history_is_shared_and_a_copy_that_records_goes_its_own_way(save
 def test_only_changes_are_stored(name):
     agent, env = PLAYERS[name]()
     meps.train(agent, env, steps=2000, record_every=100, seed=0)
-    leaves = [{(r.tail, r.head): r for r in leaf.rules(top=None)} for leaf in agent.history]
+    # A rule may lead without having learned, if its rivals were punished.
+    first = agent.history[0]
+    leaves = [
+        {r[:2]: r for r in leaf.rules(top=None) if r.support or r.h != first.h(*r[:2])}
+        for leaf in agent.history
+    ]
     changed = [
         sum(before.get(edge) != after.get(edge) for edge in before.keys() | after.keys())
         for before, after in itertools.pairwise([{}, *leaves])

@@ -172,7 +172,7 @@ def test_a_dead_end_by_bans_is_refused_or_named():
     agent = meps.Agent(meps.Memory([["a", "b"], ["x"]], io=[(1, 1)]))
     agent.forbid("a", "x")
     assert agent.act({"a", "b"}) == {"x"}
-    with pytest.raises(meps.WalkError, match="out of {'a'} is forbidden"):
+    with pytest.raises(meps.WalkError, match=r"out of \{'a'\} is forbidden"):
         agent.act("a")
 
 
@@ -191,3 +191,17 @@ def test_a_quantum_agent_honours_pins_and_refuses_bans():
     quantum = mq.HamiltonianAgent.from_agent(agent.classical.pruned(max_loss=0))
     assert quantum.num_parameters == agent.num_parameters - 1
     quantum.act((1, 2, 0))
+
+
+@pytest.mark.parametrize("doors", [40, 5000])
+def test_wide_rows_that_forget_lazily_keep_their_edits(doors):
+    env = game(values=2, doors=doors)
+    agent = meps.Agent.for_env(env, io=[(2, 1)], forgetting=0.01, seed=0)
+    agent.pin(*PINNED, 12.0)
+    agent.forbid(PINNED[0], "action=1")
+    meps.train(agent, env, steps=300, record_every=100, seed=0)
+    twin = pickle.loads(pickle.dumps(agent))
+    ours, theirs = (meps.train(each, env, steps=300, seed=1).rewards for each in (agent, twin))
+    assert (ours == theirs).all()
+    assert {agent.h(*PINNED), *agent.history.h(*PINNED)} == {12.0}
+    assert 1 not in twin.action_probabilities(PINNED[0])

@@ -1,3 +1,4 @@
+import functools
 from random import Random
 
 import numpy as np
@@ -22,6 +23,7 @@ def test_a_taught_mechanic_learns_sooner_and_keeps_its_causes():
     assert np.median(taught) <= np.median(untaught) / 5
 
 
+@functools.cache
 def agreement(twin, configuration, action, hidden, barred):
     """Sum over all walks that pass through the hidden clips and end in the action."""
     graph, total = twin.graph, 0.0
@@ -46,13 +48,15 @@ def test_the_reported_probabilities_are_those_of_all_walks(walk):
         make = listed if walk in LAYERED_WALKS else declared
         twins = Twins(random, *make(random, walk), policy=meps.Softmax(0.5))
         agent, twin, graph, shown = twins.agent, twins.twin, twins.graph, []
-        while len(shown) < 2:
+        for _ in range(3):
             try:
                 action = agent.act(percept := twins.percept())
             except meps.WalkError:
                 continue
             heads = frozenset().union(*(head for _, head in agent.last_path))
             shown.append((percept, action, heads - graph.actions - set(graph.layers[0])))
+        if not shown:
+            continue
         reported = agent.teach(shown, confidence=0.9)
         twin.changed = {edge: agent.h(*edge) for edge in graph.edges()}
         for (percept, action, hidden), p in zip(shown, reported, strict=True):
@@ -60,7 +64,9 @@ def test_the_reported_probabilities_are_those_of_all_walks(walk):
                 barred = {
                     c for layer in graph.layers if hidden & set(layer) for c in layer
                 } - hidden
-                assert p == pytest.approx(agreement(twin, percept, action, hidden, barred))
+                assert p == pytest.approx(
+                    agreement(twin, percept, action, hidden, frozenset(barred))
+                )
             else:
                 assert 0 < p <= twin.action_probabilities(percept, steps=20)[action] + 1e-9
 

@@ -48,7 +48,7 @@ def check_the_lead(rule, twin):
 
 
 def test_a_decided_state_comes_before_one_whose_h_values_are_merely_high():
-    agent = meps.Agent(meps.Memory([meps.OneOf("at", list("abc")), ["left", "right"]]))
+    agent = meps.Agent(meps.Memory([meps.OneOf("at", list("abc")), ["left", "right"]], io=[(1, 1)]))
     for tail, left, right in [("at=a", 500, 499), ("at=b", 1, 9), ("at=c", -4, 1)]:
         agent.set_h(tail, "left", left)
         agent.set_h(tail, "right", right)

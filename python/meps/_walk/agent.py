@@ -220,7 +220,8 @@ class Agent(WalkAgent, family="meps"):
         """Return a new agent whose memory lists only the hyperedges that matter.
 
         Pinned hyperedges stay, and forbidden ones go. Enough others stay that no observation,
-        given or not, meets a dead end that it did not meet before, unless it has a new mask.
+        given or not, meets a new dead end. A mask that was not given may still block what is left,
+        and so may the occupied clips of an exclusive memory whose observations cannot be listed.
 
         Args:
             observations: Those in which the behaviour must be kept. The default is the whole

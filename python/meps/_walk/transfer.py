@@ -5,7 +5,6 @@ import collections
 import functools
 import itertools
 import math
-import statistics
 from collections.abc import Callable, Iterator
 
 from meps._graph.clips import ClipNames, OneOf, size_of
@@ -46,7 +45,7 @@ def carry(source: Walker, target: Walker) -> tuple[int, int]:
     for edge, old in origins.items():
         h, uses, successes = zip(*map(learned.__getitem__, old), strict=True)
         # Rounding must not take a mean below h_min.
-        target.core.set_h(*edge, max(statistics.fmean(h), min(h)))
+        target.core.set_h(*edge, max(math.fsum(h) / len(h), min(h)))
         if isinstance(target.settings.update, Average):
             target.core.set_tally(*edge, sum(uses), sum(successes))
     _carry_edits(source, target, origins)
