@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import gymnasium as gym
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core
-from meps._encoding import masks, spaces
+from meps._encoding import labels, masks, spaces
 from meps._graph.clips import ClipSet
 from meps._util import checks
 from meps._util.attributes import Immutable
@@ -47,13 +47,13 @@ class Factors(Immutable):
         """Return what the core needs to know: start, size and is ordered."""
         return [(f.start, f.size, f.cuts is not None) for f in self.flat.factors]
 
-    def flags(self, mask: Any) -> bytes:
+    def flags(self, mask: Any, reader: labels.Labels) -> bytes:
         """Return 1 or 0 for each value of each factor, or nothing for no mask."""
         if mask is None:
             return b""
         if self.is_discrete and masks.is_valid(mask, self.flat.factors[0].size):
             return mask.tobytes()  # type: ignore[no-any-return]
-        pairs = zip(self.flat.factors, map(set, self.flat.masked(mask)), strict=True)
+        pairs = zip(self.flat.factors, map(set, reader.masked(mask)), strict=True)
         return bytes(at not in left_out for factor, left_out in pairs for at in range(factor.size))
 
 
@@ -92,6 +92,7 @@ class Heads(Immutable):
             self._offsets += combined
             self.clips += map(frozenset, itertools.product(*names[first:end]))
         self._names = names
+        self.reader = labels.Labels(self._flat, lambda at: dict(enumerate(names[at])))
 
     def _clip(self, at: int, offset: int) -> str:
         factor = self._flat.factors[at]
@@ -135,14 +136,6 @@ class Heads(Immutable):
             ]
         )
 
-    def flags_of_clips(self, clips: Iterable[str]) -> bytes:
-        """Return `Factors.flags` for the names of allowed clips. Other factors stay free."""
-        places = set(map(self._place, clips if len(self._names) == 1 else _split(clips)))
-        if not (named := {at for at, _ in places}):
-            raise ValueError("the mask allows no action; allow at least one")
-        every = ((at, n) for at, of in enumerate(self._names) for n in range(len(of)))
-        return bytes(at not in named or (at, n) in places for at, n in every)
-
     def distances(self, actions: Sequence[Any]) -> NDArray[np.float64]:
         """Return how far each head lies from each action, from 0 to 1 for each of its factors."""
         flat = self._flat
@@ -179,11 +172,13 @@ class Heads(Immutable):
 
     def matching(self, action: Any) -> NDArray[np.bool_]:
         """Return which heads fit an action, its key, or the names of some of its clips."""
-        words = [action] if isinstance(action, str) else action
-        if isinstance(words, set | frozenset | list) and all(isinstance(w, str) for w in words):
-            wanted = dict(map(self._place, words if len(self._names) == 1 else _split(words)))
+        if isinstance(action, str | set | frozenset | list) and (
+            not action or labels.is_words(action)
+        ):
+            words = [action] if isinstance(action, str) else action
+            wanted = dict(at for word in words for at in self.reader.places("the action", word))
         else:
-            row = self._flat.encode_key(action)
+            row = self._flat.encode_key(self.reader.value(action))
             wanted = dict(enumerate(map(spaces.Factor.offset, self._flat.factors, row)))
         return np.array(
             [
@@ -192,17 +187,3 @@ class Heads(Immutable):
                 for head in part
             ]
         )
-
-    def _place(self, word: str) -> tuple[int, int]:
-        places = {name: (at, n) for at, of in enumerate(self._names) for n, name in enumerate(of)}
-        if word not in places and len(self._names) == 1:
-            prefix = f"{self._flat.factors[0].name}="
-            places = {name.removeprefix(prefix): place for name, place in places.items()}
-        return places[checks.choice("the action", word, places)]
-
-
-def _split(words: Iterable[str]) -> Iterator[str]:
-    """One word may be several clips as they are printed."""
-    for word in words:
-        parts = word.split(" + ")
-        yield from parts if all("=" in part for part in parts) else [word]

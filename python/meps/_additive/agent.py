@@ -15,7 +15,7 @@ from meps._additive import columns, edits, history
 from meps._additive.actions import Choice
 from meps._additive.decisions import AdditiveDecisions
 from meps._additive.design import Design
-from meps._additive.edits import Edit, Guard, guard_of
+from meps._additive.edits import Guard, guard_of
 from meps._additive.explanation import ValueExplanation, explanation
 from meps._additive.history import Recorded, ValueHistory
 from meps._additive.rules import ValueRules, ranked_rules
@@ -30,6 +30,7 @@ from meps._util import checks
 from meps._util.locking import locked
 from meps.envs.native import NativeEnv
 from meps.envs.twins import Twin, find_twin
+from meps.explain.edits import Edits
 
 
 class ValueAgent(HValueAgent, family="value"):
@@ -259,9 +260,9 @@ class ValueAgent(HValueAgent, family="value"):
         self._core.set_guards(edits.for_core(self._guards))
 
     @property
-    def edits(self) -> tuple[Edit, ...]:
+    def edits(self) -> Edits:
         """What is forbidden or pinned, oldest first. Each has a tail, a head and a kind."""
-        return tuple(each.edit for each in self._guards)
+        return Edits(each.edit for each in self._guards)
 
     def decisions(self, observation: Any, mask: Any, **how: bool) -> AdditiveDecisions:
         numbers = None if observation is None else self._numbers(observation)

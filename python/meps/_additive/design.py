@@ -53,9 +53,7 @@ class Design(Immutable):
 
     def flags(self, mask: Any) -> bytes:
         """Return what the core takes for a mask in Gymnasium's form, or a set of allowed clips."""
-        if isinstance(mask, set | frozenset):
-            return self.heads.flags_of_clips(mask)
-        return self.factors.flags(mask)
+        return self.factors.flags(mask, self.heads.reader)
 
     def act(self, core: _core.ValueAgent, observation: Any, mask: Any) -> Any:
         is_plain = type(observation) is ndarray and observation.shape == self.shape

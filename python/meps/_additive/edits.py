@@ -16,26 +16,12 @@ from meps._additive.observations import Condition
 from meps._additive.tails import Tails
 from meps._graph.clips import ClipSet, names_in
 from meps._util import checks
-from meps._util.layout import Block, joined
+from meps._util.layout import Block
+from meps.explain.edits import Edit
 from meps.explain.ranking import RuleList
 
 Kind: TypeAlias = Literal["forbidden", "pinned"]
 _Rule = TypeVar("_Rule")
-
-
-class Edit(NamedTuple):
-    """A rule that is forbidden or pinned."""
-
-    tail: ClipSet
-    head: ClipSet
-    kind: Kind
-
-    @property
-    def rule(self) -> str:
-        return f"{joined(self.tail) or 'always'} -> {joined(self.head)}"
-
-    def __str__(self) -> str:
-        return f"{self.kind.capitalize()}: {self.rule}"
 
 
 class Guard(NamedTuple):
@@ -105,7 +91,7 @@ def _guard(
     keeps = fits.copy()
     if kind == "forbidden":
         keeps[named[0]] = ~fits[named[0]]
-    edit = Edit(tail, frozenset().union(*clips), kind)
+    edit = Edit(tail, frozenset().union(*clips), kind, None)
     return Guard(edit, conditions, tuple(keeps.tolist()))
 
 

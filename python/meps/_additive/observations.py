@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from meps import _core
 from meps._cases.columns import MISSING
 from meps._cases.spaces import CaseSpace
-from meps._encoding import spaces, words
+from meps._encoding import labels, spaces, words
 from meps._encoding.text import LeftOut
 from meps._util import checks
 from meps._util.attributes import Immutable
@@ -92,11 +92,16 @@ class Observations(Immutable):
         """The core is left to check the ranges of integers."""
         if self._texts and isinstance(observation, Mapping):
             observation = self._texts | dict(observation)
-        if not isinstance(observation, Set):
+        if isinstance(observation, Set):
+            if self._cases is not None:
+                return self._cases.encode_clips(observation)
+            return self._flat.numbers(self.parsed(sorted(observation)))
+        try:
             return self._flat.numbers(observation)
-        if self._cases is not None:
-            return self._cases.encode_clips(observation)
-        return self._flat.numbers(self.parsed(sorted(observation)))
+        except (TypeError, ValueError):
+            if not labels.has_text(observation):
+                raise
+        return self._flat.numbers(labels.Labels(self._flat).value(observation))
 
     def parsed(self, assignments: Sequence[str]) -> Any:
         """Return the observation that is spelt as NAME=VALUE, with either kind of name."""
@@ -223,5 +228,5 @@ def _of_integer(factor: spaces.Factor, low: float, high: float) -> str:
         return _between(factor.name, *ends, ".0f", is_closed=True)
     offsets = range(first - least, last - least + 1)
     shown = offsets if len(offsets) <= _LISTED_LABELS else (offsets[0], offsets[-1])
-    labels = [factor.clip(at).removeprefix(factor.name).lstrip("= ") for at in shown]
-    return f"{factor.name} in {{{(', ' if shown is offsets else ' to ').join(labels)}}}"
+    names = [factor.clip(at).removeprefix(factor.name).lstrip("= ") for at in shown]
+    return f"{factor.name} in {{{(', ' if shown is offsets else ' to ').join(names)}}}"

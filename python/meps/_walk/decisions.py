@@ -107,7 +107,7 @@ class WalkDecisions(Decisions):
         return found
 
     def required(self, action: Any) -> ClipSet:
-        return self._names.names(self._port.named_clips(action))
+        return self._names.names(self._port.part_of_action(action))
 
     def reasons(self, taken: ClipSet, other: ClipSet) -> tuple[str, list[tuple[ClipSet, float]]]:
         percept = self._names.names(sorted(self._percept or ()))
