@@ -35,7 +35,8 @@ def test_a_hand_written_threshold_is_recovered():
 def test_reals_integers_and_labels_get_their_kinds_of_clips():
     short = meps.distil(Ward.right, Ward(), **QUICK)
     assert spelt(short)[0] == ("fever>=39.5", "skin!=green", "action=icu")
-    assert "pain=[4, 7]" in str(short.rules()) and len(short.rules()) <= 4
+    assert "pain=[4, 7]" in str(short.rules())
+    assert len(short.rules()) <= 4
     assert all(short.act(case) == Ward.right(case) for case in cases(300))
     assert sum(rule.share for rule in short.rules()) == pytest.approx(1)
 
@@ -50,7 +51,9 @@ def test_it_keeps_to_the_number_of_rules(most):
 def test_the_command_s_exported_policy_solves_a_task(meps_command):
     status, out, _ = meps_command("train", "MountainCar-v0", "--rules", 8, "--seed", 41, "--json")
     found = json.loads(out)
-    assert status == 0 and len(found["rules"]) <= 8 and found["random_return"] == -200
+    assert status == 0
+    assert len(found["rules"]) <= 8
+    assert found["random_return"] == -200
     assert all(len(rule["tail"]) <= 4 for rule in found["rules"])
     assert meps_command("export", found["file"], "--format", "python", "--out", "p.py")[0] == 0
     act, env, earned = runpy.run_path("p.py")["act"], gym.make("MountainCar-v0"), 0
@@ -78,7 +81,8 @@ def test_a_walk_agent_teaches_under_masks():
     meps.train(teacher, env, steps=3000, seed=0, use_mask=True)
     short = meps.distil(teacher, env, use_mask=True, steps=5000, seed=0)
     # Only a masked action costs more than 1.
-    assert short.trained_in == ("Taxi-v4", True) and short.comparison.mean >= -200
+    assert short.trained_in == ("Taxi-v4", True)
+    assert short.comparison.mean >= -200
 
 
 def test_a_model_is_asked_in_batches_through_its_scaling():
@@ -102,7 +106,9 @@ def test_a_model_is_asked_in_batches_through_its_scaling():
         "velocity>=0.0",
         "velocity<0.01",
     }
-    assert model.calls and short.act([0, 0.009]) == 0 and short.act([0, 0.011]) == 2
+    assert model.calls
+    assert short.act([0, 0.009]) == 0
+    assert short.act([0, 0.011]) == 2
 
 
 def test_continuous_actions_get_levels():

@@ -31,7 +31,8 @@ def test_an_edit_outlasts_training_and_saving_and_the_agent_learns_around_it(tmp
     agent.pin({"obs=36"}, "0")
     agent.save(tmp_path / "edited.meps")
     loaded, watched = meps.load(tmp_path / "edited.meps"), Watch(env)
-    assert loaded.edits == agent.edits and "forbidden" in str(loaded.rules())
+    assert loaded.edits == agent.edits
+    assert "forbidden" in str(loaded.rules())
     native, slow = (
         meps.train(a, e, steps=20_000, seed=1) for a, e in [(agent, env), (loaded, watched)]
     )
@@ -40,7 +41,8 @@ def test_an_edit_outlasts_training_and_saving_and_the_agent_learns_around_it(tmp
     meps.train(agent, env, steps=200_000, seed=2)
     assert meps.evaluate(agent, env, episodes=1).mean == -15
     agent.release({"obs=[24, 34]"}, {"action=1"})
-    assert 1 in agent.values(30) and len(agent.edits) == 1
+    assert 1 in agent.values(30)
+    assert len(agent.edits) == 1
 
 
 def test_an_h_value_is_set_and_training_goes_on_from_it():
@@ -67,7 +69,8 @@ def test_edits_give_way_to_the_mask_and_a_later_pin_to_what_is_forbidden():
         0,
     ]
     short.forbid([], "icu")
-    assert short.act(case) == 1 and short.act(case, mask=[0, 0, 1]) == 2
+    assert short.act(case) == 1
+    assert short.act(case, mask=[0, 0, 1]) == 2
     assert "Forbidden: always -> action=icu" in str(short.explain(case))
 
 

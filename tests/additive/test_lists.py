@@ -64,7 +64,9 @@ def test_it_keeps_to_its_limits_and_never_ends_worse_than_it_began(seed):
     lines, after = _core.fit_list(*given, start, 5, 1, PRICE, 1e5, seed)
     assert after <= before
     assert after == pytest.approx(total(lines, *given), abs=1e-5)
-    assert len(lines) <= 5 and all(len(tests) <= 1 for tests, _ in lines) and not lines[-1][0]
+    assert len(lines) <= 5
+    assert all(len(tests) <= 1 for tests, _ in lines)
+    assert not lines[-1][0]
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_any_action_can_be_explained(agent):
         assert agent.explain(seen, action=asked).value == agent.values(seen)[2, 5]
     best = max(value for (a, _), value in agent.values(seen).items() if a == 2)
     assert agent.explain(seen, action="action0=2").value == best
-    with pytest.raises(ValueError, match="the mask leaves out that action"):
+    with pytest.raises(ValueError, match="the mask or an edit leaves out that action"):
         agent.explain(seen, action=[2, 5], mask=([1] * 7, [1, 1, 1, 1, 1, 0]))
     with pytest.raises(ValueError, match="the action is 'action0=9'"):
         agent.explain(seen, action="action0=9")

@@ -108,11 +108,13 @@ def test_answers_equal_brute_force(kind, seed):
                     decided[other] != decided[row] if action is None else decided[other] == {action}
                 )
             ]
-            assert found.is_exact and (found.observation is None) == (not fitting)
+            assert found.is_exact
+            assert (found.observation is None) == (not fitting)
             if fitting:
                 new = found.observation
                 new = covered(new)[0] if isinstance(new, frozenset) else tuple(new.tolist())
-                assert new in fitting and len(found.changes) == cost(row, new)[0]
+                assert new in fitting
+                assert len(found.changes) == cost(row, new)[0]
                 assert cost(row, new) == min(cost(row, other) for other in fitting)
 
         found = agent.sufficient_clips(row)
@@ -122,7 +124,9 @@ def test_answers_equal_brute_force(kind, seed):
             for held in itertools.combinations(range(4), count)
             if all(decided[o] == decided[row] for o in ROWS if all(o[at] == row[at] for at in held))
         )
-        assert found.is_exact and len(found.clips) == fewest and row in covered(found.clips)
+        assert found.is_exact
+        assert len(found.clips) == fewest
+        assert row in covered(found.clips)
         assert all(decided[other] == decided[row] for other in covered(found.clips))
 
 
@@ -130,7 +134,8 @@ def test_answers_equal_brute_force(kind, seed):
 def test_the_table_covers_each_observation_once_with_its_likeliest_action(kind):
     agent = random_agent(kind, 0)
     table = meps.policy_table(agent)
-    assert table.is_exact and len(table) < len(ROWS) / 2
+    assert table.is_exact
+    assert len(table) < len(ROWS) / 2
     assert sorted(row for line in table for row in covered(line.tail)) == ROWS
     for tail, (head,), probabilities, share in table:
         action, rows = int(head.removeprefix("action=")), covered(tail)
@@ -149,7 +154,8 @@ def test_the_table_counts_steps_in_an_environment():
     assert [line.share * 13 for line in table[:4]] == pytest.approx([11, 1, 1, 0])
     assert table[0].head == {"action=1"}
     counted = meps.policy_table(triage(), Ward(), episodes=10, seed=0)
-    assert counted[0].tail == {"fever>=39.5", "skin!=green"} and counted.is_exact
+    assert counted[0].tail == {"fever>=39.5", "skin!=green"}
+    assert counted.is_exact
 
 
 def test_a_large_policy_is_summed_up_and_says_so():
@@ -157,7 +163,8 @@ def test_a_large_policy_is_summed_up_and_says_so():
     with pytest.raises(ValueError, match="give the environment for a summary"):
         meps.policy_table(agent)
     table = meps.policy_table(agent, gym.make("CartPole-v1"), episodes=20, seed=0)
-    assert not table.is_exact and "not exact" in str(table)
+    assert not table.is_exact
+    assert "not exact" in str(table)
     assert 0.7 < sum(line.share * line.probabilities.get(line.head, 0) for line in table) <= 1
 
 
@@ -177,7 +184,8 @@ def test_a_search_past_its_budget_says_so_and_its_change_still_works(monkeypatch
     frozen = agent.copy()
     frozen.learning = False
     found = agent.counterfactual(observation)
-    assert not found.is_exact and "Not exact" in str(found)
+    assert not found.is_exact
+    assert "Not exact" in str(found)
     assert decision(frozen, found.observation) != decision(frozen, observation)
 
 
@@ -186,7 +194,8 @@ def test_why_not_gives_reasons_that_add_up_and_the_way_to_the_other_action():
     values = agent.values(observation)
     found = agent.why_not(observation, min(values, key=values.get))
     assert sum(lead for _, lead in found.reasons) == pytest.approx(np.ptp(list(values.values())))
-    assert found.counterfactual.after == (found.other,) and found.probabilities == (1, 0)
+    assert found.counterfactual.after == (found.other,)
+    assert found.probabilities == (1, 0)
 
     found = triage().why_not({"fever": 39.0, "pain": 5, "skin": 1}, "icu").counterfactual
     assert found.changes == {
@@ -201,7 +210,8 @@ def test_a_walk_agent_without_a_coupling_is_questioned_by_its_clips():
     memory = meps.Memory.from_edges(edges, actions=["restaurant", "cook"])
     agent = meps.Agent(memory, policy=meps.Proportional())
     found = agent.why_not({"hungry", "rich"}, "cook")
-    assert found.probabilities == (0.75, 0.25) and found.reasons[0] == ({"rich"}, 1.5)
+    assert found.probabilities == (0.75, 0.25)
+    assert found.reasons[0] == ({"rich"}, 1.5)
     assert found.counterfactual.observation == {"hungry"}
     assert agent.sufficient_clips({"hungry"}).clips == {"hungry", "no rich"}
     assert "a walk can fail" in str(meps.policy_table(agent))

@@ -157,5 +157,6 @@ def test_the_command_names_its_formats_and_overwrites_no_other_code(meps_command
         (("v.meps", "--format", "python"), "--rules N"),
     ]:
         status, _, errors = meps_command("export", *arguments)
-        assert status == 1 and message in errors
+        assert status == 1
+        assert message in errors
     assert sorted(map(str, Path().iterdir())) == ["mine.py", "p.py", "t.c", "t.meps", "v.meps"]

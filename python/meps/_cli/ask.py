@@ -11,7 +11,7 @@ from meps._base.agent import BaseAgent, HValueAgent
 from meps._cli.options import AgentFile, AsJson, load_agent, load_with_h_values, print_json
 from meps._encoding import words
 from meps.explain.chains import MAX_CHAINS
-from meps.storage import atomic
+from meps.storage import atomic, formats
 
 
 def explain(
@@ -74,7 +74,10 @@ def _whole_chain(agent: BaseAgent, percept: list[str], action: list[str], top: i
 def _require_picture(path: Path) -> None:
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ValueError(f"--picture is {str(path)!r}; end its name in .png, .svg or .pdf")
-    atomic.destination(path)
+    if not formats.PICTURE.may_replace(atomic.destination(path)):
+        raise ValueError(
+            f"--picture would overwrite {str(path)!r}; delete it, or give another name"
+        )
 
 
 def _draw(agent: BaseAgent, explanation: Any, path: Path) -> None:
@@ -88,7 +91,9 @@ def _draw(agent: BaseAgent, explanation: Any, path: Path) -> None:
     figure = meps.plot.deliberation(agent, explanation).figure
     assert isinstance(figure, Figure)
     with atomic.replacing(path) as drawing:
-        figure.savefig(drawing, format=path.suffix[1:].lower(), dpi=150)
+        kind = path.suffix[1:].lower()
+        maker = {"Software" if kind == "png" else "Creator": formats.DRAWN}
+        figure.savefig(drawing, format=kind, dpi=150, metadata=maker)
     pyplot.close(figure)
 
 

@@ -54,3 +54,6 @@ HIF = FileFormat(
 )
 PYTHON = FileFormat("a policy in Python", (".py",), rb"# Written by meps\.")
 C = FileFormat("a policy in C", (".c", ".h"), rb"/\* Written by meps\.")
+DRAWN = "Drawn by meps"
+PICTURE = FileFormat("a picture", (".png", ".svg", ".pdf"), b".*" + DRAWN.encode())
+"""A PDF names its maker at its end, and so is never replaced."""
