@@ -91,7 +91,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 
 # It stands in for .venv/installed, so that the core is built once.
 .venv/extras: .venv/created pyproject.toml $(CORE)
-	$(PIP) install --quiet --editable '.[cluster,quantum,sklearn]'
+	$(PIP) install --quiet --editable '.[cluster,compiled,quantum,sklearn]'
 	touch $@ .venv/installed
 
 .venv/with-%: .venv/created pyproject.toml

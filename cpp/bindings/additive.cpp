@@ -357,6 +357,7 @@ void bind_additive(py::module_& module) {
         .def("set_guards", &set_guards)
         .def("set_h", &set_h)
         .def("take_first_of_ties", [](Self& self) { lock(self)->take_first_of_ties(); })
+        .def("seating", &Seating::of<Self>, py::keep_alive<0, 1>())
         .def("play_traced", &play_traced)
         .def("excited_tails",
              [](Self& self, const py::handle numbers) {

@@ -5,6 +5,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "meps/run/population.hpp"
 #include "meps/explain/ranking.hpp"
 #include "meps/run/training.hpp"
 #include "meps/util/archive.hpp"
@@ -19,6 +20,7 @@ void bind_attributes(py::module_& module);
 void bind_memory(py::module_& module);
 void bind_agent(py::module_& module);
 void bind_tasks(py::module_& module);
+void bind_compiled(py::module_& module);
 void bind_twins(py::module_& module);
 void bind_training(py::module_& module);
 namespace fock {
@@ -75,6 +77,22 @@ template <class AnyShared>
 [[nodiscard]] auto lock(AnyShared& shared) {
     return Lock(shared, AnyShared::name);
 }
+
+/// What a population needs of an agent. Its functions refer to the agent, which must outlive it.
+struct Seating {
+    template <class AnyShared>
+    static Seating of(AnyShared& shared) {
+        using Held = decltype(lock(shared));
+        return {[&] { return std::make_shared<Held>(shared, AnyShared::name); },
+                [&](const Task& task, bool uses_mask, std::size_t episode) {
+                    return seat_for(shared.object, task, uses_mask, episode);
+                }};
+    }
+
+    /// Returns the agent's lock.
+    std::function<std::shared_ptr<void>()> hold;
+    std::function<std::unique_ptr<Seat>(const Task&, bool, std::size_t)> seat;
+};
 
 struct SharedAgent : Shared<Agent> {
     std::optional<History> history{};

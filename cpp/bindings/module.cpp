@@ -27,6 +27,7 @@ void bind_all(py::module_& module) {
     bind_memory(module);
     bind_agent(module);
     bind_tasks(module);
+    bind_compiled(module);
     bind_twins(module);
     bind_training(module);
     additive::bind_additive(module);

@@ -63,6 +63,7 @@ void bind_training(py::module_& module) {
         .def("end_episode", &Recorder::end_episode)
         .def("take", [](Recorder& recorder) { return as_arrays(recorder.take()); });
 
+    module.def("seating", &Seating::of<SharedAgent>, py::keep_alive<0, 1>());
     module.def("train", &train_one);
     module.def("train_ensemble", &train_many);
     module.def("play_randomly",

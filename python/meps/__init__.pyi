@@ -14,6 +14,8 @@ from . import thought as thought
 from ._additive.agent import ValueAgent as ValueAgent
 from ._additive.short_policy import ShortPolicy as ShortPolicy
 from ._base.agent import BaseAgent as BaseAgent
+from ._compiled.env import CompiledEnv as CompiledEnv
+from ._compiled.world import CompiledWorld as CompiledWorld
 from ._distillation import distil as distil
 from ._distillation import policy_table as policy_table
 from ._encoding.coupling import Coupling as Coupling
@@ -30,6 +32,7 @@ from ._training import Status as Status
 from ._training import evaluate as evaluate
 from ._training import train as train
 from ._training import train_ensemble as train_ensemble
+from ._training.population import train_population as train_population
 from ._walk.agent import Agent as Agent
 from ._walk.history import History as History
 from ._walk.policies import Proportional as Proportional

@@ -524,6 +524,38 @@ max_observables: int
 max_heads: int
 max_cuts: int
 
+class CompiledTask(Task):
+    def __init__(
+        self,
+        reset: int,
+        step: int,
+        explain: Callable[[bool, list[float], list[int], list[int]], object],
+        integers: Sequence[tuple[int, int]],
+        actions: Sequence[tuple[int, int]],
+        reals: int,
+        mask: int,
+        state: NDArray[np.float64],
+        time_limit: int,
+        /,
+    ) -> None: ...
+    def step_exactly(self, words: Sequence[int], /) -> tuple[float, bool, bool]: ...
+    def shown(self) -> tuple[list[int], list[float], list[int]]: ...
+    def set_levels(self, levels: Sequence[Sequence[float]], /) -> None: ...
+    def whole_state(self) -> tuple[Any, ...]: ...
+    def restore_whole(self, state: tuple[Any, ...], /) -> None: ...
+
+class Seating: ...
+
+def seating(agent: Agent, /) -> Seating: ...
+def train_population(
+    players: Sequence[tuple[Seating, int]],
+    task: Task,
+    use_mask: bool,
+    episodes: int,
+    report: _Report,
+    /,
+) -> list[_Record]: ...
+
 _Tail: TypeAlias = Sequence[tuple[int, float, float, float]]
 _List: TypeAlias = Sequence[tuple[Sequence[tuple[int, int, int, bool]], int]]
 
@@ -577,6 +609,7 @@ class ValueAgent:
     def set_guards(self, guards: Sequence[tuple[_Tail, Sequence[int]]], /) -> None: ...
     def set_h(self, tails: Sequence[int], head: int, h: float, /) -> None: ...
     def take_first_of_ties(self) -> None: ...
+    def seating(self) -> Seating: ...
     def play_traced(
         self, task: Task, plan: Plan, report: _Report, /
     ) -> tuple[_Record, NDArray[np.float64], NDArray[np.uint8]]: ...

@@ -3,7 +3,7 @@
 namespace meps::additive {
 namespace {
 
-void require_fit(const Design& design, const Task& task, const Plan& plan) {
+void require_fit(const Design& design, const Task& task, bool uses_mask) {
     const std::vector<Observable>& observables = design.observables;
     const auto reals = static_cast<std::size_t>(std::count_if(
         observables.begin(), observables.end(), [](const auto& each) { return each.size == 0; }));
@@ -16,7 +16,7 @@ void require_fit(const Design& design, const Task& task, const Plan& plan) {
         !std::equal(factors.begin(), factors.end(), task.action_ranges().begin(),
                     task.action_ranges().end(), is_same))
         refuse("the agent does not match the task's spaces");
-    if (plan.use_mask && task.action_mask().empty())
+    if (uses_mask && task.action_mask().empty())
         refuse("use_mask is true, but the task has no action_mask");
 }
 
@@ -72,7 +72,7 @@ Record play(ValueAgent& agent, Task& task, const Plan& plan, WorkerStatus& statu
 
 Record train(ValueAgent& agent, Task& task, const Plan& plan, const Progress& progress,
              Interval* interval, const std::function<void()>& add_leaf, Trace* trace) {
-    require_fit(*agent.design(), task, plan);
+    require_fit(*agent.design(), task, plan.use_mask);
     // Traced runs come in thousands, and on a busy machine a thread would take longer to start.
     const double longest = static_cast<double>(std::min(plan.time_limit, plan.cut));
     if (trace && longest * static_cast<double>(plan.episodes) < 1e6) {
@@ -87,9 +87,14 @@ Record train(ValueAgent& agent, Task& task, const Plan& plan, const Progress& pr
         [&] { agent.abandon_episodes(); });
 }
 
+std::unique_ptr<Seat> seat_for(ValueAgent& agent, const Task& task, bool uses_mask, std::size_t episode) {
+    require_fit(*agent.design(), task, uses_mask);
+    return std::make_unique<SeatOf<ValueAgent, ValuePlayer>>(agent, episode, uses_mask, nullptr);
+}
+
 Record train_ensemble(const ValueAgent& agent, const Task& task, const Plan& plan, std::size_t size,
                       std::uint64_t seed, std::size_t threads, const Progress& progress) {
-    require_fit(*agent.design(), task, plan);
+    require_fit(*agent.design(), task, plan.use_mask);
     return run_ensemble(agent, task, plan, size, seed, threads, progress,
                         [&](ValueAgent& member, Task& own, WorkerStatus& status) {
                             member.abandon_episodes();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "meps/additive/value_agent.hpp"
+#include "meps/run/population.hpp"
 #include "meps/run/training.hpp"
 
 namespace meps::additive {
@@ -20,5 +21,8 @@ Record train(ValueAgent& agent, Task& task, const Plan& plan, const Progress& pr
 
 Record train_ensemble(const ValueAgent& agent, const Task& task, const Plan& plan, std::size_t size,
                       std::uint64_t seed, std::size_t threads, const Progress& progress = {});
+
+/// For train_population(). The seat plays the open episode of that number.
+std::unique_ptr<Seat> seat_for(ValueAgent& agent, const Task& task, bool uses_mask, std::size_t episode);
 
 }  // namespace meps::additive

@@ -5,8 +5,8 @@ namespace meps {
 Task::Task(std::vector<Range> observation_ranges, std::vector<Range> action_ranges,
            std::vector<Range> hidden_ranges, std::size_t reward_parts)
     : layer_rewards_(reward_parts),
-      observation_ranges_(std::move(observation_ranges)),
       action_ranges_(std::move(action_ranges)),
+      observation_ranges_(std::move(observation_ranges)),
       hidden_ranges_(std::move(hidden_ranges)) {
     for (const Range& range : observation_ranges_) observation_.push_back(range.start);
     for (const Range& range : hidden_ranges_) hidden_.push_back(range.start);

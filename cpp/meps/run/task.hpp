@@ -38,7 +38,7 @@ class Task {
     /// Whether every episode is one step, and no action bears on the observations to come.
     virtual bool is_bandit() const { return false; }
 
-    void seed(std::uint64_t seed) {
+    virtual void seed(std::uint64_t seed) {
         random_ = Random(seed, Role::environment);
         source_ = {};
     }
@@ -69,7 +69,7 @@ class Task {
         return State{random_.state(),   observation_, hidden_,
                      real_observation_, action_mask_, real_hidden_};
     }
-    void restore(const State& state);
+    virtual void restore(const State& state);
 
   protected:
     /// `hidden_ranges` describes the state that the observation does not show.
@@ -84,9 +84,10 @@ class Task {
     std::vector<Value> observation_, hidden_;
     std::vector<double> real_observation_, real_hidden_, layer_rewards_;
     std::vector<std::uint8_t> action_mask_;
+    std::vector<Range> action_ranges_;
 
   private:
-    std::vector<Range> observation_ranges_, action_ranges_, hidden_ranges_;
+    std::vector<Range> observation_ranges_, hidden_ranges_;
     UniformSource source_;
 };
 

@@ -48,6 +48,9 @@ class Random {
 
     const State& state() const { return state_; }
 
+    /// For compiled code that draws from this stream itself.
+    std::uint64_t* words() { return state_.data(); }
+
     std::uint64_t bits() {
         auto& [a, b, c, d] = state_;
         const std::uint64_t result = rotate(a + d, 23) + a, shifted = b << 17;

@@ -43,8 +43,7 @@ void Agent::light(const Path& path) {
     glow_.expect_repeats();
 }
 
-void Agent::select_episode(std::size_t index) {
-    if (index == episode_) return;
+void Agent::switch_episode(std::size_t index) {
     if (index >= max_open_episodes) refuse("at most ", max_open_episodes, " episodes can be open");
     if (index >= waiting_glows_.size()) {
         Glow dark = glow_;

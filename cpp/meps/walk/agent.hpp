@@ -92,7 +92,9 @@ class Agent {
     void learn(double reward) { learn(&reward, 1); }
     void end_episode() { glow_.clear(); }
     /// Turns to another of several open episodes, each with its own glow. The first is number 0.
-    void select_episode(std::size_t index);
+    void select_episode(std::size_t index) {
+        if (index != episode_) switch_episode(index);
+    }
 
     /// Empty if the memory has no such hyperedge.
     std::optional<double> h(const Clips& tail, const Clips& head) const;
@@ -159,6 +161,7 @@ class Agent {
         return edge;
     }
 
+    void switch_episode(std::size_t index);
     [[gnu::cold]] void restore_pins(bool was_rewarded);
     void check_long_walk(const Configuration& at, const Checkpoint& check) const;
     [[noreturn]] void report_dead_end(const Configuration& at, const Clips& masked) const;

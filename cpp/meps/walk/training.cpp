@@ -19,7 +19,7 @@ bool matches(const std::vector<Factor>& factors, const std::vector<Range>& range
     return range == ranges.end();
 }
 
-void require_fit(const Agent& agent, const Task& task, const Plan& plan) {
+void require_fit(const Agent& agent, const Task& task, bool uses_mask) {
     const Coupling* coupling = agent.coupling();
     if (!coupling || !matches(coupling->percepts().factors(), task.observation_ranges()) ||
         coupling->percepts().num_reals() != task.real_observation().size() ||
@@ -27,7 +27,7 @@ void require_fit(const Agent& agent, const Task& task, const Plan& plan) {
         refuse("the agent's coupling does not match the task's spaces");
     std::size_t flags = 0;
     for (const Factor& factor : coupling->actions()) flags += factor.size;
-    if (plan.use_mask && task.action_mask().size() != flags)
+    if (uses_mask && task.action_mask().size() != flags)
         refuse("use_mask is true, but the task's action_mask has ", task.action_mask().size(),
                " values and not ", flags);
 }
@@ -136,7 +136,7 @@ Record play(Agent& agent, const std::vector<Value>& actions, Task& task, const P
 
 Record train(Agent& agent, Task& task, const Plan& plan, const Progress& progress,
              const HistoryRecording* recording) {
-    require_fit(agent, task, plan);
+    require_fit(agent, task, plan.use_mask);
     const std::vector<Value> actions = one_step_actions(agent);
     return run_alone(
         plan, progress,
@@ -144,9 +144,16 @@ Record train(Agent& agent, Task& task, const Plan& plan, const Progress& progres
         [&] { agent.end_episode(); });
 }
 
+std::unique_ptr<Seat> seat_for(Agent& agent, const Task& task, bool uses_mask, std::size_t episode) {
+    require_fit(agent, task, uses_mask);
+    // The walk limit bounds each turn, and the population looks for a stop between turns.
+    static const WorkerStatus never_stopped;
+    return std::make_unique<SeatOf<Agent, WalkPlayer>>(agent, episode, uses_mask, never_stopped);
+}
+
 Record train_ensemble(const Agent& agent, const Task& task, const Plan& plan, std::size_t size,
                       std::uint64_t seed, std::size_t threads, const Progress& progress) {
-    require_fit(agent, task, plan);
+    require_fit(agent, task, plan.use_mask);
     const std::vector<Value> actions = one_step_actions(agent);
     return run_ensemble(agent, task, plan, size, seed, threads, progress,
                         [&](Agent& member, Task& own, WorkerStatus& status) {

@@ -1,6 +1,7 @@
 // Trains one agent, or an ensemble, on a task.
 #pragma once
 
+#include "meps/run/population.hpp"
 #include "meps/run/training.hpp"
 #include "meps/walk/history.hpp"
 
@@ -21,5 +22,8 @@ Record train(Agent& agent, Task& task, const Plan& plan, const Progress& progres
 /// Trains `size` copies of `agent`, as run_ensemble() describes.
 Record train_ensemble(const Agent& agent, const Task& task, const Plan& plan, std::size_t size,
                       std::uint64_t seed, std::size_t threads, const Progress& progress = {});
+
+/// For train_population(). The seat plays the open episode of that number.
+std::unique_ptr<Seat> seat_for(Agent& agent, const Task& task, bool uses_mask, std::size_t episode);
 
 }  // namespace meps

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core
-from meps._encoding import labels, masks, spaces
+from meps._encoding import labels, masks, numbers, spaces
 from meps._graph.clips import ClipSet
 from meps._util import checks
 from meps._util.attributes import Immutable
@@ -81,7 +81,7 @@ class Heads(Immutable):
 
     def __init__(self, factors: Factors, of_parts: Sequence[tuple[int, int]]) -> None:
         self._flat, self._of_parts = factors.flat, of_parts
-        every = self._flat.factors
+        every, self._levels = self._flat.factors, numbers.levels(self._flat)
         self._offsets: list[tuple[int, ...]] = []
         self.parts: list[range] = []
         self.clips: list[ClipSet] = []
@@ -98,14 +98,10 @@ class Heads(Immutable):
         factor = self._flat.factors[at]
         if factor.cuts is None:
             return factor.clip(offset)
-        level = self._level(at, offset)
+        level = self._levels[at][offset]
         span = factor.bounds[1] - factor.bounds[0]
         digits = 4 + int(math.log10(max(abs(level) / span, 1))) if span else 6
         return f"{factor.name}={level if abs(level) > 1e-9 * span else 0:.{digits}g}"
-
-    def _level(self, at: int, offset: int) -> float:
-        row = self._flat.row_at(offset * (each == at) for each in range(len(self._flat.factors)))
-        return float(self._flat.numbers(self._flat.decode(row))[at])
 
     def clip_names(self) -> list[str]:
         """In the order of the action space."""
@@ -146,7 +142,7 @@ class Heads(Immutable):
                 offsets = np.array([factor.offset(number) for number in given[:, at].tolist()])
                 by_factor.append(offsets[:, None] != np.arange(factor.size))
             else:
-                levels = np.array([self._level(at, n) for n in range(factor.size)])
+                levels = np.array(self._levels[at])
                 span = factor.bounds[1] - factor.bounds[0] or 1
                 by_factor.append(abs(given[:, at, None].clip(*factor.bounds) - levels) / span)
         return np.stack(

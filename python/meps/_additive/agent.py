@@ -356,7 +356,7 @@ class ValueAgent(HValueAgent, family="value"):
     def _twin(self, env: gym.Env[Any, Any], run: Run) -> Twin | None:
         if not spaces.fit(self._design.spaces, env):
             return None
-        twin = find_twin(env, run, actions=self._design.levels)
+        twin = find_twin(env, run, actions=self._design.levels, acted=self._design.factors.flat)
         # Where a mask is wanted and there is none, the loop in Python gives the error.
         return twin if twin and twin.has_mask == run.use_mask else None
 
@@ -373,6 +373,9 @@ class ValueAgent(HValueAgent, family="value"):
                 self._take_leaves()
 
         return train
+
+    def native_seating(self, env: gym.Env[Any, Any], run: Run) -> _core.Seating | None:
+        return self._core.seating() if self._twin(env, run) else None
 
     def native_ensemble(self, env: gym.Env[Any, Any], run: Run) -> NativeEnsemble | None:
         if not isinstance(env.unwrapped, NativeEnv) or (twin := self._twin(env, run)) is None:

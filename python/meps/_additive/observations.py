@@ -14,6 +14,7 @@ from meps import _core
 from meps._cases.columns import MISSING
 from meps._cases.spaces import CaseSpace
 from meps._encoding import labels, spaces, words
+from meps._encoding.numbers import dtypes, typed
 from meps._encoding.text import LeftOut
 from meps._util import checks
 from meps._util.attributes import Immutable
@@ -67,11 +68,7 @@ class Observations(Immutable):
                 self.factors, distinct_names("names", names, len(self.factors)), strict=True
             )
             self.factors = [dataclasses.replace(factor, name=name) for factor, name in given]
-        self.is_whole = [
-            not (isinstance(each, Box) and np.issubdtype(each.dtype, np.floating))
-            for each in numeric
-            for _ in range(math.prod(each.shape or ()))
-        ]
+        self.is_whole = [each.kind != "f" for each in dtypes(space)]
         self._cases = space if isinstance(space, CaseSpace) else None
         self.names = [factor.name for factor in self.factors]
         self.shape = space.shape if isinstance(space, Box | MultiBinary | MultiDiscrete) else None
@@ -129,7 +126,7 @@ class Observations(Immutable):
     def from_numbers(self, numbers: Iterable[float]) -> Any:
         pairs = zip(self.factors, numbers, strict=True)
         row = [int(n) if f.cuts is None else n for f, n in pairs]
-        return _typed(self.space, self._flat.from_numbers(row))
+        return typed(self.space, self._flat.from_numbers(row))
 
     def percept(self, observation: Any) -> frozenset[str]:
         numbers = list(enumerate(map(float, self.numbers(observation))))
@@ -185,19 +182,6 @@ def distinct_names(what: str, names: Any, count: int) -> list[str]:
     if not len(names) == len(set(names)) == count:
         raise ValueError(f"{what} is {checks.brief(names)}; give {count:,} different names")
     return list(map(str, names))
-
-
-def _typed(space: gym.Space[Any], value: Any) -> Any:
-    """Give the arrays of a value their Box's type, where that loses nothing."""
-    if isinstance(space, Dict):
-        return {key: _typed(part, value[key]) for key, part in space.items()}
-    if isinstance(space, gym.spaces.Tuple):
-        return tuple(map(_typed, space.spaces, value))
-    if not isinstance(space, Box):
-        return value
-    with np.errstate(over="ignore", invalid="ignore"):
-        typed = value.astype(space.dtype)
-    return typed if (typed == value).all() else value
 
 
 def digits_for(cuts: Iterable[float]) -> int:

@@ -203,11 +203,8 @@ class RuleAgent(ValueAgent, family="rules"):
         if learning:
             raise ValueError(f"a RuleAgent does not learn from rewards; {_HOW}")
 
-    def native_loop(self, env: gym.Env[Any, Any], run: Run) -> NativeLoop | None:
-        return None
-
-    def native_ensemble(self, env: gym.Env[Any, Any], run: Run) -> NativeEnsemble | None:
-        return None
+    def _twin(self, env: gym.Env[Any, Any], run: Run) -> None:
+        """The core would take the best class, and not draw one."""
 
     def file_state(self) -> dict[str, Any]:
         assessed = self.assessment and self.assessment._asdict()

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from meps import _core
 from meps._base.decisions import SpaceDecisions
 from meps._base.runs import Floats, NativeEnsemble, NativeLoop, Run
-from meps._encoding import sources, vectors, words
+from meps._encoding import players, sources, vectors, words
 from meps._encoding.coupling import Spaces
 from meps._util import checks, registry
 from meps._util.locking import Lockable, locked
@@ -133,8 +133,11 @@ class BaseAgent(Lockable):
 
     @classmethod
     def for_env(cls, env: vectors.AnyEnv, **options: Any) -> Self:
-        """Make an agent for an environment's spaces. ``options`` go to the constructor."""
-        env = vectors.single(env)
+        """Make an agent for an environment's spaces. ``options`` go to the constructor.
+
+        In a world of several players, the option ``player`` names the one that it is for.
+        """
+        env = vectors.single(players.view(env, options.pop("player", None)))
         agent = cls(env.observation_space, env.action_space, **options)
         if agent.env_spaces is None:
             raise TypeError(f"{cls.__name__}.__init__ must pass the spaces to super().__init__")
@@ -320,6 +323,10 @@ class BaseAgent(Lockable):
 
     def native_ensemble(self, env: gym.Env[Any, Any], run: Run) -> NativeEnsemble | None:
         """Return the same for an ensemble. A seed must then set nothing but random streams."""
+        return None
+
+    def native_seating(self, env: gym.Env[Any, Any], run: Run) -> _core.Seating | None:
+        """Return what lets the core play this agent among others, in the environment's task."""
         return None
 
     def parse_observation(self, assignments: Sequence[str]) -> Any:

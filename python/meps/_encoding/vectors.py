@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import gymnasium as gym
 from gymnasium.vector import SyncVectorEnv, VectorEnv, VectorWrapper
 
-from meps._encoding import sources, spaces
+from meps._encoding import players, sources, spaces
 from meps._util import checks
 
 AnyEnv: TypeAlias = "gym.Env[Any, Any] | VectorEnv[Any, Any, Any]"
@@ -18,6 +18,7 @@ def count(env: AnyEnv) -> int:
 
 def singles(env: Any) -> list[gym.Env[Any, Any]]:
     """Return the environment, or a vector's parts. Where these are hidden, one has their spaces."""
+    env = players.view(env, None)
     if not isinstance(env, VectorEnv):
         checks.instance("env", env, gym.Env)
         return [env]

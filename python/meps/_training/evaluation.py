@@ -20,7 +20,7 @@ from meps._training.lanes import Lanes
 from meps._training.progress import Bar
 from meps._training.stand_ins import RandomPlayer, stand_in
 from meps._util import checks
-from meps.envs.native import time_limit_of
+from meps.envs.native import NativeEnv, time_limit_of
 from meps.envs.twins import find_twin
 
 CUT = 1000
@@ -181,7 +181,9 @@ def trial(
 def has_time_limit(env: vectors.AnyEnv) -> bool:
     if isinstance(env, VectorEnv) and env.spec is not None and env.spec.max_episode_steps:
         return True
-    return time_limit_of(vectors.all_layers(env)) != _core.unlimited
+    layers = list(vectors.all_layers(env))
+    is_own = any(isinstance(each, NativeEnv) and each.limits_time for each in layers)
+    return is_own or time_limit_of(layers) != _core.unlimited
 
 
 def _copy_of(env: vectors.AnyEnv, seed: int) -> gym.Env[Any, Any]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from meps import _core
 from meps._base.agent import BaseAgent, HValueAgent
 from meps._base.runs import Budget, Floats, NativeLoop, Record, Run
-from meps._encoding import vectors
+from meps._encoding import players, vectors
 from meps._training import matching, seeding, stepping, vector_loop
 from meps._training.callbacks import Status, Watcher
 from meps._training.lanes import Lanes
@@ -65,6 +65,8 @@ def check_players(agent: object, env: object, *, takes_vectors: bool = False) ->
     has_methods = all(callable(getattr(agent, n, None)) for n in ("act", "learn", "end_episode"))
     if not has_methods or isinstance(agent, type):
         raise TypeError(f"agent is {checks.brief(agent)}; give one with act, learn and end_episode")
+    if players.is_world(env):
+        raise TypeError("env has several players; use meps.train_population")
     if not takes_vectors:
         checks.instance("env", env, gym.Env)
     # The parts of a vector have equal spaces, but their wrappers may differ.

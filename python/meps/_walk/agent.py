@@ -335,6 +335,9 @@ class Agent(WalkAgent, family="meps"):
     def native_loop(self, env: gym.Env[Any, Any], run: Run) -> NativeLoop | None:
         return native.loop(self._walker, env, run)
 
+    def native_seating(self, env: gym.Env[Any, Any], run: Run) -> _core.Seating | None:
+        return native.seating(self._walker, env, run)
+
     def native_ensemble(self, env: gym.Env[Any, Any], run: Run) -> NativeEnsemble | None:
         return native.ensemble(self._walker, env, run)
 

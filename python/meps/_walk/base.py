@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from meps import _core
 from meps._base.agent import HValueAgent
-from meps._encoding import vectors, words
+from meps._encoding import players, vectors, words
 from meps._encoding.bins import Bins
 from meps._encoding.coupling import Coupling, Spaces, two_layers
 from meps._graph.memory import IoSet, Memory
@@ -64,7 +64,8 @@ class WalkAgent(HValueAgent):
         """Make a two-layer agent for an environment's spaces. ``options`` go to the constructor.
 
         ``io=[(2, 1)]`` lets any two observables lead to an action. None makes the whole observation
-        one tail, which is classic Projective Simulation. `Coupling` describes the bins.
+        one tail, which is classic Projective Simulation. `Coupling` describes the bins. In a
+        world of several players, the option ``player`` names the one that it is for.
 
         >>> import meps
         >>> meps.Agent.for_env(gym.make("meps/InvasionGame-v0"), io=[(2, 1)]).num_parameters
@@ -74,6 +75,7 @@ class WalkAgent(HValueAgent):
             raise TypeError("for_env makes the memory; use Agent(memory, coupling=Coupling(env))")
         if "bodies" in options:
             raise TypeError("for_env takes io, not bodies; io=[(1, 1), (2, 1)] is up to two bodies")
+        env = players.view(env, options.pop("player", None))
         memory, coupling = two_layers(Coupling(env, bins=bins, action_bins=action_bins), io)
         return cls(memory, coupling=coupling, **options)
 

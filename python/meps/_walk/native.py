@@ -19,7 +19,7 @@ def _twin(walker: Walker, env: gym.Env[Any, Any], run: Run) -> Twin | None:
     actions, acted = None, port.encoding.action
     if isinstance(env.action_space, gym.spaces.Box) and len(acted.factors) == 1:
         actions = [acted.decode([number]) for number in range(acted.factors[0].size)]
-    twin = find_twin(env, run, actions=actions)
+    twin = find_twin(env, run, actions=actions, acted=acted)
     # Where a mask is wanted and there is none, the loop in Python gives the error.
     return twin if twin and twin.has_mask == run.use_mask else None
 
@@ -34,6 +34,10 @@ def loop(walker: Walker, env: gym.Env[Any, Any], run: Run) -> NativeLoop | None:
             return _core.train(walker.core, twin.task, plan, run.report, run.interval)
 
     return train
+
+
+def seating(walker: Walker, env: gym.Env[Any, Any], run: Run) -> _core.Seating | None:
+    return _core.seating(walker.core) if _twin(walker, env, run) else None
 
 
 def ensemble(walker: Walker, env: gym.Env[Any, Any], run: Run) -> NativeEnsemble | None:

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast
 
 import gymnasium as gym
@@ -38,6 +38,15 @@ class NativeEnv(BuiltInEnv):
         self._make_task = functools.partial(task, *arguments)
         self._task = self._make_task()
         self._task.seed(checks.seed_or_entropy(None))
+
+    has_mask = False
+    """Whether its task has an action mask."""
+    limits_time = False
+    """Whether its task truncates episodes itself."""
+
+    def choose_among(self, levels: Sequence[Sequence[float]] | None) -> bool:
+        """Have the task's integers stand for these real actions. Return whether it can be run."""
+        return True
 
     @property
     def np_random(self) -> np.random.Generator:

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from meps import _core
 from meps._encoding import sources
+from meps._encoding.numbers import levels
+from meps._encoding.spaces import Flat
 from meps.envs import classic_control, toy_text
 from meps.envs.mirror import Mirror
 from meps.envs.native import as_before_make, own_task
@@ -100,7 +102,7 @@ class Twin:
 
 
 def find_twin(
-    env: gym.Env[Any, Any], run: _Run, *, actions: ArrayLike | None = None
+    env: gym.Env[Any, Any], run: _Run, *, actions: ArrayLike | None = None, acted: Flat | None = None
 ) -> Twin | None:
     """Return the environment's twin, if it has one that pays off in this run.
 
@@ -110,10 +112,15 @@ def find_twin(
         actions: For a Box of actions, those among which the agent chooses, one in each row. The
             task's action is then the number of a row. They are rounded to the Box's dtype, in which
             the agent must give them to the loop in Python too.
+        acted: The same for any number of factors, which a compiled environment can take.
     """
     inner, time_limit = as_before_make(env)
     if (own := own_task(inner)) is not None:
-        return Twin(env, time_limit, own)
+        rows = None if actions is None else np.array(actions, env.action_space.dtype)
+        chosen = levels(acted) if acted else None if rows is None else [rows.ravel().tolist()]
+        twin = Twin(env, time_limit, own)
+        twin.has_mask = run.use_mask and inner.has_mask
+        return twin if inner.choose_among(chosen) else None
     if (kind := _MIRRORS.get(type(inner))) is None:
         return None
     if (

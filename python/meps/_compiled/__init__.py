@@ -1,0 +1,1 @@
+"""Tasks that users write as plain functions, and numba compiles."""
