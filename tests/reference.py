@@ -39,7 +39,18 @@ INTERNAL = {
     *("remembers_observations", "takes_reward_parts", "acts_best_when_frozen", "frozen_copy"),
     *("remember_training", "trained_in", "seen_observations"),
     *("assess", "assessment", "class_probabilities", "of_leaves", "unguarded_calls", "rule_order"),
-    *("decisions", "of_lines", "titled", "native_seating", "choose_among", "has_mask", "limits_time", "turns", "levels", "of"),
+    *(
+        "decisions",
+        "of_lines",
+        "titled",
+        "native_seating",
+        "choose_among",
+        "has_mask",
+        "limits_time",
+        "turns",
+        "levels",
+        "of",
+    ),
 }
 """What only the built-in families refine in their base class."""
 FOR_NEW_FAMILIES = {

@@ -5,8 +5,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "meps/run/population.hpp"
 #include "meps/explain/ranking.hpp"
+#include "meps/run/population.hpp"
 #include "meps/run/training.hpp"
 #include "meps/util/archive.hpp"
 #include "meps/walk/history.hpp"

@@ -87,7 +87,8 @@ Record train(ValueAgent& agent, Task& task, const Plan& plan, const Progress& pr
         [&] { agent.abandon_episodes(); });
 }
 
-std::unique_ptr<Seat> seat_for(ValueAgent& agent, const Task& task, bool uses_mask, std::size_t episode) {
+std::unique_ptr<Seat> seat_for(ValueAgent& agent, const Task& task, bool uses_mask,
+                               std::size_t episode) {
     require_fit(*agent.design(), task, uses_mask);
     return std::make_unique<SeatOf<ValueAgent, ValuePlayer>>(agent, episode, uses_mask, nullptr);
 }

@@ -23,6 +23,7 @@ Record train_ensemble(const ValueAgent& agent, const Task& task, const Plan& pla
                       std::uint64_t seed, std::size_t threads, const Progress& progress = {});
 
 /// For train_population(). The seat plays the open episode of that number.
-std::unique_ptr<Seat> seat_for(ValueAgent& agent, const Task& task, bool uses_mask, std::size_t episode);
+std::unique_ptr<Seat> seat_for(ValueAgent& agent, const Task& task, bool uses_mask,
+                               std::size_t episode);
 
 }  // namespace meps::additive

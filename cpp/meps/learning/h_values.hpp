@@ -178,7 +178,8 @@ class HValues {
 
     template <std::size_t width>
     void refresh(Row& row) {
-        const Pair& pair = pair_of(row);
+        // A known width means one pair of layers, and spares two loads on which all else waits.
+        const Pair& pair = width > 0 ? pairs_.front() : pair_of(row);
         if (!pair.forgets) return;
         catch_up<width>(row, pair);
         if (row.total >= 0) return;

@@ -36,7 +36,8 @@ struct Row {
     std::uint32_t size;
 
     // Here and in the functions that take rows, a `width` other than 0 is the caller's promise that
-    // the row is dense and has that many heads. Its loops are then unrolled.
+    // the row is dense and has that many heads, in a memory of one pair of layers. Its loops are
+    // then unrolled.
 
     template <std::size_t width = 0>
     bool is_sparse() const {

@@ -7,6 +7,10 @@
 
 namespace meps {
 
+/// Whether a player never looks at the last observation of an episode that has terminated.
+template <class Player>
+inline constexpr bool ignores_last_observation = false;
+
 /// Plays `task`, which the caller has reset, until the plan ends. It is a Task, or a wrapper with
 /// the same reset(), step() and layer_rewards(). `status` counts steps if the plan limits them,
 /// and else episodes. A player connects an agent to the loop, with these functions:
@@ -25,7 +29,8 @@ namespace meps {
 /// steps. The next call may bring a new player, so what outlasts a step belongs to the agent.
 ///
 /// `is_bandit` may be true for a task that is one, if the player needs no final observation. The
-/// task is then reset early, to keep the overlap.
+/// task is then reset early, to keep the overlap, as it is after a termination if the player
+/// ignores_last_observation.
 template <bool is_bandit = false, class Player, class AnyTask, class AfterStep>
 [[gnu::flatten, gnu::noinline]] Record run_episodes(Player& player, AnyTask& task, const Plan plan,
                                                     WorkerStatus& status, AfterStep after_step) {
@@ -67,12 +72,13 @@ template <bool is_bandit = false, class Player, class AnyTask, class AfterStep>
         if (is_over) recorder.end_episode();
         if (is_over || by_steps) status.advance();
 
-        if (is_bandit && !done) task.reset();
-        if (!done && (is_bandit || !ends)) player.observe(task);
+        const bool is_early = is_bandit || (ignores_last_observation<Player> && outcome.terminated);
+        if (is_early && !done) task.reset();
+        if (!done && (is_early || !ends)) player.observe(task);
         player.learn(outcome.reward, task.layer_rewards());
         if (is_over) player.end_episode(task, !outcome.terminated);
         after_step(outcome.reward, ends);
-        if (is_bandit || !ends || done) continue;
+        if (is_early || !ends || done) continue;
         task.reset();
         player.observe(task);
     }

@@ -48,8 +48,8 @@ void CompiledTask::start_log() {
 
 inline Result CompiledTask::call(const Value* entry) {
     const Result result = (*entry ? program_.reset : program_.step)(
-        static_cast<Value>(real_hidden_.size()), real_hidden_.data(), random_.words(), entry + 1, observation_.data(),
-        real_observation_.data(), action_mask_.data(), &reward_);
+        static_cast<Value>(real_hidden_.size()), real_hidden_.data(), random_.words(), entry + 1,
+        observation_.data(), real_observation_.data(), action_mask_.data(), &reward_);
     hidden_[0] = *entry ? 0 : hidden_[0] + 1;
     return result;
 }
@@ -75,12 +75,14 @@ Outcome CompiledTask::step(const Value* action) {
     for (std::size_t i = 1; i < factors_; ++i) entry[1 + i] = action[i];
     for (std::size_t i = 0; i < levels_.size(); ++i)
         if (!levels_[i].empty())
-            std::memcpy(&entry[1 + i], &levels_[i][static_cast<std::size_t>(action[i])], sizeof(Value));
+            std::memcpy(&entry[1 + i], &levels_[i][static_cast<std::size_t>(action[i])],
+                        sizeof(Value));
     return finish_step(entry);
 }
 
 Outcome CompiledTask::step_exactly(const std::vector<Value>& words) {
-    if (words.size() != factors_) refuse("the action has ", words.size(), " values; give ", factors_);
+    if (words.size() != factors_)
+        refuse("the action has ", words.size(), " values; give ", factors_);
     Value* entry = next_entry();
     std::copy(words.begin(), words.end(), entry + 1);
     return finish_step(entry);

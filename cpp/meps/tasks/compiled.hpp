@@ -11,8 +11,9 @@ struct Program {
     enum class Result : std::int32_t { failed, going_on, terminated, truncated };
     /// It reads the action, changes the state and the random stream, and writes the rest. A word of
     /// the action is an integer, or the bits of a double.
-    using Function = Result (*)(Value size, double* state, std::uint64_t* random, const Value* action,
-                                Value* integers, double* reals, std::uint8_t* mask, double* reward);
+    using Function = Result (*)(Value size, double* state, std::uint64_t* random,
+                                const Value* action, Value* integers, double* reals,
+                                std::uint8_t* mask, double* reward);
 
     Function reset, step;
     /// Whoever made it, for a failure to name.

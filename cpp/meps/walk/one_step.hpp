@@ -4,7 +4,7 @@
 // instructions. It draws and computes exactly what Agent::act and Agent::learn would.
 #pragma once
 
-#include "meps/run/task.hpp"
+#include "meps/run/episodes.hpp"
 #include "meps/walk/agent.hpp"
 
 namespace meps {
@@ -95,5 +95,8 @@ class OneStepPlayer {
     /// The latest step. Its row is null if there was none.
     Sampler::Pick pick_{};
 };
+
+template <std::size_t width>
+inline constexpr bool ignores_last_observation<OneStepPlayer<width>> = true;
 
 }  // namespace meps

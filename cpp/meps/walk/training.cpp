@@ -144,7 +144,8 @@ Record train(Agent& agent, Task& task, const Plan& plan, const Progress& progres
         [&] { agent.end_episode(); });
 }
 
-std::unique_ptr<Seat> seat_for(Agent& agent, const Task& task, bool uses_mask, std::size_t episode) {
+std::unique_ptr<Seat> seat_for(Agent& agent, const Task& task, bool uses_mask,
+                               std::size_t episode) {
     require_fit(agent, task, uses_mask);
     // The walk limit bounds each turn, and the population looks for a stop between turns.
     static const WorkerStatus never_stopped;

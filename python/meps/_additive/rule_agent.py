@@ -19,7 +19,7 @@ from meps._additive.decisions import AdditiveDecisions
 from meps._additive.design import Design
 from meps._additive.explanation import CaseExplanation
 from meps._additive.history import Recorded, ValueHistory
-from meps._base.runs import Floats, NativeEnsemble, NativeLoop, Run
+from meps._base.runs import Floats, Run
 from meps._cases.cells import Lookup
 from meps._cases.columns import MISSING
 from meps._cases.spaces import CaseSpace, ClassSpace

@@ -13,6 +13,7 @@ from meps._base.agent import family_maker
 from meps._cases.spaces import require_few_tails
 from meps._encoding.bins import Bins
 from meps._encoding.spaces import has_box, leaves, unbinned
+from meps._encoding.text import is_text
 from meps._training import seeding
 from meps._util import registry
 from meps._util.imports import importing_from
@@ -57,6 +58,9 @@ def agent_for(env: gym.Env[Any, Any], family: str, seed: int, given: dict[str, A
         option = min(strays).replace("_", "-")
         raise ValueError(f"the family {family!r} has no option --{option}; leave it out")
     defaults = {} if family == VALUE else _DEFAULTS
+    if any(map(is_text, leaves(env.observation_space))):
+        # Such observations, as in MiniGrid, are taken whole and at first sight.
+        defaults = {name: value for name, value in defaults.items() if name not in ("bins", "bodies")}
     options = {name: value for name, value in defaults.items() if name in (known or ())} | given
     try:
         if bins := options.pop("bins", None):

@@ -36,7 +36,9 @@ def _used(function: types.FunctionType) -> dict[str, Any]:
     """Return the values of the global and enclosing variables that it reads."""
     code = function.__code__
     names = {each.argval for each in _instructions(code) if each.opname == "LOAD_GLOBAL"}
-    found = {name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())}
+    found = {
+        name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())
+    }
     cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
     return found | {name: cell.cell_contents for name, cell in cells}
 
@@ -106,5 +108,7 @@ def fingerprint(function: types.FunctionType) -> Hashable:
             return fingerprint(own)
         return cloudpickle.dumps(value) if isinstance(value, _DATA) else repr(value)
 
-    values = itertools.chain((value for value, _ in _reached(function)), function.__defaults__ or ())
+    values = itertools.chain(
+        (value for value, _ in _reached(function)), function.__defaults__ or ()
+    )
     return function.__code__, function.__code__.co_filename, *map(of, values)

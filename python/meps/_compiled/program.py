@@ -19,7 +19,7 @@ from meps._compiled import failures, functions, rng
 from meps._compiled.blueprint import INTEGER, SINGLE, WHOLE, Blueprint
 from meps._util.attributes import Immutable
 
-_jit = functools.partial(numba.njit, boundscheck=True, no_cpython_wrapper=True)
+_jit = functools.partial(numba.njit, boundscheck=True, forceinline=True, no_cpython_wrapper=True)
 _NUMBER = (types.Integer, types.Float, types.Boolean)
 _STATE = types.float64[::1]
 _POINTED = ("float64", "uint64", "int64", "int64", "float64", "uint8", "float64")
@@ -81,7 +81,9 @@ def _shortened(role: str, function: Any, message: str) -> str:
     reasons = (each for each in lines if each and "Failed in " not in each)
     telling = r"Untyped global|Unknown attribute|Can't unify|Cannot unify|opcode"
     reason = next((each for each in lines if re.search(telling, each)), next(reasons, ""))
-    reason = re.sub(r"Function\(<[\w -]*?(?:function|class|ufunc) '?([\w.]+).*?>\)", r"\1", reason).rstrip(":.")
+    reason = re.sub(
+        r"Function\(<[\w -]*?(?:function|class|ufunc) '?([\w.]+).*?>\)", r"\1", reason
+    ).rstrip(":.")
     if signature := next((each for each in lines if each.startswith(">>> ")), ""):
         reason += f" {signature[4:]}" * reason.endswith("signature")
     if "of type rng" in reason or ", 'integers')" in reason:
@@ -109,8 +111,10 @@ def _as_real(context: Any, word: Any) -> Any:
     return types.float64(types.int64), lowered
 
 
-@register_jitable
-def _put(value: Any, kind: int, low: float, high: float, place: int, integers: Any, reals: Any) -> bool:
+@register_jitable(forceinline=True)
+def _put(
+    value: Any, kind: int, low: float, high: float, place: int, integers: Any, reals: Any
+) -> bool:
     """Write a number of the observation. Its constants fold away once this is inlined."""
     stored = float(np.float32(value)) if kind == SINGLE else np.float64(value)
     if not low <= stored <= high or (kind <= WHOLE and value - np.int64(value) != 0):
@@ -126,11 +130,18 @@ def _items(role: str, what: str, name: str, kind: Any, count: int) -> Iterator[t
     """Yield the code that visits each number of a value, and an expression for that number."""
     if isinstance(kind, _NUMBER) and count == 1:
         yield "for i in range(1):", name
-    elif isinstance(kind, types.BaseTuple) and len(kind) == count and all(isinstance(each, _NUMBER) for each in kind):
+    elif (
+        isinstance(kind, types.BaseTuple)
+        and len(kind) == count
+        and all(isinstance(each, _NUMBER) for each in kind)
+    ):
         yield from ((f"for i in range({at}, {at + 1}):", f"{name}[{at}]") for at in range(count))
     elif isinstance(kind, types.Array | types.List) and isinstance(kind.dtype, _NUMBER):
         flat = f"{name}.ravel()" if getattr(kind, "ndim", 1) != 1 else name
-        yield f"flat = {flat}\nif len(flat) != {count}: return 0\nfor i in range({count}):", "flat[i]"
+        yield (
+            f"flat = {flat}\nif len(flat) != {count}: return 0\nfor i in range({count}):",
+            "flat[i]",
+        )
     else:
         wanted = "a number" if count == 1 else f"a tuple of {count:,} numbers"
         raise TypeError(f"{role} returns {kind} as {what}; return {wanted}")
@@ -149,12 +160,17 @@ def _entry(blueprint: Blueprint, role: str, mask: Any) -> Any:
         is_triple = isinstance(result, types.BaseTuple) and len(result) == 3
         if not (is_triple and isinstance(result[1], _NUMBER) and isinstance(result[2], _NUMBER)):
             raise TypeError(f"step returns {result}; return (observation, reward, terminated)")
-        words = (f"action[{i}]" if own else f"as_real(action[{i}])" for i, own in enumerate(is_integer))
-        seen, body = result[0], [
-            f"seen, paid, ends = function(state, ({', '.join(words)}), as_rng(random))",
-            f"reward[0], status = paid, {'ends' if blueprint.gives_status else 'int(ends != 0)'}",
-            f"if not abs(reward[0]) <= {_core.max_magnitude}: return 0",
-        ]
+        words = (
+            f"action[{i}]" if own else f"as_real(action[{i}])" for i, own in enumerate(is_integer)
+        )
+        seen, body = (
+            result[0],
+            [
+                f"seen, paid, ends = function(state, ({', '.join(words)}), as_rng(random))",
+                f"reward[0], status = paid, {'ends' if blueprint.gives_status else 'int(ends != 0)'}",
+                f"if not abs(reward[0]) <= {_core.max_magnitude}: return 0",
+            ],
+        )
     for loop, item in _items(role, "its observation", "seen", seen, len(blueprint.observed)):
         put = f"put({item}, KINDS[i], LOWS[i], HIGHS[i], PLACES[i], integers, reals)"
         body += [*loop.splitlines(), f"    if not {put}: return 0"]
@@ -162,7 +178,10 @@ def _entry(blueprint: Blueprint, role: str, mask: Any) -> Any:
         body += ["flags, allows = mask_of(state), False"]
         for loop, item in _items("mask", "its flags", "flags", mask[1], blueprint.mask_size):
             body += [*loop.replace("flat", "each").splitlines()]
-            body += [f"    mask[i] = {item.replace('flat', 'each')} != 0", "    allows |= mask[i] != 0"]
+            body += [
+                f"    mask[i] = {item.replace('flat', 'each')} != 0",
+                "    allows |= mask[i] != 0",
+            ]
         body += ["if not allows and status == 0: return 0"]
 
     _, kinds, lows, highs = map(np.array, zip(*blueprint.observed, strict=True))
@@ -184,4 +203,4 @@ def _entry(blueprint: Blueprint, role: str, mask: Any) -> Any:
         "        return 0",
     ]
     exec("\n".join(source), scope)
-    return numba.cfunc(_SIGNATURE)(scope["entry"])
+    return numba.cfunc(_SIGNATURE, forceinline=True)(scope["entry"])

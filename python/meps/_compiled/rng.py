@@ -35,7 +35,7 @@ _ENDS = _layer_ends()
 _HEIGHTS = np.exp(-(_ENDS**2) / 2)
 
 
-@register_jitable
+@register_jitable(forceinline=True)
 def _bits(words: Any) -> Any:
     a, b, c, d = words[0], words[1], words[2] ^ words[0], words[3] ^ words[1]
     total = a + words[3]
@@ -49,7 +49,7 @@ def _uniform(words: Any) -> float:
     return float(np.int64(_bits(words) >> uint64(11))) * 2.0**-53
 
 
-@register_jitable
+@register_jitable(forceinline=True)
 def _below(words: Any, bound: Any) -> int:
     """Lemire's method on the upper half of a word, which serves all usual bounds."""
     count = uint64(bound)
@@ -146,7 +146,7 @@ def _compile_method(name: str) -> None:
     def implementation(*arguments: Any, **options: Any) -> Any:
         return method
 
-    overload_method(_RngType, name)(implementation)
+    overload_method(_RngType, name, jit_options={"forceinline": True})(implementation)
 
 
 for _name in METHODS:

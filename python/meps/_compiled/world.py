@@ -54,7 +54,10 @@ class CompiledWorld(Checked):
         rounds = np.inf if max_rounds is None else checks.whole("max_rounds", max_rounds, 1, 10**9)
         whole = np.concatenate([own, np.zeros(count), [count, 0, rounds * count, 0, 0]])
         roles = {"reset": reset, "observe": observe, "step": step}
-        given = [*itertools.starmap(functions.frozen, roles.items()), optional_mask(mask, action_space)]
+        given = [
+            *itertools.starmap(functions.frozen, roles.items()),
+            optional_mask(mask, action_space),
+        ]
         numbers = numbers_in(observation_space, "obs"), numbers_in(action_space, "action")
         blueprint = Blueprint(*_as_one_task(*given), *numbers, gives_status=True)
         self._turns = CompiledEnv.of(blueprint, whole, observation_space, action_space)

@@ -72,7 +72,11 @@ class Episodes:
         self.steps, self.episodes_of_a_seed = 0, 1
         long_run = dataclasses.replace(run, budget=Budget(2**40, _core.unlimited))
         fits = spaces.fit(design.spaces, env)
-        twin = find_twin(env, long_run, actions=design.levels, acted=design.factors.flat) if fits else None
+        twin = (
+            find_twin(env, long_run, actions=design.levels, acted=design.factors.flat)
+            if fits
+            else None
+        )
         self._twin = twin if twin and twin.has_mask == run.use_mask else None
 
     def suit_length(self, mean_length: float) -> None:

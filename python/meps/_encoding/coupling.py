@@ -3,17 +3,20 @@
 import copy
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import gymnasium as gym
 
 from meps._cases.spaces import CaseSpace, require_few_tails
-from meps._encoding import groups, sources, spaces, vectors
+from meps._encoding import groups, sighting, sources, spaces, vectors
 from meps._encoding.bins import Bins
 from meps._encoding.sources import Sources
 from meps._encoding.spaces import Flat
+from meps._encoding.text import without_text
 from meps._graph.clips import Group, OneOf, Phrases, SomeOf, name_of, names_in
+from meps._graph.first_sight import FirstSight
 from meps._graph.graph import Graph
 from meps._graph.memory import IoSet, Memory, graph_of, io_set
 from meps._util import checks
@@ -37,6 +40,8 @@ class Coupling(Checked, Immutable):
             with a number or a list of edges for each.
         action_bins: The same for the action, which is then the centre of a bin.
         guess: Act uniformly at random if an observation excites no tail, and raise no `WalkError`.
+        first_sight: Text, and without ``bins`` any Box of integers, goes to groups whose values are
+            `FirstSight`. A Box of more than eight integers is one value, named by its hash.
     """
 
     def __init__(
@@ -48,11 +53,20 @@ class Coupling(Checked, Immutable):
         bins: Bins | None = None,
         action_bins: Bins | None = None,
         guess: bool = False,
+        first_sight: bool = False,
     ) -> None:
         env = vectors.single(env)
+        observed = env.observation_space
+        if checks.flag("first_sight", first_sight):
+            observed, _ = without_text(observed)
+
+        def opened(part: gym.Space[Any], name: str) -> Flat | None:
+            is_open = first_sight and sighting.is_open(part, has_bins=bins is not None)
+            return sighting.Open(part, name) if is_open else None
+
         self._encoding = Encoding(
-            Spaces(env.observation_space, env.action_space),
-            spaces.flatten(env.observation_space, "obs", bins),
+            Spaces(observed, env.action_space),
+            spaces.flatten(observed, "obs", bins, opened),
             spaces.flatten(env.action_space, "action", action_bins),
             None if percepts is None else names_in("percepts", percepts),
             None if actions is None else names_in("actions", actions),
@@ -129,10 +143,12 @@ class Encoding(Immutable):
         return groups.in_order_of(flat, names) if self.by_name and has_names else names
 
 
-def two_layers(coupling: Coupling, io: IoSet | None) -> tuple[Memory, Coupling]:
+def two_layers(
+    coupling: Coupling, io: IoSet | None, max_values: int | None = None
+) -> tuple[Memory, Coupling]:
     """Return the memory that leads straight from observations to actions, and its coupling."""
-    encoding = encoding_of(coupling)
-    shown = encoding.observation.factors
+    encoding, io = encoding_of(coupling), io if io is None else io_set(io)
+    shown = _with_room(encoding.observation.factors, io, max_values)
     heads: list[Group] = [OneOf(f.name, f.labels, required=True) for f in encoding.action.factors]
     tails: list[Group] = []
     if io is None:
@@ -155,6 +171,24 @@ def two_layers(coupling: Coupling, io: IoSet | None) -> tuple[Memory, Coupling]:
         memory = Memory([tails, heads], io=[(size, len(heads)) for size, _ in pairs])
     percepts, actions = (_layer_groups(graph_of(memory), layer) for layer in (0, -1))
     return memory, changed(coupling, guesses=True, percept_groups=percepts, action_groups=actions)
+
+
+def _with_room(
+    factors: list[spaces.Factor], io: IoSet | None, max_values: int | None
+) -> list[spaces.Factor]:
+    """Give the open factors their values, by default as many as the core can number."""
+    count = sum(factor.is_open for factor in factors)
+    if max_values is not None and not count:
+        raise ValueError("max_values is given, but the observation has no part that needs it")
+    if max_values is None and count:
+        bodies = count if io is None else min(count, max(size for size, _ in io_set(io)))
+        others = math.prod(factor.size for factor in factors) if io is None else 2**16
+        fitting = int((2**56 / others) ** (1 / bodies))
+        max_values = max(min(100_000, fitting, 2**23 // count), 1)
+    return [
+        dataclasses.replace(each, labels=FirstSight(max_values or 0)) if each.is_open else each
+        for each in factors
+    ]
 
 
 def _observable(factor: spaces.Factor, *, required: bool) -> OneOf:

@@ -64,6 +64,14 @@ def paired(
         )
     pairing = Pairing([], {})
     for at, (slot, factor) in enumerate(zip(slots, flat.factors, strict=True)):
+        if factor.is_open != (slot.name in clips.open_groups):
+            raise ValueError(
+                f"group {slot.name!r} and {factor.name} must both be open, or neither; give the "
+                "group meps.FirstSight() for values, and the coupling first_sight=True"
+            )
+        if factor.is_open:
+            pairing.factors.append(_core.Factor(factor.name, 0, slot.size, slot.first_clip, False))
+            continue
         if len(factor.labels) != slot.size or (slot.is_bit and factor.start != 0):
             raise ValueError(
                 f"group {slot.name!r} takes {'a bit' if slot.is_bit else f'{slot.size} values'}, "

@@ -22,7 +22,9 @@ def view(env: Any, player: object) -> Any:
     """Return an environment with a player's spaces. One that has no players is returned as it is."""
     if not is_world(env):
         if player is not None:
-            raise ValueError(f"player is {checks.brief(player)}, but env has no players; leave it out")
+            raise ValueError(
+                f"player is {checks.brief(player)}, but env has no players; leave it out"
+            )
         return env
     known = list(getattr(env, "possible_agents", ()))
     if player is not None and known and player not in known:

@@ -12,6 +12,7 @@ from meps._cases.spaces import ClassSpace
 from meps._encoding import labels, masks, spaces
 from meps._encoding.coupling import Encoding
 from meps._encoding.groups import Pairing
+from meps._encoding.sighting import Sighted
 from meps._graph.clips import ClipNames, ClipSet
 from meps._graph.graph import Graph
 from meps._util import checks
@@ -53,7 +54,7 @@ class NamedPort(_Port):
     def percept(self, observation: Any) -> list[int]:
         return named_clips(self._names, "the observation", observation)
 
-    encode = encode_labels = percept
+    encode = sight = encode_labels = percept
 
     def decode(self, clips: Sequence[int]) -> ClipSet:
         return self._names.names(clips)
@@ -124,6 +125,13 @@ class CoupledPort(_Port):
             graph.core, percepts.factors, self._factors, encoding.guesses, self.favourite
         )
         self.encode = _in_clip_order(encoding.observation, percepts.orders).encode
+        self.sight = self.encode
+        """The same for an agent that learns: new values of an open group get their clips."""
+        by_start = {start: values for values, start in graph.names.open_groups.values()}
+        starts = enumerate(factor.first_clip for factor in percepts.factors)
+        if opened := {at: by_start[start] for at, start in starts if start in by_start}:
+            sighted = Sighted(self.encode, [each.name for each in percepts.factors], opened)
+            self.encode, self.sight, self.keeps_order = sighted.encode, sighted.sight, False
         self.decode = self._action.decode
         self.require_action = self.source.decode
         self._observed = _labels(graph, encoding.observation, percepts)
@@ -143,7 +151,7 @@ class CoupledPort(_Port):
         try:
             return self.encode(observation)
         except (TypeError, ValueError):
-            if not labels.has_text(observation):
+            if not labels.has_text(observation) or self.graph.names.open_groups:
                 raise
         return self.encode(self._observed.value(observation))
 
@@ -268,6 +276,8 @@ Port: TypeAlias = NamedPort | CoupledPort
 
 def _labels(graph: Graph, flat: spaces.Flat, pairing: Pairing) -> labels.Labels:
     def own_clips(at: int) -> dict[int, str]:
+        if flat.factors[at].is_open:
+            return {}
         factor = pairing.factors[at]
         places = pairing.orders.get(at, range(factor.num_clips))
         names = map(graph.names.name, _span(factor))

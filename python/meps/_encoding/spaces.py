@@ -6,9 +6,9 @@ import itertools
 import math
 import operator
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
@@ -46,6 +46,8 @@ class Factor:
     """Between the bins of a Box's component."""
     bounds: tuple[float, float] = (0, 0)
     """Of a Box's component."""
+    is_open: bool = False
+    """Whether its values get their clips at first sight. It then has no labels of its own."""
 
     @property
     def size(self) -> int:
@@ -123,6 +125,9 @@ class Flat(abc.ABC):
                 f"{len(self.factors)} factors of {self.name}"
             )
         return list(map(masks.zeros_in, parts, [len(factor.labels) for factor in self.factors]))
+
+
+Special: TypeAlias = Callable[[spaces.Space[Any], str], Flat | None]
 
 
 def bounds_of(space: spaces.Box) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -215,7 +220,7 @@ class _Binned(Flat):
 
     def __init__(self, space: spaces.Box, name: str, binning: Binning) -> None:
         self.name, self._space = name, space
-        names = _part_names(name, space.low.size)
+        names = part_names(name, space.low.size)
         bounds = list(zip(*(each.ravel().tolist() for each in bounds_of(space)), strict=True))
         # An integer n stands for the stretch from n up to n + 1.
         self._is_whole = whole = not np.issubdtype(space.dtype, np.floating)
@@ -329,7 +334,7 @@ class _LeftOut(Flat):
         return ""
 
 
-def _part_names(name: str, count: int) -> list[str]:
+def part_names(name: str, count: int) -> list[str]:
     if count > _core.max_groups:
         raise ValueError(
             f"the memory is too large to index: {name} has {count:,} parts, and it may have "
@@ -344,10 +349,15 @@ def _key_name(name: str, key: str) -> str:
     return str(key) if stands_alone else f"{name}.{key}"
 
 
-def flatten(space: spaces.Space[Any], name: str, bins: Bins | None = None) -> Flat:
-    """Flatten the observation space, named "obs", or the action space, named "action"."""
+def flatten(
+    space: spaces.Space[Any], name: str, bins: Bins | None = None, special: Special | None = None
+) -> Flat:
+    """Flatten the observation space, named "obs", or the action space, named "action".
+
+    `special` is asked first about each part, and may return None.
+    """
     binning = Binning("bins" if name == "obs" else "action_bins", bins)
-    flat = _flatten(space, name, binning)
+    flat = _flatten(space, name, binning, special)
     binning.finish()
     flat.bins = binning.spelt_out or None
     return _not_empty(flat, space)
@@ -364,7 +374,11 @@ def _not_empty(flat: Flat, space: spaces.Space[Any]) -> Flat:
     return flat
 
 
-def _flatten(space: spaces.Space[Any], name: str, binning: Binning) -> Flat:
+def _flatten(
+    space: spaces.Space[Any], name: str, binning: Binning, special: Special | None = None
+) -> Flat:
+    if special and (own := special(space, name)):
+        return own
     match space:
         case LeftOut():
             return _LeftOut(name)
@@ -376,19 +390,24 @@ def _flatten(space: spaces.Space[Any], name: str, binning: Binning) -> Flat:
             return _Discrete(space, name)
         case spaces.MultiDiscrete():
             starts, sizes = space.start.ravel().tolist(), space.nvec.ravel().tolist()
-            ranges = zip(_part_names(name, len(sizes)), starts, sizes, strict=True)
+            ranges = zip(part_names(name, len(sizes)), starts, sizes, strict=True)
             factors = [Factor(part, range(start, start + n), start) for part, start, n in ranges]
             return _Integers(space, name, factors)
         case spaces.MultiBinary():
-            names = _part_names(name, math.prod(space.shape))
+            names = part_names(name, math.prod(space.shape))
             return _Bits(space, name, [Factor(part, range(2), bit_of=name) for part in names])
         case spaces.Box():
             return _Binned(space, name, binning)
         case spaces.Tuple():
-            named = zip(space.spaces, _part_names(name, len(space.spaces)), strict=True)
-            return _Product(name, [_flatten(each, part, binning) for each, part in named], None)
+            named = zip(space.spaces, part_names(name, len(space.spaces)), strict=True)
+            return _Product(
+                name, [_flatten(each, part, binning, special) for each, part in named], None
+            )
         case spaces.Dict():
-            parts = [_flatten(each, _key_name(name, key), binning) for key, each in space.items()]
+            parts = [
+                _flatten(each, _key_name(name, key), binning, special)
+                for key, each in space.items()
+            ]
             return _Product(name, parts, list(space.spaces))
     raise TypeError(
         f"{name} has the space {checks.brief(space)}; use Discrete, MultiDiscrete, MultiBinary, "

@@ -6,10 +6,11 @@ import contextlib
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TypeAlias
 
 from meps import _core
+from meps._graph.first_sight import NEW, FirstSight
 from meps._util import checks
 
 ClipSet: TypeAlias = frozenset[str]
@@ -31,15 +32,18 @@ class _Named:
             raise TypeError(f"a group's name is {checks.brief(self.name)}; give some text")
         what = f"the values of group {self.name!r}"
         # A range stays as it is, so that a million values cost nothing.
-        values = self.values if isinstance(self.values, range) else ordered(what, self.values)
+        is_lazy = isinstance(self.values, range | FirstSight)
+        values = self.values if is_lazy else ordered(what, self.values)
+        if isinstance(values, FirstSight) and type(self) is not OneOf:
+            raise TypeError(f"group {self.name!r} has FirstSight for values, which needs a OneOf")
         if not values:
             raise ValueError(f"group {self.name!r} has no values; give at least one")
-        if values[_core.max_clips :]:
+        if not isinstance(values, FirstSight) and values[_core.max_clips :]:
             raise ValueError(
                 f"the memory is too large to index: group {self.name!r} has more than "
                 f"{_core.max_clips} values. Split it into several groups"
             )
-        if not isinstance(values, range):
+        if not is_lazy:
             require_distinct(what, map(str, values))
         object.__setattr__(self, "values", values)
 
@@ -147,6 +151,13 @@ def _clip(group: OneOf | SomeOf, value: object) -> str:
     return str(value) if isinstance(group, Phrases) else f"{group.name}={value}"
 
 
+def _clips(group: Group) -> Iterator[str]:
+    if isinstance(group, str):
+        return iter([group])
+    values = (NEW, *group.values.seen) if isinstance(group.values, FirstSight) else group.values
+    return (_clip(group, value) for value in values)
+
+
 def braced(names: Iterable[str]) -> str:
     listed = [repr(name) for name in itertools.islice(names, 31)]
     return "{" + ", ".join(listed[:30]) + (", ...}" if listed[30:] else "}")
@@ -186,11 +197,8 @@ class ClipNames:
         return self._starts[-1]
 
     def __iter__(self) -> Iterator[str]:
-        for group in self._groups:
-            if isinstance(group, str):
-                yield group
-            else:
-                yield from (_clip(group, value) for value in group.values)
+        """Of an open group it yields only the clips that have been made."""
+        return itertools.chain.from_iterable(map(_clips, self._groups))
 
     def name(self, number: int) -> str:
         position = bisect.bisect_right(self._starts, number) - 1
@@ -204,24 +212,56 @@ class ClipNames:
 
     @functools.cached_property
     def _number_of(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self)}
+        return {
+            name: number
+            for group, start in zip(self._groups, self._starts, strict=False)
+            if not isinstance(getattr(group, "values", None), FirstSight)
+            for number, name in enumerate(_clips(group), start)
+        }
+
+    @functools.cached_property
+    def open_groups(self) -> dict[str, tuple[FirstSight, int]]:
+        """By name: the values of each group that has them at first sight, and its first clip."""
+        return {
+            name: (group.values, start)
+            for name, (group, start) in self.groups.items()
+            if isinstance(group, OneOf) and isinstance(group.values, FirstSight)
+        }
+
+    def with_own_values(self) -> "ClipNames":
+        """Return a copy whose open groups grow apart from these."""
+
+        def own(group: Group) -> Group:
+            if isinstance(group, OneOf) and isinstance(values := group.values, FirstSight):
+                return replace(group, values=FirstSight(values.max_values, seen=values.seen))
+            return group
+
+        return ClipNames([tuple(map(own, layer)) for layer in self.layers])
 
     def number(self, name: str) -> int | None:
-        return self._number_of.get(name)
+        if (found := self._number_of.get(name)) is not None:
+            return found
+        for group, (values, start) in self.open_groups.items():
+            if name.startswith(f"{group}="):
+                if (place := values.place(name[len(group) + 1 :])) is not None:
+                    return start + place
+        return None
 
     def __contains__(self, name: object) -> bool:
-        return name in self._number_of
+        return isinstance(name, str) and self.number(name) is not None
 
     def numbers(self, what: str, clips: object) -> list[int]:
         """Return the clips' numbers, ascending. `what` names their source in an error."""
-        try:
-            return sorted({self._number_of[name] for name in names_in(what, clips)})
-        except KeyError as error:
-            (name,) = error.args
+        found = set()
+        for name in names_in(what, clips):
+            if (number := self.number(name)) is not None:
+                found.add(number)
+                continue
             raise ValueError(
                 f"{what} names the clip {checks.brief(name)}, which is not in the memory. "
                 + checks.suggestion(name, self)
-            ) from None
+            )
+        return sorted(found)
 
     @contextlib.contextmanager
     def in_errors(self) -> Iterator[None]:

@@ -197,6 +197,15 @@ def graph_of(memory: Memory) -> Graph:
     return memory._graph  # noqa: SLF001
 
 
+def with_own_values(memory: Memory) -> Memory:
+    """Return the memory itself, or if it makes clips at first sight, a copy that makes its own."""
+    if not graph_of(memory).names.open_groups:
+        return memory
+    graph = object.__new__(Graph)
+    vars(graph).update(vars(graph_of(memory)), names=graph_of(memory).names.with_own_values())
+    return memory_of(graph)
+
+
 def memory_of(graph: Graph) -> Memory:
     return Memory._of(graph)  # noqa: SLF001
 

@@ -108,7 +108,11 @@ class _Seat:
         self.has_acted = False
         # Some games show nothing valid to a player whose episode has terminated.
         is_needed = truncated and observation is not None
-        seen = self.match.observations.to_ours(players.without_mask(observation)) if is_needed else None
+        seen = (
+            self.match.observations.to_ours(players.without_mask(observation))
+            if is_needed
+            else None
+        )
         self.agent.end_episode(seen, truncated=truncated)
         self.recorder.end_episode()
 
@@ -139,7 +143,9 @@ class _Seats(dict[Hashable, _Seat]):
             stepping.start_run(agent)
             self._stack.callback(self._release, agent)
         elif not hasattr(agent, "select_episode"):
-            raise TypeError(f"players share {checks.brief(agent)}, which needs select_episode(index)")
+            raise TypeError(
+                f"players share {checks.brief(agent)}, which needs select_episode(index)"
+            )
         else:
             agent.select_episode(seat.episode)
         self._sharers[id(agent)] += 1
@@ -171,7 +177,9 @@ def _rounds(seats: _Seats, env: Any, seed: int | None) -> None:
     rewards: Mapping[Any, Any] = {}
     while env.agents:
         actions = {
-            name: seats[name].take_turn(observations[name], rewards.get(name, 0), infos.get(name, {}))
+            name: seats[name].take_turn(
+                observations[name], rewards.get(name, 0), infos.get(name, {})
+            )
             for name in env.agents
         }
         observations, rewards, terminated, truncated, infos = env.step(actions)

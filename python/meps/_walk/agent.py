@@ -101,8 +101,11 @@ class Agent(WalkAgent, family="meps"):
             masked = None if mask is None else port.masked(mask)
             # Numbers come at every step, and are spared the call that looks for labels.
             try:
-                row = None if type(observation) in NAME_SETS else port.encode(observation)
+                encode = port.sight if self._learning else port.encode
+                row = None if type(observation) in NAME_SETS else encode(observation)
             except (TypeError, ValueError):
+                if walker.graph.names.open_groups:
+                    raise
                 row = None
             if row is None:
                 row = port.encode_labels(observation)
@@ -243,6 +246,7 @@ class Agent(WalkAgent, family="meps"):
                 "that are never allowed; give observations and their masks="
             )
         with self._walker.graph.names.in_errors():
+            self._walker.require_closed("pruned")
             walker = pruning.pruned(self._walker, observations, masks, max_loss)
         return _around(walker, copy.deepcopy(self._sources), self.trained_in, self.learning)
 
@@ -274,6 +278,8 @@ class Agent(WalkAgent, family="meps"):
         except ValueError as error:
             advice = "" if coupling or not self.coupling else ". For other spaces, give coupling="
             raise ValueError(f"the agent does not suit the new memory: {error}{advice}") from None
+        self._walker.require_closed("transferred")
+        walker.require_closed("transferred")
         carried, learned = transfer.carry(self._walker, walker)
         if learned and not carried:
             raise ValueError(

@@ -59,6 +59,7 @@ class WalkAgent(HValueAgent):
         io: IoSet | None = None,
         bins: Bins | None = None,
         action_bins: Bins | None = None,
+        max_values: int | None = None,
         **options: Any,
     ) -> Self:
         """Make a two-layer agent for an environment's spaces. ``options`` go to the constructor.
@@ -66,6 +67,9 @@ class WalkAgent(HValueAgent):
         ``io=[(2, 1)]`` lets any two observables lead to an action. None makes the whole observation
         one tail, which is classic Projective Simulation. `Coupling` describes the bins. In a
         world of several players, the option ``player`` names the one that it is for.
+
+        Text, and a Box of integers with no bins, get their clips at first sight. ``max_values``
+        bounds those of each such observable, by default at 100,000 or as many as fit.
 
         >>> import meps
         >>> meps.Agent.for_env(gym.make("meps/InvasionGame-v0"), io=[(2, 1)]).num_parameters
@@ -76,7 +80,8 @@ class WalkAgent(HValueAgent):
         if "bodies" in options:
             raise TypeError("for_env takes io, not bodies; io=[(1, 1), (2, 1)] is up to two bodies")
         env = players.view(env, options.pop("player", None))
-        memory, coupling = two_layers(Coupling(env, bins=bins, action_bins=action_bins), io)
+        given = Coupling(env, bins=bins, action_bins=action_bins, first_sight=cls._takes_single_steps)
+        memory, coupling = two_layers(given, io, max_values)
         return cls(memory, coupling=coupling, **options)
 
     @classmethod
@@ -296,6 +301,7 @@ def _refusing_bans(method: Callable[..., Any]) -> Callable[..., Any]:
     def guarded(self: WalkAgent, *arguments: Any, **options: Any) -> Any:
         if walker_of(self).edited("forbidden"):
             raise ValueError(_CANNOT_FORBID.format(type(self).__name__))
+        walker_of(self).require_closed(f"used by a {type(self).__name__}")
         return method(self, *arguments, **options)
 
     # A run unwraps `act` to spare it the lock, and must not get past this check.

@@ -55,7 +55,11 @@ class WalkDecisions(Decisions):
         parts = self._port.encoding.observation.factors
         for part, factor in zip(parts, self._port.percept_factors, strict=True):
             clips = range(factor.first_clip, factor.first_clip + factor.num_clips)
-            if factor.optional and not part.is_column:
+            if part.is_open:
+                name = self._group_of(clips[0], part.name)
+                made = len(self._names.open_groups[name][0].seen)
+                yield _Observable(name, list(clips[: 1 + made]), False)
+            elif factor.optional and not part.is_column:
                 yield self._bit(clips[0])
             else:
                 name = part.name if part.is_column else self._group_of(clips[0], part.name)

@@ -91,6 +91,8 @@ def _lessons(walker: Walker, demonstrations: Any) -> list[_Lesson]:
                     raise ValueError(f"{names.name(clip)!r} is no hidden clip; leave it out")
             # The hidden clips may be what completes the action.
             readout = port.readout(each[1], list, [c for c in hidden if c in port.read_clips])
+            if names.open_groups and not isinstance(each[0], set | frozenset):
+                port.sight(each[0])
             percept = tuple(port.percept(each[0]))
             lessons.append(_Lesson(percept, tuple(readout), tuple(hidden)))
         except (TypeError, ValueError) as error:

@@ -7,7 +7,7 @@ from meps import _core
 from meps._encoding.coupling import Coupling, encoding_of
 from meps._encoding.ports import CoupledPort, NamedPort, Port, named_clips
 from meps._graph.clips import braced
-from meps._graph.memory import Memory, graph_of
+from meps._graph.memory import Memory, graph_of, with_own_values
 from meps._walk.edits import EditLog
 from meps._walk.policies import Proportional, Softmax
 from meps._walk.settings import Settings
@@ -24,15 +24,25 @@ class Walker:
     def __init__(
         self, memory: Memory, coupling: Coupling | None, settings: Settings, seed: int = 0
     ) -> None:
-        self.memory, self.coupling, self.settings = memory, coupling, settings
-        self.graph = graph = graph_of(memory)
-        self.port: Port = (
-            NamedPort(graph) if coupling is None else CoupledPort(graph, encoding_of(coupling))
-        )
-        pairs = graph.edges.num_layer_pairs
+        self.coupling, self.settings = coupling, settings
+        self._adopt(memory)
+        pairs = self.graph.edges.num_layer_pairs
         self.core = _core.Agent(self.port.source, settings.for_core(pairs), seed)
         self.earlier_policies: EarlierPolicies = ()
         self.edits = EditLog()
+
+    def _adopt(self, memory: Memory) -> None:
+        self.memory = with_own_values(memory)
+        self.graph = graph = graph_of(self.memory)
+        if self.coupling is None and graph.names.open_groups:
+            raise ValueError("FirstSight needs observations; give coupling=Coupling(env, first_sight=True)")
+        self.port: Port = (
+            CoupledPort(graph, encoding_of(self.coupling)) if self.coupling else NamedPort(graph)
+        )
+
+    def require_closed(self, done: str) -> None:
+        if self.graph.names.open_groups:
+            raise ValueError(f"a memory that makes its clips at first sight cannot be {done}")
 
     def edge(self, tail: Iterable[str], head: Iterable[str]) -> tuple[int, int]:
         """Return the numbers of a hyperedge. Either end may be one text, as it is printed."""
@@ -125,6 +135,8 @@ class Walker:
     def __deepcopy__(self, memo: object) -> "Walker":
         twin = Walker.__new__(Walker)
         vars(twin).update(vars(self), core=self.core.copy(), edits=self.edits.copy())
+        if self.graph.names.open_groups:
+            twin._adopt(self.memory)  # noqa: SLF001
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:

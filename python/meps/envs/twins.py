@@ -102,7 +102,11 @@ class Twin:
 
 
 def find_twin(
-    env: gym.Env[Any, Any], run: _Run, *, actions: ArrayLike | None = None, acted: Flat | None = None
+    env: gym.Env[Any, Any],
+    run: _Run,
+    *,
+    actions: ArrayLike | None = None,
+    acted: Flat | None = None,
 ) -> Twin | None:
     """Return the environment's twin, if it has one that pays off in this run.
 

@@ -111,6 +111,9 @@ class Experiment:
     intervals: bool = False
     """Show 95% confidence intervals, and not standard deviations and errors."""
 
+    extra: str | None = None
+    """The extra of meps that it needs, if any."""
+
     def run(
         self, variant: str, *, size: int | None = None, seed: int = 0, threads: int | None = None
     ) -> Outcome:

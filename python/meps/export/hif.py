@@ -100,12 +100,12 @@ def _of_additive(agent: ValueAgent, top: int | None) -> _Hypergraph:
 
 def _of_walk(walker: Walker, top: int | None) -> _Hypergraph:
     graph, total = walker.graph, walker.memory.num_parameters
-    is_whole = top is None and total <= MAX_WHOLE
+    is_whole = top is None and total <= MAX_WHOLE and not graph.names.open_groups
     tails, heads, *values = (column.tolist() for column in ranked_edges(walker.core, top=top)[:5])
     rows = dict(zip(zip(tails, heads, strict=True), zip(*values, strict=True), strict=True))
     if is_whole:
         rows |= _unlearned(walker, rows.keys())
-    elif top is None and len(rows) < total:
+    elif top is None and len(rows) < total and not graph.names.open_groups:
         checks.warn(
             f"the memory has {total:,} hyperedges, over {MAX_WHOLE:,}; writing only the "
             f"{len(rows):,} that have learned"

@@ -30,13 +30,14 @@ def stored(coupling: Coupling) -> dict[str, Any]:
         "action_bins": encoding.action.bins,
         "guesses": encoding.guesses,
         "by_name": encoding.by_name,
-    }
+    } | ({"first_sight": True} if any(f.is_open for f in encoding.observation.factors) else {})
 
 
 def restored(state: dict[str, Any], sources: Sources) -> Coupling:
     options = {name: state[name] for name in ("percepts", "actions", "bins", "action_bins")}
     require_spelt_out(options["bins"])
     require_spelt_out(options["action_bins"])
+    options["first_sight"] = state.get("first_sight", False)
     coupling = Coupling(carrier(*restored_spaces(state)), guess=state["guesses"], **options)
     by_name = checks.flag("by_name", state.get("by_name", False))
     return changed(coupling, by_name=by_name, sources=sources)

@@ -8,6 +8,7 @@ import numpy as np
 
 from meps import _core
 from meps._graph.clips import ClipNames, Group, OneOf, Phrases, SomeOf
+from meps._graph.first_sight import FirstSight
 from meps._graph.graph import Graph
 from meps._graph.memory import Memory, graph_of, memory_of
 from meps._util import checks
@@ -72,6 +73,8 @@ def _stored_group(group: Group) -> Any:
         state["cutoff"] = group.cutoff
     if isinstance(values := group.values, range):
         return state | {"range": [values.start, values.stop, values.step]}
+    if isinstance(values, FirstSight):
+        return state | {"max_values": values.max_values, "seen": list(values.seen)}
     # Only the text of a value names its clip.
     return state | {"values": [f"{value}" for value in values]}
 
@@ -80,9 +83,11 @@ def _restored_group(state: Any) -> Group:
     if isinstance(state, str):
         return state
     kind = _GROUPS[checks.choice("a group's kind", state["kind"], _GROUPS)]
-    values: Sequence[object] = (
-        range(*state["range"]) if "range" in state else texts(state["values"])
-    )
+    values: Sequence[object]
+    if "seen" in state:
+        values = FirstSight(state["max_values"], seen=texts(state["seen"]))
+    else:
+        values = range(*state["range"]) if "range" in state else texts(state["values"])
     options = {"cutoff": state["cutoff"]} if kind is SomeOf else {}
     group: Group = kind(state["name"], values, required=state["required"], **options)
     return group
