@@ -2,6 +2,7 @@
 
 #include "bindings.hpp"
 #include "meps/fock/evolution.hpp"
+#include "meps/fock/gradients.hpp"
 #include "meps/fock/inference.hpp"
 #include "meps/fock/weights.hpp"
 
@@ -86,6 +87,28 @@ void bind_sector(py::module_& module) {
                  });
                  return to_arrays(found.clicks, found.currents);
              })
+        .def("click_probabilities",
+             [](const BoundSector& self, const Array<Complex>& amplitudes,
+                const Array<double>& rates, State start, double dt, std::size_t measurements) {
+                 const Generator generator{flattened(amplitudes), flattened(rates)};
+                 return to_array(interruptible([&](auto check) {
+                     return click_probabilities(self, generator, {start, dt, measurements}, check);
+                 }));
+             })
+        .def("click_gradient",
+             [](const BoundSector& self, const Array<Complex>& amplitudes,
+                const Array<double>& rates, State start, double dt, std::size_t measurements,
+                const Array<double>& slopes) {
+                 const Generator generator{flattened(amplitudes), flattened(rates)};
+                 Generator found = interruptible([&, s = flattened(slopes)](auto check) {
+                     return click_gradient(self, generator, {start, dt, measurements}, s, check);
+                 });
+                 return to_arrays(found.amplitudes, found.rates);
+             })
+        .def("edge",
+             [](const BoundSector& self, std::size_t element) {
+                 return as_numbers(self.terms[self.term.at(element)]);
+             })
         .def("light_inferred_path", [](const BoundSector& self, SharedAgent& shared,
                                        const Array<double>& currents, State start, State end) {
             const auto agent = lock(shared);
@@ -101,6 +124,7 @@ void bind_hamiltonians(py::module_& module) {
     module.attr("max_states") = max_states;
     module.attr("max_bodies") = max_bodies;
     module.attr("max_stored_excitations") = max_stored_excitations;
+    module.attr("max_kept_amplitudes") = max_kept_amplitudes;
     module.attr("max_phase") = max_phase;
     module.attr("negligible") = negligible;
     py::enum_<Particles>(module, "Particles")
@@ -110,12 +134,16 @@ void bind_hamiltonians(py::module_& module) {
     py::enum_<Scope>(module, "Scope")
         .value("both_ways", Scope::both_ways)
         .value("forward", Scope::forward)
-        .value("walk", Scope::walk);
+        .value("walk", Scope::walk)
+        .value("hop", Scope::hop);
     py::enum_<Normalisation>(module, "Normalisation")
         .value("none", Normalisation::none)
         .value("overall", Normalisation::overall)
         .value("by_source", Normalisation::by_source);
     module.def("all_states", &all_states);
+    module.def("light_path", [](SharedAgent& shared, const std::vector<EdgeNumbers>& path) {
+        lock(shared)->light(as_path(path));
+    });
     bind_sector(module);
 }
 

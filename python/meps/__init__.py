@@ -16,10 +16,12 @@ def __getattr__(name: str) -> object:
 
 
 for _env in (
+    "CombinationLock",
     "ComputerMaintenance",
     "DeceptiveInvasionGame",
     "GridWorld",
     "InvasionGame",
+    "OpenMaze",
     "PicturedInvasionGame",
     "PlainInvasionGame",
     "RaceTrack",

@@ -1,8 +1,10 @@
-"""Quantum mePS: Hamiltonian and photonic walks, and agents that deliberate by them.
+"""Quantum mePS: Hamiltonian and photonic walks, amplitude amplification, and agents that use them.
 
 qutip and Strawberry Fields come with the extra "quantum", and load on first use.
 """
 
+from meps_quantum.amplification.hybrid import HybridAgent
+from meps_quantum.amplification.reflection import ReflectingAgent
 from meps_quantum.hamiltonians.agent import HamiltonianAgent
 from meps_quantum.hamiltonians.evolution import Evolution
 from meps_quantum.hamiltonians.explanation import CurrentExplanation, InferredChain
@@ -14,18 +16,22 @@ from meps_quantum.photonics.matrices import permanent
 from meps_quantum.photonics.mesh import Mesh
 from meps_quantum.photonics.shim import strawberry_fields
 from meps_quantum.photonics.walk import PhotonWalk
+from meps_quantum.variational.agent import VariationalAgent
 
 __all__ = [
     "CurrentExplanation",
     "Evolution",
     "Hamiltonian",
     "HamiltonianAgent",
+    "HybridAgent",
     "InferredChain",
     "Mesh",
     "PhotonWalk",
     "PhotonicAgent",
     "PhotonicExplanation",
     "QuantisationWarning",
+    "ReflectingAgent",
+    "VariationalAgent",
     "permanent",
     "strawberry_fields",
 ]

@@ -95,7 +95,7 @@ def test_the_gradient_agrees_with_finite_differences(readout, loss, overlap):
 
 
 def test_adam_follows_its_recurrence():
-    adam = mq.photonics.adam.Adam(np.zeros(1), np.zeros(1))
+    adam = mq.adam.Adam(np.zeros(1), np.zeros(1))
     adam.step(np.array([1.0]), 0.1)
     mean, square = (0.09 - 0.2) / 0.19, (0.000999 + 0.004) / 0.001999
     assert adam.step(np.array([-2.0]), 0.1) == pytest.approx([0.1 * mean / square**0.5])

@@ -13,13 +13,19 @@ constexpr unsigned min_order = 12;
 double conjugate(double value) { return value; }
 Complex conjugate(Complex value) { return std::conj(value); }
 
-unsigned order_for(double phase) {
+}  // namespace
+
+unsigned order_for_phase(double phase) {
     unsigned order = 0;
     for (double size = 1; size > 1e-16 || order < min_order;) size *= phase / ++order;
     return order;
 }
 
-}  // namespace
+std::size_t steps_for_phase(double phase) {
+    if (!(phase <= max_phase))
+        refuse("the norm of H times the time is ", phase, ", and the limit is ", max_phase);
+    return std::max<std::size_t>(1, static_cast<std::size_t>(std::ceil(phase / max_step_phase)));
+}
 
 const Propagator::ByNode Propagator::nodes = {
     0.019855071751231884, 0.10166676129318663, 0.2372337950418355, 0.4082826787521751,
@@ -74,17 +80,10 @@ void Propagator::multiply(Value amplitude) {
     }
 }
 
-std::size_t Propagator::steps_for(double time) const {
-    const double phase = norm_ * std::abs(time);
-    if (!(phase <= max_phase))
-        refuse("the norm of H times the time is ", phase, ", and the limit is ", max_phase);
-    return std::max<std::size_t>(1, static_cast<std::size_t>(std::ceil(phase / max_step_phase)));
-}
-
 template <class Visit, class Done>
 void Propagator::sum_series(Amplitudes& state, double step, Visit visit, Done done) {
     term_ = state;
-    const unsigned order = order_for(norm_ * std::abs(step));
+    const unsigned order = order_for_phase(norm_ * std::abs(step));
     const double *real = amplitudes_.real.data(), *imag = amplitudes_.imag.data();
     for (unsigned k = 1; k <= order; ++k) {
         if (amplitudes_.imag.empty()) {

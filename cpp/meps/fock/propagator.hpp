@@ -11,6 +11,11 @@ namespace meps::fock {
 /// Bounds |H| t, which the cost of an evolution grows with.
 inline constexpr double max_phase = 1e6;
 
+/// How many steps an evolution takes, for its generator's norm times its time.
+std::size_t steps_for_phase(double phase);
+/// How many terms of the Taylor series one step takes, likewise.
+unsigned order_for_phase(double phase);
+
 /// An amplitude for each element of a sector. With no phases `imag` is empty, which halves the
 /// work.
 struct Elements {
@@ -28,7 +33,7 @@ class Propagator {
     /// At least the spectral norm of H, and close to it for star-shaped graphs.
     double norm() const { return norm_; }
     /// How many calls of advance() that time takes. Refuses a time past max_phase.
-    std::size_t steps_for(double time) const;
+    std::size_t steps_for(double time) const { return steps_for_phase(norm_ * std::abs(time)); }
     /// The work of one advance(), roughly.
     std::size_t cost() const { return 64 * (sector_.num_elements() + term_.size()); }
 

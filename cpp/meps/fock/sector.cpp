@@ -70,10 +70,10 @@ class Explorer {
             classify();
             if (!std::is_sorted(start.begin(), start.end())) refuse("excitations must ascend");
             if (occupied_.size() < start.size() &&
-                (how_.particles != Particles::bosons || how_.scope == Scope::walk))
+                (how_.particles != Particles::bosons || is_classical_))
                 refuse("only bosons can share a clip");
             // A classical walk takes its first step whatever is excited, but ends if it returns.
-            if (how_.scope == Scope::walk && couples_out_) {
+            if (is_classical_ && couples_out_) {
                 sector_.basis.add_apart(start);
             } else {
                 add(start);
@@ -89,10 +89,11 @@ class Explorer {
             sector_.basis.read(state, state_);
             classify();
             const std::size_t before = sector_.num_elements();
-            if (heads_ || !couples_out_ || state < num_starts) step_forward(state);
+            const bool steps = steps_from(state, num_starts);
+            if (steps) step_forward(state);
             if (heads_) step_backward();
-            const bool is_stuck = sector_.num_elements() == before;
-            const bool may_end = how_.scope != Scope::walk || state >= num_starts;
+            const bool is_stuck = steps && sector_.num_elements() == before;
+            const bool may_end = !is_classical_ || state >= num_starts;
             sector_.ends.push_back((couples_out_ && may_end) || (is_stuck && has_action_));
         }
         return std::move(sector_);
@@ -104,6 +105,11 @@ class Explorer {
         occupied_.erase(std::unique(occupied_.begin(), occupied_.end()), occupied_.end());
         require_clips(occupied_, edges_.num_clips());
         memory_.classify(configuration_);
+    }
+
+    /// For the state that was classified last.
+    bool steps_from(State state, State num_starts) const {
+        return heads_ || state < num_starts || !(couples_out_ || how_.scope == Scope::hop);
     }
 
     State add(const Excitations& excitations) {
@@ -129,7 +135,7 @@ class Explorer {
     void pay_ahead(State state, State num_starts) {
         sector_.basis.read(state, state_);
         classify();
-        if (!heads_ && couples_out_ && state >= num_starts) return;
+        if (!steps_from(state, num_starts)) return;
         find_tails();
         for (const Index tail : configuration_.tails)
             pay(forward_, edges_.fans()[edges_.fan_of(tail)].width);
@@ -148,7 +154,7 @@ class Explorer {
         std::vector<Index>& tails = configuration_.tails;
         const Clip* first = occupied_.data();
         const bool is_whole =
-            how_.scope == Scope::walk
+            is_classical_
                 ? memory_.try_start(configuration_, max_relevant)
                 : occupied_.empty() ||
                       edges_.tails_within(first, first + occupied_.size(), max_relevant, tails);
@@ -162,8 +168,7 @@ class Explorer {
             spend(forward_, fan.width);
             edges_.tail(tail, tail_);
             blocked_ = how_.masked;
-            if (how_.scope == Scope::walk)
-                memory_.blocked_clips(state_, tail_, how_.masked, blocked_);
+            if (is_classical_) memory_.blocked_clips(state_, tail_, how_.masked, blocked_);
             std::vector<std::uint32_t>& terms = terms_by_tail_[tail];
             terms.resize(fan.width, unused);
             for (Index i = 0; i < fan.width; ++i) {
@@ -186,8 +191,7 @@ class Explorer {
     double take(const Edge& edge) {
         const Clips& head = memory_.head_clips(edge.head, head_);
         if (!memory_.is_relevant(tail_, head, blocked_)) return 0;
-        if (how_.scope != Scope::walk)
-            return apply_term(tail_, head, how_.particles, state_, next_);
+        if (!is_classical_) return apply_term(tail_, head, how_.particles, state_, next_);
         memory_.apply(state_, edge, workspace_);
         next_ = workspace_.next.clips;
         return 1;
@@ -211,6 +215,7 @@ class Explorer {
     const Memory& memory_;
     const Edges& edges_;
     const Exploration& how_;
+    const bool is_classical_ = how_.scope == Scope::walk || how_.scope == Scope::hop;
     PeriodicCheck periodic_check_;
     std::optional<HeadIndex> heads_;
 

@@ -19,11 +19,13 @@ enum class Scope {
     forward,
     /// The classical walk, with its walk rule and its merging of excitations.
     walk,
+    /// Its first step alone. The states that this reaches are not searched.
+    hop,
 };
 
 struct Exploration {
     Scope scope = Scope::both_ways;
-    /// Has no bearing on Scope::walk.
+    /// Has no bearing on the classical scopes, `walk` and `hop`.
     Particles particles = Particles::bosons;
     /// Hyperedges into these clips are left out.
     Clips masked;

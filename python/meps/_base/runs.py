@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core
+from meps._base.costs import Ledger
 from meps._util import checks
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -42,6 +43,12 @@ class Budget:
     def length(self) -> int:
         return self.steps if self.by_steps else self.episodes
 
+    def points(self, lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Return the steps done by the end of each window, or else of each of these episodes."""
+        if not self.by_steps:
+            return lengths.cumsum(axis=-1)
+        return np.minimum(np.arange(self.window, self.steps + self.window, self.window), self.steps)
+
     def plan(self, time_limit: int = _core.unlimited) -> _core.Plan:
         plan = _core.Plan(self.steps, self.episodes, time_limit, self.window, self.keeps_episodes)
         plan.cut = self.cut
@@ -61,6 +68,8 @@ class Run:
     """Counts what is done, and has the run pause after each of its stretches."""
     at_pause: Callable[[], bool] = lambda: False
     """Returns whether to stop. The course is up to date when this is called."""
+    ledger: Ledger | None = None
+    """Takes a reading after each step in Python."""
 
     @property
     def likely_steps(self) -> int:

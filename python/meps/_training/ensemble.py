@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from meps import _core
 from meps._base.agent import BaseAgent
+from meps._base.costs import Costs, Ledger, costs, parameters_of
 from meps._base.runs import Budget, Floats, Record, Run
 from meps._training import matching
 from meps._training.copying import Snapshot, require_own_methods
@@ -28,7 +29,15 @@ class EnsembleResult(Checked):
     differ from member to member.
     """
 
-    def __init__(self, record: Record, size: int, budget: Budget) -> None:
+    def __init__(
+        self,
+        record: Record,
+        size: int,
+        budget: Budget,
+        parameters: int | None = None,
+        spent: Floats | None = None,
+    ) -> None:
+        self._budget, self._parameters, self._spent = budget, parameters, spent
         self._record = [array.reshape(size, array.size // size) for array in record]
         self._by_steps, self._window = budget.by_steps, budget.window
 
@@ -61,6 +70,13 @@ class EnsembleResult(Checked):
         """The parts of each return: shape (size, episodes, pairs of layers)."""
         parts, returns = self._kept(3, by_steps=False), self.returns
         return parts.reshape(*returns.shape, parts.size // max(returns.size, 1))
+
+    def costs(self) -> Costs:
+        """Return what each member had spent, in arrays with the shape of `rewards` or `returns`."""
+        shape = (self.rewards if self._by_steps else self.returns).shape
+        steps = np.broadcast_to(self._budget.points(self._record[2].astype(np.int64)), shape)
+        episodes = None if self._by_steps else np.ones(shape).cumsum(axis=1)
+        return costs(steps, episodes, self._spent, self._parameters)
 
     def __repr__(self) -> str:
         name = "rewards" if self._by_steps else "returns"
@@ -122,9 +138,12 @@ def train_ensemble(
             dataclasses.replace(run, report=bar.update),
         )
         if unaltered and (native_ensemble := unaltered.native_ensemble(seen, shown)):
-            return EnsembleResult(native_ensemble(size, threads), size, budget)
+            return EnsembleResult(
+                native_ensemble(size, threads), size, budget, parameters_of(agent)
+            )
 
         records: list[Record] = []
+        spendings: list[Floats] = []
 
         def report(done: int) -> None:
             bar.update(len(records) * budget.length + done)
@@ -133,11 +152,15 @@ def train_ensemble(
             run = dataclasses.replace(run, report=report)
         member, snapshot = joblib.delayed(_train_member), Snapshot(env)
         jobs = (member(agent, snapshot, run, _core.member_seeds(seed, i)) for i in range(size))
-        for record in joblib.Parallel(threads, return_as="generator", max_nbytes=None)(jobs):
+        for record, spent in joblib.Parallel(threads, return_as="generator", max_nbytes=None)(jobs):
             records.append(record)
+            spendings += [] if spent is None else [spent]
             report(0)
     rewards, returns, lengths, parts = map(np.concatenate, zip(*records, strict=True))
-    return EnsembleResult((rewards, returns, lengths, parts), size, budget)
+    spent = np.array(spendings) if spendings else None
+    return EnsembleResult(
+        (rewards, returns, lengths, parts), size, budget, parameters_of(agent), spent
+    )
 
 
 def _windowed(budget: Budget, window: int) -> Budget:
@@ -150,6 +173,10 @@ def _windowed(budget: Budget, window: int) -> Budget:
     return dataclasses.replace(budget, window=window, keeps_episodes=False)
 
 
-def _train_member(agent: Any, snapshot: Snapshot, run: Run, seeds: tuple[int, int]) -> Record:
+def _train_member(
+    agent: Any, snapshot: Snapshot, run: Run, seeds: tuple[int, int]
+) -> tuple[Record, Floats | None]:
     member, env = agent.copy(seed=seeds[0]), snapshot.make(seeds[1])
-    return play(member, env, dataclasses.replace(run, seed=seeds[1]))
+    ledger = Ledger(member)
+    record = play(member, env, dataclasses.replace(run, seed=seeds[1], ledger=ledger))
+    return record, ledger.after(run.budget.points(record[2]))

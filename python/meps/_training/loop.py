@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Protocol, cast, runtime_checkable
+from typing import Any, Literal, Protocol, cast, runtime_checkable
 
 import gymnasium as gym
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from meps import _core
 from meps._base.agent import BaseAgent, HValueAgent
+from meps._base.costs import Costs, Ledger, costs, parameters_of
 from meps._base.runs import Budget, Floats, NativeLoop, Record, Run
 from meps._encoding import vectors
 from meps._training import matching, seeding, stepping, vector_loop
@@ -53,6 +54,25 @@ class Result:
     layer_rewards: Floats
     """By episode and pair of layers: the parts of the return. No columns if rewards have none."""
     _by_steps: bool = field(default=False, repr=False, kw_only=True)
+    _ledger: Ledger | None = field(default=None, repr=False, kw_only=True)
+    _parameters: int | None = field(default=None, repr=False, kw_only=True)
+
+    def costs(self, *, by: Literal["episode", "step"] = "episode") -> Costs:
+        """Return what the run had spent by the end of each episode, or of each step.
+
+        Args:
+            by: With "episode" the arrays match `returns`, and with "step" they match `rewards`.
+
+        Raises:
+            ValueError: If the run was in a vector environment, whose episodes overlap.
+        """
+        checks.choice("by", by, ("episode", "step"))
+        if self._ledger is None:
+            raise ValueError("a vector environment's episodes overlap; count costs in a single one")
+        ends = self.lengths.cumsum()
+        steps = ends if by == "episode" else np.arange(1, len(self.rewards) + 1)
+        episodes = ends.searchsorted(steps, "right")
+        return costs(steps, episodes, self._ledger.after(steps), self._parameters)
 
     @property
     def _whole_episodes(self) -> slice:
@@ -128,7 +148,8 @@ def train(
         interval = start_history(agent, budget, history, record_every)
         matching.remember_sources(agent, vectors.single(env))
         matching.remember_id(agent, env, use_mask=use_mask)
-        run = Run(budget, seed, use_mask, bar.update, interval)
+        ledger = None if isinstance(env, VectorEnv) else Ledger(agent)
+        run = Run(budget, seed, use_mask, bar.update, interval, ledger=ledger)
         if isinstance(env, VectorEnv):
             lanes, add_leaf = (
                 Lanes(env, match, use_mask=use_mask),
@@ -144,7 +165,10 @@ def train(
     columns = parts.size // max(returns.size, 1)
     parts = parts.reshape(returns.size, columns)
     may_be_cut = budget.by_steps and not isinstance(env, VectorEnv)
-    return Result(rewards, returns, lengths, parts, _by_steps=may_be_cut)
+    size = parameters_of(agent)
+    return Result(
+        rewards, returns, lengths, parts, _by_steps=may_be_cut, _ledger=ledger, _parameters=size
+    )
 
 
 def start_history(
@@ -218,6 +242,7 @@ def _play_in_python(
     learns_parts = stepping.start_run(agent)
     unaltered = as_unaltered(agent)
     act, learn = unaltered.unguarded_calls() if unaltered else (agent.act, agent.learn)
+    learn = run.ledger.around(agent, learn) if run.ledger else learn
     steps = episodes = length = 0
     running = False
     try:

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from meps._additive.agent import ValueAgent
 from meps._additive.history import ValueHistory
 from meps._base.agent import HValueAgent
+from meps._base.costs import AXES, AXIS_LABELS, Axis
 from meps._base.history import BaseHistory
 from meps._diagram.arrangement import PALETTE, labels
 from meps._diagram.canvas import AS_TYPED, FONT, axes_or_new, visible, widest
@@ -43,6 +44,7 @@ def learning_curve(
     source: Result | EnsembleResult | HValueAgent | BaseHistory[Any],
     *,
     metric: Metric | None = None,
+    axis: Axis | None = None,
     window: int | None = None,
     label: str | None = None,
     ax: Axes | None = None,
@@ -54,6 +56,8 @@ def learning_curve(
         source: What `train` or `train_ensemble` returned, or an agent with a history.
         metric: By default that of the curves on ``ax``. Else returns; or rewards if episodes are
             single steps; or lengths if all returns are equal.
+        axis: Draw a result against one of its costs: "steps", "episodes", "calls" or "shots", of
+            which an ensemble shows the mean. Against "parameters" its last window is one point.
         window: Average this many points into one. By default, about 200 remain.
         label: For the legend, where several curves share the axes.
         style: For Matplotlib's line, such as ``color`` and ``linestyle``.
@@ -63,15 +67,20 @@ def learning_curve(
     on_axes = [name for name in TITLES if isinstance(ax, Axes) and ax.get_ylabel() == TITLES[name]]
     name = checks.choice("metric", metric or next(iter(on_axes), _fitting_metric(earned)), TITLES)
     unit = "Step" if name == "rewards" or isinstance(earned, BaseHistory) else "Episode"
-    if isinstance(ax, Axes) and {ax.get_xlabel(), unit} == {"Step", "Episode"}:
+    if axis is not None:
+        unit = AXIS_LABELS[checks.choice("axis", axis, AXES)]
+    if isinstance(ax, Axes) and ax.get_xlabel() in {*AXIS_LABELS.values()} - {unit}:
         raise ValueError(
-            f"this curve counts {unit.lower()}s, and those on ax do not; give it axes of its own, "
-            "or draw all with metric='rewards'"
+            f"this curve counts {unit.lower().removesuffix('s')}s, and those on ax do not; give it "
+            "axes of its own, or draw all with metric='rewards' or with one axis="
         )
     parts = _stretches(earned, name)
     if not (points := sum(len(x) for x, _ in parts)):
         raise ValueError(f"no {name} were recorded, so there is no curve to draw")
     window = max(points // _POINTS, 1) if window is None else checks.whole("window", window, 1)
+    if axis is not None:
+        values = parts[0][1][:, -window:] if axis == "parameters" else parts[0][1]
+        parts = [(_spent(earned, name, axis)[: values.shape[1]], values)]
     # NaN breaks the line between stretches.
     rest = (np.array([np.nan]), np.full((len(parts[0][1]), 1), np.nan))
     pieces = [piece for part in parts for piece in (rest, windowed(*part, window))][1:]
@@ -208,7 +217,7 @@ def name_axes(ax: Axes, x: str, y: str) -> None:
 
 
 def _whole(value: float, _: int) -> str:
-    return f"{value:,.0f}"
+    return f"{value:,.0f}" if abs(value) < 1e12 else f"{value:.2g}"
 
 
 def _legend(ax: Axes, lines: list[Any], **place: Any) -> None:
@@ -238,6 +247,23 @@ def _stretches(earned: Result | EnsembleResult | BaseHistory[Any], metric: str) 
     elif isinstance(earned, EnsembleResult) and metric == "rewards":
         spacing = earned._window  # noqa: SLF001
     return [(spacing * np.arange(1, values.shape[1] + 1), values)]
+
+
+def _spent(earned: object, metric: str, axis: Axis) -> NDArray[Any]:
+    """Return a cost for each point of the metric."""
+    if isinstance(earned, Result):
+        costs = earned.costs(by="step" if metric == "rewards" else "episode")
+    elif isinstance(earned, EnsembleResult):
+        costs = earned.costs()
+    else:
+        raise ValueError("a history keeps no costs; give axis= with the result of train")
+    if (spent := getattr(costs, axis)) is None:
+        cause = "the agent has no num_parameters"
+        if axis == "episodes":
+            cause = "an ensemble counts them only if it runs with episodes="
+        raise ValueError(f"axis is {axis!r}, but {cause}")
+    means: NDArray[Any] = np.atleast_2d(np.broadcast_to(spent, costs.steps.shape)).mean(axis=0)
+    return means
 
 
 def _fitting_metric(earned: Result | EnsembleResult | BaseHistory[Any]) -> str:

@@ -11,6 +11,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from meps import _core
+from meps._base.costs import AXES
 from meps._base.runs import Budget
 from meps._util import checks
 from meps.sweeps import grid, modules
@@ -139,3 +140,12 @@ def ranking(given: Mapping[str, Any], length: Length, env: gym.Env[Any, Any]) ->
             f"here. {checks.suggestion(wanted, known)}"
         )
     return str(wanted)
+
+
+def axis(given: Mapping[str, Any], length: Length) -> str | None:
+    """Return the cost against which this environment's curves are drawn, if one is chosen."""
+    if "axis" not in given:
+        return None
+    if checks.choice("axis", given["axis"], AXES) == "episodes" and length.unit == "steps":
+        raise ValueError("axis is 'episodes', which a run by steps does not count; give episodes")
+    return str(given["axis"])

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from meps._base.costs import AXIS_LABELS
 from meps._diagram.arrangement import PALETTE
 from meps._diagram.canvas import AS_TYPED, FONT, visible
 from meps._util.layout import printable
@@ -63,18 +64,22 @@ def comparison(table: RunTable, standings: list[Standing]) -> Figure:
 def _curves(ax: Axes, table: RunTable, task: Task, best: list[Standing], colors: list[str]) -> None:
     length = task.length
     metric = "length" if task.ranks_lengths else length.metrics[0]
-    marker = "o" if len(length.ends) == 1 else ""
+    shown = slice(-1, None) if task.axis == "parameters" else slice(None)
+    marker = "o" if len(length.ends[shown]) == 1 else ""
     extremes = []
     for each, color in reversed(list(zip(best, colors, strict=True))):
-        values = table.finished_curves(table.manifest.settings[each.setting], metric)
+        setting = table.manifest.settings[each.setting]
+        x = table.mean_costs(setting, task.axis) if task.axis else np.array(length.ends)
+        values = table.finished_curves(setting, metric)[:, shown]
         half = margin(values) if len(values) > 1 else None
-        mean_and_spread(ax, length.ends, values.mean(axis=0), half, color=color, marker=marker)
+        mean = values.mean(axis=0)
+        mean_and_spread(ax, x[shown], mean, half, color=color, marker=marker, clip_on=not marker)
         extremes += [values.min(), values.max()]
     # With few seeds, bands reach far beyond anything that a run earned.
     if extremes and (room := 0.05 * np.ptp(extremes)):
         low, high = ax.get_ylim()
         ax.set_ylim(max(low, min(extremes) - room), min(high, max(extremes) + room))
-    name_axes(ax, length.unit[:-1].capitalize(), metric.capitalize())
+    name_axes(ax, AXIS_LABELS[task.axis or length.unit], metric.capitalize())
 
 
 def _intervals(

@@ -22,7 +22,7 @@ Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 Cell: TypeAlias = bool | int | float | str | None
 
 MAX_BYTES, MAX_SETTINGS, MAX_RUNS = 2**20, 10**5, 10**6
-SHARED_KEYS = ("steps", "episodes", "rank_by")
+SHARED_KEYS = ("steps", "episodes", "rank_by", "axis")
 """Those that an environment takes from the top, unless it has its own."""
 _KEYS = ("title", "seeds", *SHARED_KEYS, "environments", "agents")
 
@@ -111,7 +111,7 @@ def _variants(kind: str, entries: Any, shared: Mapping[str, Any]) -> list[Varian
                 options |= {
                     key: value
                     for key, value in shared.items()
-                    if key not in options and (key == "rank_by" or not has_length)
+                    if key not in options and not (has_length and key in ("steps", "episodes"))
                 }
                 if kind == "agent" and "make" not in options:
                     options = {"family": "meps", **options}

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
+from meps._base.costs import AXES
 from meps._util import checks
 from meps.sweeps.environments import Length
 from meps.sweeps.grid import MAX_RUNS, Cell
@@ -31,12 +32,15 @@ class Task(Described):
     unit: str
     count: int
     rank_by: str
+    axis: str | None = None
+    """The cost that its curves are drawn against. None is what the run counts."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.choice("unit", self.unit, ("steps", "episodes"))
         checks.whole("count", self.count, 1)
         checks.instance("rank_by", self.rank_by, str)
+        checks.choice("axis", self.axis or self.unit, AXES)
 
     @property
     def ranks_lengths(self) -> bool:

@@ -223,6 +223,7 @@ def _tried(
         with errors_in(variant, variant.options):
             check(env)
             rank_by = environments.ranking(variant.options, length, env)
+            axis = environments.axis(variant.options, length)
         for agent_draft, own_part in agent_drafts:
             agent = agent_draft.variant
             with (
@@ -234,7 +235,7 @@ def _tried(
         with _trial(env_draft, [part], grid), errors_in(variant):
             env.close()
     options = {key: cell for key, cell in variant.cells.items() if key not in SHARED_KEYS}
-    return Task(variant.name, variant.label, options, length.unit, length.count, rank_by)
+    return Task(variant.name, variant.label, options, length.unit, length.count, rank_by, axis)
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from meps._base.costs import AXES
 from meps._util.layout import inert
 from meps.experiments.intervals import margin
 from meps.storage import atomic
@@ -75,10 +76,11 @@ class SweepResult:
     def curves(self) -> "pd.DataFrame":
         """A row for each point of each setting's learning curves, with the mean over seeds.
 
-        A point is the mean over the steps or episodes up to ``x``, since the point before.
+        A point is the mean over the steps or episodes up to ``x``, since the point before. The
+        columns ``cost.*`` have the mean of each cost up to there, or NaN where it is unknown.
         """
-        names = ("setting", "metric", "x", "mean", "low", "high", "n")
-        pieces: list[tuple[Any, ...]] = [([], [], [], [], [], [], [])]
+        names = ("setting", "metric", "x", "mean", "low", "high", "n", *(f"cost.{a}" for a in AXES))
+        pieces: list[tuple[Any, ...]] = [([],) * len(names)]
         for number, setting in enumerate(self._manifest.settings):
             length = self._manifest.environments[setting.environment].length
             for metric in length.metrics:
@@ -86,8 +88,11 @@ class SweepResult:
                     mean = values.mean(axis=0)
                     half = margin(values) if len(values) > 1 else np.nan
                     figures = mean, mean - half, mean + half, len(values)
-                    pieces.append(np.broadcast_arrays(number, metric, length.ends, *figures))
-        kinds = (int, object, int, float, float, float, int)
+                    costs = (self._table.mean_costs(setting, axis) for axis in AXES)
+                    pieces.append(
+                        np.broadcast_arrays(number, metric, length.ends, *figures, *costs)
+                    )
+        kinds = (int, object, int, float, float, float, int, *[float] * len(AXES))
         columns = {
             name: np.concatenate([np.asarray(part, kind) for part in parts])
             for name, kind, parts in zip(names, kinds, zip(*pieces, strict=True), strict=True)

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from meps._base.costs import AXES
 from meps.sweeps.environments import POINTS
 from meps.sweeps.manifest import Manifest, Setting
 from meps.sweeps.runs import Outcome
@@ -31,6 +32,8 @@ class RunTable:
         shape = self.done.shape
         self.scores = defaultdict[str, NDArray[np.float64]](partial(np.full, shape, np.nan))
         self.curves = defaultdict[str, NDArray[np.float64]](partial(np.zeros, (*shape, POINTS)))
+        self.costs: dict[tuple[int, int], dict[str, NDArray[np.float64]]] = {}
+        """By place, those that do not follow from the curves."""
         self.errors: dict[tuple[int, int], str] = {}
 
     def has_place(self, key: str, seed: int) -> bool:
@@ -47,13 +50,15 @@ class RunTable:
         points = len(length.ends)
         curves = np.array([outcome["curves"][metric] for metric in length.metrics], float)
         scores = {name: float(value) for name, value in outcome["scores"].items()}
+        given = outcome.get("costs", {})
+        costs = {n: np.broadcast_to(np.array(given[n], float), points) for n in given.keys() & AXES}
         if curves.shape[1:] != (points,) or not 2 * len(curves) <= len(scores.keys() & SCORES):
             raise ValueError("a run lacks some of its numbers")
         for metric, curve in zip(length.metrics, curves, strict=True):
             self.curves[metric][place][:points] = curve
         for name in scores.keys() & SCORES:
             self.scores[name][place] = scores[name]
-        self.done[place] = True
+        self.done[place], self.costs[place] = True, costs
         self.errors.pop(place, None)
 
     def take_over(self, earlier: "RunTable") -> None:
@@ -64,6 +69,8 @@ class RunTable:
             for ours, theirs in ((self.scores, earlier.scores), (self.curves, earlier.curves)):
                 for name, values in theirs.items():
                     ours[name][row] = values[old]
+            for column in np.flatnonzero(self.done[row]).tolist():
+                self.costs[row, column] = earlier.costs[old, column]
 
     def failed(self) -> NDArray[np.bool_]:
         failed = np.zeros_like(self.done)
@@ -76,6 +83,23 @@ class RunTable:
         row = self.rows[setting.key]
         points = len(self.manifest.environments[setting.environment].length.ends)
         return self.curves[metric][row, self.done[row], :points]
+
+    def mean_costs(self, setting: Setting, axis: str) -> NDArray[np.float64]:
+        """Return the mean over the finished runs at each point of the curves. NaN is unknown."""
+        row, length = self.rows[setting.key], self.manifest.environments[setting.environment].length
+        columns = np.flatnonzero(self.done[row]).tolist()
+        ends = np.tile(np.array(length.ends, float), (len(columns), 1))
+        if axis == length.unit:
+            usual = ends
+        elif axis in ("episodes", "parameters"):
+            usual = ends * np.nan
+        elif length.unit == "steps":
+            usual = ends
+        else:
+            usual = (self.finished_curves(setting, "length") * np.diff(ends, prepend=0)).cumsum(1)
+        rows = [self.costs[row, c].get(axis, each) for c, each in zip(columns, usual, strict=True)]
+        means: NDArray[np.float64] = np.mean(rows, axis=0)
+        return means
 
     def missing(self) -> Iterator[tuple[Setting, int]]:
         for setting, done in zip(self._distinct.values(), self.done, strict=True):

@@ -17,6 +17,7 @@ import numpy as np
 
 from meps._base import runs
 from meps._base.agent import BaseAgent
+from meps._base.costs import Ledger, costs, parameters_of
 from meps._training import loop
 from meps._util import checks
 from meps.sweeps import builds, dependencies, environ, files, forking
@@ -34,7 +35,7 @@ WORKER_VARIABLES = {
 }
 """The rounding of BLAS can depend on its threads, and the order of a set on the hash seed."""
 Outcome: TypeAlias = dict[str, Any]
-"""A run's "scores", "curves" and "seconds"; or its "error" and "traceback".
+"""A run's "scores", "curves", "costs" and "seconds"; or its "error" and "traceback".
 
 It may also have the "files" that it read, and the names that it "asked" for beyond the payload's.
 """
@@ -178,8 +179,9 @@ def _run(of_env: EnvRecipe, of_agent: AgentRecipe, seed: int) -> tuple[Outcome, 
 def _trained(
     agent: Any, env: gym.Env[Any, Any], length: Length, seed: int, use_mask: bool
 ) -> Outcome:
-    record = loop.play(agent, env, runs.Run(length.budget(), seed, use_mask))
-    outcome = _measured(record, length)
+    ledger = Ledger(agent)
+    record = loop.play(agent, env, runs.Run(length.budget(), seed, use_mask, ledger=ledger))
+    outcome = _measured(record, length) | {"costs": _costs(agent, ledger, record, length)}
     outcome["scores"] |= thinking.scores(env)
     if can_be_examined(agent, env):
         outcome["scores"]["holdout_accuracy"] = _holdout_accuracy(agent, env)
@@ -200,6 +202,18 @@ def _measured(record: runs.Record, length: Length) -> Outcome:
         scores[f"final_{metric}"] = float(sums[tenth].sum() / sizes[tenth].sum())
     lists = (curve.tolist() for curve in curves)
     return {"scores": scores, "curves": dict(zip(length.metrics, lists, strict=True))}
+
+
+def _costs(agent: Any, ledger: Ledger, record: runs.Record, length: Length) -> dict[str, Any]:
+    """Leave out what follows from the curves, as all of a classical agent's costs but one do."""
+    size, ends = parameters_of(agent), np.array(length.ends)
+    steps = ends if length.unit == "steps" else record[2].cumsum()[ends - 1]
+    found = checks.given(parameters=size)
+    if (spent := ledger.after(steps)) is not None:
+        known = costs(steps, None if length.unit == "steps" else ends, spent, size)
+        lists = checks.given(episodes=known.episodes, calls=known.calls, shots=known.shots)
+        found |= {name: values.tolist() for name, values in lists.items()}
+    return found
 
 
 def can_be_examined(agent: object, env: object) -> bool:

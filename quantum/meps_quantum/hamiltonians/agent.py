@@ -4,23 +4,23 @@ import collections
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from meps import Agent, Coupling, History, Memory, _core
-from meps._encoding.sources import Sources
+from meps import Agent, Coupling, Memory, _core
+from meps._base.costs import Spending
 from meps._graph.clips import ClipSet
 from meps._util import checks, locking
 from meps._walk.agent import changed_copy
-from meps._walk.base import WalkAgent, walker_of
-from meps._walk.walker import Walker
+from meps._walk.base import walker_of
 from meps.explain.chains import MAX_CHAINS
-from meps.explain.walks import MAX_GUESSES
+from meps_quantum.classical import ClassicalHolder, reads_hidden_clips
 from meps_quantum.hamiltonians import explanation, sectors
 from meps_quantum.hamiltonians.explanation import CurrentExplanation
 from meps_quantum.hamiltonians.in_qutip import Backend
 from meps_quantum.hamiltonians.operator import Hamiltonian
 from meps_quantum.hamiltonians.schemes import OPTIONS, Deliberation, Model, Scheme, SchemeName
 from meps_quantum.hamiltonians.sectors import Clips, Particles, Phases
+from meps_quantum.hamiltonians.stages import Stages, require_stages
 
 _SURE = 1 - 1e-13
 """A click this likely is certain, to rounding."""
@@ -29,7 +29,17 @@ _NEVER = 1e-250
 _RARE = 0.05
 
 
-class HamiltonianAgent(WalkAgent, family="hamiltonian"):
+class _Answer(NamedTuple):
+    """All outcomes of one percept."""
+
+    percept: Clips
+    masked: list[int]
+    run: Deliberation | None
+    readouts: dict[Clips, float]
+    click: float
+
+
+class HamiltonianAgent(ClassicalHolder, family="hamiltonian"):
     """A mePS agent whose excitations evolve under a Hamiltonian until an action mode clicks.
 
     No path is observed, so one is inferred from the probability currents, and that path glows. A
@@ -40,13 +50,16 @@ class HamiltonianAgent(WalkAgent, family="hamiltonian"):
         scheme: "literal" evolves under Equation (4) and measures the action modes every ``dt``.
             "restart" injects the percept afresh after each null result. "forward" keeps only the
             states that hyperedges lead forward to, and normalises each one's weights. "lindblad"
-            adds a coherent term to the jumps of the classical walk.
-        particles: "bosons" (the default), "fermions" or "hard_core". Not for "lindblad".
+            adds a coherent term to the jumps of the classical walk. "staged" evolves under one
+            pair of layers at a time and measures each layer, so an action may hold hidden clips.
+        particles: "bosons" (the default), "fermions" or "hard_core". Not for the last two.
         dt: The time between measurements; by default 1.
         measurements: The most in one run; by default 64.
         post_select: Repeat a run until it clicks, as "restart" always does.
         coherence: For "lindblad", the strength of H: by default 1, and 0 for the classical walk.
-        phases: In radians, by (tail, head). They are not trained.
+            For "staged", how far the amplitudes of tails with one head add: from 0, the default
+            and exactly classical, to 1.
+        phases: In radians, by (tail, head). They stay fixed; a `VariationalAgent` trains them.
         backend: "native", or "qutip" to take every probability from its solvers.
         options: For `meps.Agent`, such as ``coupling``, ``policy``, ``update`` and ``seed``.
 
@@ -101,23 +114,27 @@ class HamiltonianAgent(WalkAgent, family="hamiltonian"):
             )
         checked = Scheme.of(scheme, backend, given)
         walker = walker_of(classical)
-        if not walker.port.read_clips <= walker.port.action_clips:
+        numbered, is_staged = sectors.numbered_phases(walker, phases), scheme == "staged"
+        if is_staged:
+            require_stages(walker.graph)
+        elif reads_hidden_clips(walker):
             raise ValueError(
-                "the coupling reads out hidden clips, but only action modes are measured; a task "
-                "whose action includes a hidden layer needs a classical meps.Agent. To quantise a "
-                "trained one, give from_agent a coupling= that reads only the last layer"
+                "the coupling reads out hidden clips, but only action modes are measured; use "
+                'scheme="staged", which measures every layer, or give from_agent a coupling= that '
+                "reads only the last layer"
             )
-        self._model = Model(checked, sectors.numbered_phases(walker, phases))
-        self._classical, self._meps_lock = classical, locking.lock_of(classical)
-        if scheme != "lindblad":
+        self._model = Model(checked, numbered)
+        self._stages = Stages(checked, numbered) if is_staged else None
+        self._hold(classical)
+        if scheme not in ("lindblad", "staged"):
             sectors.warn_of_walk_rule(walker.graph)
 
     @classmethod
     def from_agent(cls, agent: Agent, *, coupling: Coupling | None = None, **options: Any) -> Self:
         """Quantise a copy of a classical agent, with all that it has learned.
 
-        ``coupling`` replaces the agent's, which must not read out hidden clips. ``options`` are the
-        quantum ones, from ``scheme`` to ``backend``.
+        ``coupling`` replaces the agent's, which may read out hidden clips only under the scheme
+        "staged". ``options`` are the quantum ones, from ``scheme`` to ``backend``.
         """
         checks.instance("agent", agent, Agent)
         self = cls.__new__(cls)
@@ -129,8 +146,13 @@ class HamiltonianAgent(WalkAgent, family="hamiltonian"):
     def act(self, observation: Any, *, mask: Any = None) -> Any:
         """Run from the observation until an action mode clicks, and let an inferred path glow."""
         port, core = self._walker.port, self._walker.core
-        masked = port.masked(mask)
-        run = self._deliberate(tuple(port.percept(observation)), masked)
+        masked, percept = port.masked(mask), tuple(port.percept(observation))
+        if stages := self._stages_for(percept, masked):
+            with self._walker.graph.names.in_errors():
+                readout, shots = stages.walk(self._walker, percept, masked)
+            self._shots += shots
+            return port.action(readout)
+        run = self._deliberate(percept, masked)
         if run is not None:
             sums = run.clicks.cumsum()
             scale = self._scale(click := float(sums[-1]) if sums.size else 0.0)
@@ -142,7 +164,8 @@ class HamiltonianAgent(WalkAgent, family="hamiltonian"):
                 sector.light_inferred_path(core, run.currents, run.start, end)
                 self._shots += 1 if scale > _SURE else 1 / scale
                 return port.action(run.space.readouts[final])
-        drawn = [each[int(core.uniform() * len(each))] for each in self._guesses(run, masked)]
+        choices = sectors.guesses(port, run and run.space.sector, masked)
+        drawn = [each[int(core.uniform() * len(each))] for each in choices]
         core.light_nothing()
         self._shots += 1
         return port.action(sorted(itertools.chain(*drawn)))
@@ -158,14 +181,14 @@ class HamiltonianAgent(WalkAgent, family="hamiltonian"):
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
         """Return the exact probability of each action, with the random ones after no click."""
         result: dict[Any, float] = collections.defaultdict(float)
-        for readout, probability in self._readouts(*self._query(observation, mask)).items():
+        for readout, probability in self._query(observation, mask).readouts.items():
             result[self._walker.port.key(list(readout))] += probability
         return dict(result)
 
     @locking.locked
     def click_probability(self, observation: Any, *, mask: Any = None) -> float:
         """Return the probability that one run ends in an action. Its inverse is a click's cost."""
-        return _click(self._query(observation, mask)[0])
+        return self._query(observation, mask).click
 
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
@@ -176,20 +199,26 @@ class HamiltonianAgent(WalkAgent, family="hamiltonian"):
         """
         names = self._walker.graph.names
         top = checks.whole("top", top, 1, MAX_CHAINS)
-        run, masked = self._query(observation, mask)
-        ranked = sorted(self._readouts(run, masked).items(), key=lambda each: -each[1])
+        percept, masked, run, readouts, click = self._query(observation, mask)
+        ranked = sorted(readouts.items(), key=lambda each: -each[1])
         readout = ranked[0][0]
         if action is not None:
             readout = tuple(self._walker.port.readout(action, dict(ranked).keys))
-        scale = self._scale(_click(run))
+        currents, chains = {}, []
+        if stages := self._stages_for(percept, masked):
+            currents = stages.currents(self._walker, percept, masked)
+            chains = stages.chains(self._walker, percept, masked, readout, top)
+        elif run:
+            currents = explanation.net_currents(run, self._scale(click))
+            chains = list(explanation.inferred_chains(run, readout, self._scale(click), top))
         return CurrentExplanation(
-            percept=names.names(self._walker.port.configuration(observation)),
+            percept=names.names(percept),
             action=names.names(readout),
             probabilities={names.names(clips): probability for clips, probability in ranked},
-            click_probability=_click(run),
-            post_selected=self._model.scheme.post_select,
-            currents=explanation.net_currents(run, scale) if run else {},
-            chains=tuple(explanation.inferred_chains(run, readout, scale, top)) if run else (),
+            click_probability=click,
+            post_selected=self._model.scheme.post_select or stages is not None,
+            currents=currents,
+            chains=tuple(chains),
             _top=top,
         )
 
@@ -198,37 +227,13 @@ class HamiltonianAgent(WalkAgent, family="hamiltonian"):
         """Return the Hamiltonian under which the agent now evolves this observation."""
         if self._model.scheme.name == "lindblad":
             raise ValueError("a Lindblad agent's walk is open, and no Hamiltonian describes it")
+        if self._stages:
+            raise ValueError("a staged agent has no one Hamiltonian, but a new one at each layer")
         walker, model = self._walker, self._model
         percept, masked = walker.port.configuration(observation), walker.port.masked(mask)
         space, start = model.place(walker, percept, masked)
         amplitudes = space.sector.amplitudes(model.weights(walker, space.sector))
         return Hamiltonian._of(walker.port, space.sector, amplitudes, start)  # noqa: SLF001
-
-    @property
-    def classical(self) -> Agent:
-        """The agent that holds the h-values: not a copy. Draw or export the memory through it."""
-        return self._classical
-
-    @property
-    def learning(self) -> bool:
-        """Set it to False to freeze the agent: `learn` then neither rewards nor forgets."""
-        return self._classical.learning
-
-    @learning.setter
-    def learning(self, value: bool) -> None:
-        self._classical.learning = value
-
-    @property
-    def env_sources(self) -> Sources:
-        return self._classical.env_sources
-
-    @env_sources.setter
-    def env_sources(self, value: Sources) -> None:
-        self._classical.env_sources = value
-
-    @property
-    def _walker(self) -> Walker:  # type: ignore[override]
-        return walker_of(self._classical)
 
     @property
     def inferred_path(self) -> tuple[tuple[ClipSet, ClipSet], ...]:
@@ -254,15 +259,16 @@ class HamiltonianAgent(WalkAgent, family="hamiltonian"):
             "backend": scheme.backend,
         }
 
-    @property
-    def history(self) -> History[Agent] | None:
-        """That of the h-values, if `meps.train` recorded one. Its leaves are classical agents."""
-        return self._classical.history
+    def spending(self) -> Spending:
+        return Spending(0.0, self._shots, self._shots)
 
     def replace(self, **options: Any) -> Self:
         """Return a copy with other quantum options, such as ``backend="qutip"``."""
         name = checks.choice("scheme", options.get("scheme", self._model.scheme.name), OPTIONS)
         fitting = ("scheme", "phases", "backend", *OPTIONS[name])
+        if (name == "staged") != (self._stages is not None):
+            # Its coherence is another quantity than Lindblad's.
+            fitting = tuple(option for option in fitting if option != "coherence")
         kept = {option: value for option, value in self.options.items() if option in fitting}
         twin = self.copy()
         twin._adopt(twin.classical, **kept | options)  # noqa: SLF001
@@ -282,10 +288,6 @@ class HamiltonianAgent(WalkAgent, family="hamiltonian"):
         self._shots = checks.number("shots", state["shots"], 0, math.inf)
         return self
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._meps_lock = locking.lock_of(self._classical)
-
     def __repr__(self) -> str:
         scheme = self._model.scheme
         return (
@@ -293,16 +295,27 @@ class HamiltonianAgent(WalkAgent, family="hamiltonian"):
             f"scheme={scheme.name!r}, backend={scheme.backend!r}>"
         )
 
-    def _query(self, observation: Any, mask: Any) -> tuple[Deliberation | None, list[int]]:
-        port = self._walker.port
-        masked = port.masked(mask)
-        return self._deliberate(port.configuration(observation), masked), masked
+    def _query(self, observation: Any, mask: Any) -> _Answer:
+        walker = self._walker
+        masked, percept = walker.port.masked(mask), walker.port.configuration(observation)
+        if stages := self._stages_for(percept, masked):
+            with walker.graph.names.in_errors():
+                return _Answer(percept, masked, None, *stages.readouts(walker, percept, masked))
+        run = self._deliberate(percept, masked)
+        return _Answer(percept, masked, run, self._readouts(run, masked), _click(run))
+
+    def _is_guess(self, percept: Clips, masked: list[int]) -> bool:
+        """Whether a classical agent would guess, since no tail is excited."""
+        return not self._walker.core.has_tails(percept) and bool(self._walker.port.guesses(masked))
+
+    def _stages_for(self, percept: Clips, masked: list[int]) -> Stages | None:
+        return None if self._stages is None or self._is_guess(percept, masked) else self._stages
 
     def _deliberate(self, percept: Clips, masked: list[int]) -> Deliberation | None:
-        """Return None where a classical agent would guess, since no tail is excited."""
+        """Return None where the agent guesses."""
         walker = self._walker
         try:
-            if not walker.core.has_tails(percept) and walker.port.guesses(masked):
+            if self._is_guess(percept, masked):
                 return None
             return self._model.deliberate(walker, percept, masked)
         except _core.WalkError as error:
@@ -313,17 +326,6 @@ class HamiltonianAgent(WalkAgent, family="hamiltonian"):
         is_kept = click > _SURE or (self._model.scheme.post_select and click > _NEVER)
         return click if is_kept else 1.0
 
-    def _guesses(self, run: Deliberation | None, masked: list[int]) -> list[list[Clips]]:
-        port = self._walker.port
-        if run is None:
-            return port.guesses(masked)
-        if self.coupling is None:
-            # With no space of actions, the heads say which clips make one together.
-            heads = {port.action_clips.intersection(head) for _, head in run.space.sector.terms}
-            if actions := sorted(tuple(sorted(head)) for head in heads if head):
-                return [actions]
-        return port.choices(masked)
-
     def _readouts(self, run: Deliberation | None, masked: list[int]) -> dict[Clips, float]:
         result: dict[Clips, float] = collections.defaultdict(float)
         click = _click(run)
@@ -332,11 +334,9 @@ class HamiltonianAgent(WalkAgent, family="hamiltonian"):
             for readout, probability in zip(run.space.readouts, run.clicks.tolist(), strict=True):
                 result[readout] += probability / scale
         if click < scale:
-            choices = self._guesses(run, masked)
-            if (count := math.prod(map(len, choices))) > MAX_GUESSES:
-                raise ValueError(f"with no click, any of {count:,} actions may follow: too many")
-            for drawn in itertools.product(*choices):
-                result[tuple(sorted(itertools.chain(*drawn)))] += (1 - click) / count
+            choices = sectors.guesses(self._walker.port, run and run.space.sector, masked)
+            for action in (guessed := sectors.every_action(choices)):
+                result[action] += (1 - click) / len(guessed)
         return dict(sorted(result.items()))
 
 

@@ -36,12 +36,12 @@ def solve(
     np.add.at(half, where, amplitudes)
     np.add.at(moves, where, rates[inner])
     hamiltonian = half + half.conj().T
-    _require_way_out(sector, rates)
+    require_way_out(sector, rates)
     sojourn = (in_qutip.sojourn if backend == "qutip" else _sojourn)(hamiltonian, moves)
     currents = rates * np.maximum(sojourn.diagonal().real, 0)[sources]
     clicks = np.bincount(sector.targets[~inner], currents[~inner], len(sector)).astype(float)
     if not abs(clicks.sum() - 1) < 1e-6:
-        raise _endless(sector)
+        raise endless(sector)
     currents[inner] += 2 * (amplitudes * sojourn[where[::-1]]).imag
     return clicks, currents
 
@@ -76,7 +76,7 @@ def _require_few(size: int, backend: Backend) -> None:
         )
 
 
-def _require_way_out(sector: Sector, rates: Floats) -> None:
+def require_way_out(sector: Sector, rates: Floats) -> None:
     taken = rates > 0
     sources, targets = sector.sources[taken], sector.targets[taken]
     reached = np.arange(len(sector)) == 0
@@ -91,9 +91,9 @@ def _require_way_out(sector: Sector, rates: Floats) -> None:
             sector.core.state(int(stuck.argmax())),
         )
     if not (reached & sector.ends).any():
-        raise _endless(sector)
+        raise endless(sector)
 
 
-def _endless(sector: Sector) -> _core.WalkError:
+def endless(sector: Sector) -> _core.WalkError:
     message = "the walk from {} may never reach an action; give its cycles a way out"
     return _core.WalkError(message, sector.core.state(0))

@@ -1,4 +1,4 @@
-"""The four ways in which a Hamiltonian agent turns h-values into clicks."""
+"""The five ways in which a Hamiltonian agent turns h-values into clicks."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -14,20 +14,19 @@ from meps._walk.walker import Walker
 from meps_quantum.arrays import Floats
 from meps_quantum.hamiltonians import in_qutip, lindblad, sectors
 from meps_quantum.hamiltonians.in_qutip import BACKENDS, Backend
-from meps_quantum.hamiltonians.sectors import Clips, NumberedPhases, Particles, Sector
+from meps_quantum.hamiltonians.sectors import Clips, NumberedPhases, Particles, Sector, SectorCache
 
-SchemeName: TypeAlias = Literal["forward", "restart", "literal", "lindblad"]
+SchemeName: TypeAlias = Literal["forward", "restart", "literal", "lindblad", "staged"]
 
 OPTIONS = {
     "forward": ("particles", "dt", "measurements", "post_select"),
     "restart": ("particles", "dt"),
     "literal": ("particles", "dt", "measurements", "post_select"),
     "lindblad": ("coherence",),
+    "staged": ("coherence", "dt", "measurements"),
 }
 """What each scheme takes, besides phases and a backend."""
 MAX_DT, MAX_MEASUREMENTS, MAX_COHERENCE = 1e3, 10**6, 1e4
-_CACHED = 2**22
-"""Sectors are dropped once they hold this many states and elements together."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +51,11 @@ class Scheme:
             )
         if name == "restart":
             given |= {"measurements": 1, "post_select": True}
+        if name == "staged":
+            given = {"coherence": 0.0} | given
+            checks.number("coherence", given["coherence"], 0, 1)
+            if backend != "native":
+                raise ValueError("the scheme 'staged' has a closed form; use backend=\"native\"")
         raw = cls(name, backend, **given)
         sectors.particle_kind(raw.particles)
         return dataclasses.replace(
@@ -100,9 +104,8 @@ class Model:
         self._normalisation = (
             _core.Normalisation.overall if scheme.is_few_body else _core.Normalisation.by_source
         )
-        self._places: dict[tuple[Clips, Clips], tuple[Space, int]] = {}
-        self._shared: dict[Clips, list[Space]] = {}
-        self._cached = 0
+        self._places: SectorCache[tuple[Clips, Clips], tuple[Space, int]] = SectorCache()
+        self._shared: SectorCache[Clips, list[Space]] = SectorCache()
         self._has_warned = self._has_warned_of_silence = False
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -142,17 +145,15 @@ class Model:
         """Return the percept's space, and its state in that."""
         key = (percept, tuple(masked))
         if (found := self._places.get(key)) is None:
-            if self._cached > _CACHED:
-                self._places, self._shared, self._cached = {}, {}, 0
             try:
-                found = self._places[key] = self._explore(walker, *key)
+                found = self._explore(walker, *key)
             except _core.TooLargeError as error:
                 advice = 'scheme="forward"' if self.scheme.is_few_body else "a classical meps.Agent"
                 clips = braced(map(walker.graph.names.name, percept))
                 raise ValueError(
                     f"the walk from {clips} has {error}, which is past every backend; use {advice}"
                 ) from None
-            self._cached += 32
+            self._places.add(key, found, None if self.scheme.is_few_body else found[0].sector)
         return found
 
     def _explore(self, walker: Walker, percept: Clips, masked: Clips) -> tuple[Space, int]:
@@ -162,19 +163,18 @@ class Model:
         if not self.scheme.is_few_body:
             scope = _core.Scope.walk if self.scheme.name == "lindblad" else _core.Scope.forward
             return self._space(walker, search([percept], scope)), 0
-        shared = self._shared.setdefault(masked, [])
+        shared = self._shared.get(masked) or []
         for space in shared:
             if (start := space.sector.core.find(percept)) is not None:
                 return space, start
         # Sorted, so that a seed's choices do not depend on which percept came first.
         states = sorted(search([percept], _core.Scope.both_ways).states())
-        shared.append(space := self._space(walker, search(states, _core.Scope.both_ways)))
+        space = self._space(walker, search(states, _core.Scope.both_ways))
+        self._shared.add(masked, [*shared, space], space.sector)
         return space, states.index(list(percept))
 
     def _space(self, walker: Walker, sector: Sector) -> Space:
         self._has_warned = self._has_warned or sector.warn_of_parity()
-        # Arrays and dicts cost something, however small the sector.
-        self._cached += len(sector) + len(sector.sources) + 64
         port, finals, readouts = walker.port, [], []
         read = port.read_clips
         for state in np.flatnonzero(sector.ends).tolist():

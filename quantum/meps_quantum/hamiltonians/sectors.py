@@ -1,17 +1,21 @@
 """The states that a percept can reach, and the matrix elements of the hyperedges between them."""
 
 import functools
+import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meps import OneOf, _core
+from meps._encoding.ports import Port
 from meps._graph.graph import Graph
 from meps._graph.memory import Hyperedge
 from meps._util import checks
 from meps._walk.walker import Walker
+from meps.explain.walks import MAX_GUESSES
 from meps_quantum.arrays import Floats
 from meps_quantum.extra import library
 
@@ -20,6 +24,11 @@ Phases: TypeAlias = Mapping[Any, float]
 """By (tail, head)."""
 Clips: TypeAlias = tuple[int, ...]
 NumberedPhases: TypeAlias = dict[tuple[Clips, Clips], float]
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+_CACHED = 2**22
+"""Sectors are dropped once they hold this many states and elements together."""
 
 
 class QuantisationWarning(UserWarning):
@@ -51,18 +60,20 @@ def particle_kind(particles: object) -> _core.Particles:
     return kinds[checks.choice("particles", particles, kinds)]
 
 
-def numbered_phases(walker: Walker, phases: Phases | None) -> NumberedPhases:
+def numbered_phases(walker: Walker, phases: Phases | None, name: str = "phases") -> NumberedPhases:
+    """With another ``name``, take any other number for each hyperedge."""
+    unit, each = ("radians", "a phase") if name == "phases" else ("numbers", f"one of {name}")
     if not isinstance(phases, Mapping | None):
         raise TypeError(
-            f"phases is {checks.brief(phases)}; give a dict from (tail, head) to radians"
+            f"{name} is {checks.brief(phases)}; give a dict from (tail, head) to {unit}"
         )
     result = {}
     for edge, phase in (phases or {}).items():
         if not (isinstance(edge, tuple) and len(edge) == 2):
-            raise TypeError(f"phases has the key {checks.brief(edge)}; give (tail, head)")
+            raise TypeError(f"{name} has the key {checks.brief(edge)}; give (tail, head)")
         walker.h(*edge)
-        tail, head = (tuple(walker.graph.names.numbers("phases", end)) for end in edge)
-        result[tail, head] = checks.number("a phase", phase)
+        tail, head = (tuple(walker.graph.names.numbers(name, end)) for end in edge)
+        result[tail, head] = checks.number(each, phase)
     return result
 
 
@@ -142,3 +153,40 @@ class Sector:
                 "amount, which parity superselection forbids in nature"
             )
         return bool(odd.size)
+
+
+class SectorCache(Generic[Key, Value]):
+    """A dict of things that hold sectors, which empties itself when those grow too large."""
+
+    def __init__(self) -> None:
+        self._held: dict[Key, Value] = {}
+        self._size = 0
+
+    def get(self, key: Key) -> Value | None:
+        return self._held.get(key)
+
+    def add(self, key: Key, value: Value, sector: Sector | None) -> None:
+        """``sector`` is the one that the value holds, unless that has been counted before."""
+        if self._size > _CACHED:
+            self._held, self._size = {}, 0
+        self._held[key] = value
+        # Arrays and dicts cost something, however small the sector.
+        self._size += 32 if sector is None else len(sector) + len(sector.sources) + 96
+
+
+def guesses(port: Port, sector: Sector | None, masked: list[int]) -> list[list[Clips]]:
+    """Return the equally likely values of each action factor, for a run that has no click."""
+    if sector is None:
+        return port.guesses(masked)
+    if port.encoding is None:
+        # With no space of actions, the heads say which clips make one together.
+        heads = {port.action_clips.intersection(head) for _, head in sector.terms}
+        if actions := sorted(tuple(sorted(head)) for head in heads if head):
+            return [actions]
+    return port.choices(masked)
+
+
+def every_action(choices: Sequence[Sequence[Clips]]) -> list[Clips]:
+    if (count := math.prod(map(len, choices))) > MAX_GUESSES:
+        raise ValueError(f"any of {count:,} actions may follow, which is too many to list")
+    return [tuple(sorted(itertools.chain(*each))) for each in itertools.product(*choices)]

@@ -4,24 +4,24 @@ import bisect
 import collections
 import dataclasses
 import itertools
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Never, Self
 
 import numpy as np
 
-from meps import Coupling, _core
+from meps import Coupling, Memory, _core
 from meps._base.agent import BaseAgent
+from meps._base.costs import Metered, Spending
 from meps._encoding import vectors, words
 from meps._encoding.bins import Bins
 from meps._encoding.coupling import Spaces, encoding_of
 from meps._util import checks, locking
 from meps.explain.chains import MAX_CHAINS
-from meps.storage import couplings, sources
+from meps.storage import couplings, memories, sources
 from meps.storage.container import typed
 from meps_quantum import arrays
+from meps_quantum.adam import Adam
 from meps_quantum.photonics import objective, programs
-from meps_quantum.photonics.adam import Adam
 from meps_quantum.photonics.explanation import PhotonicExplanation
 from meps_quantum.photonics.mesh import Mesh
 from meps_quantum.photonics.options import Options
@@ -29,13 +29,14 @@ from meps_quantum.photonics.programs import Backend
 from meps_quantum.photonics.readout import ReadoutName
 from meps_quantum.photonics.walk import NEVER, PhotonWalk
 from meps_quantum.photonics.wiring import Wiring
+from meps_quantum.trails import Trails
 
 _KNOWN = 4096
 """How many percepts keep their probabilities."""
 
 
 class _Round(NamedTuple):
-    """The latest action, which the next reward is for."""
+    """An action that rewards may still reach."""
 
     inputs: Sequence[int]
     allowed: Sequence[bool]
@@ -43,21 +44,24 @@ class _Round(NamedTuple):
     action: int
 
 
-class PhotonicAgent(BaseAgent, family="photonic"):
+class PhotonicAgent(BaseAgent, Metered, family="photonic"):
     """A multi-photon agent. Each percept clip is an input mode, and detectors give the action.
 
     Shots are repeated until one is accepted. For the action with probability p and reward R, it
     minimises the cross-entropy between p and the target clip(p + reward_scale R, 0, 1), minus
-    acceptance_weight log(acceptance), by Adam on exact gradients. It has no glow, so a reward
-    reaches only the latest action.
+    acceptance_weight log(acceptance), by Adam on exact gradients.
 
     Args:
         coupling: Gives the spaces and bins. `for_env` makes it.
+        memory: Gives the clips their names and groups; its hyperedges are not used. A bit of a
+            `meps.SomeOf` group then sends a photon only where it is 1.
         readout: "heralded" accepts one photon at the herald and one at exactly one action's mode.
             "unheralded" has no herald. "parity" accepts every shot: the number of photons in the
             first half of the outputs, modulo the number of actions.
         loss, overlap: As for `PhotonWalk`.
-        batch: The rewards that make one step of Adam.
+        batch: The actions that make one step of Adam.
+        glow_damping: R is the sum of the action's reward and the later ones of its episode, each
+            times (1 - glow_damping) for each step between them. At 1 it is the action's own.
         backend: "native", or "strawberryfields" to take every sampled probability from its Fock
             engine. Gradients are always native.
         seed: Of the first mesh, and of the agent's own random stream.
@@ -72,28 +76,28 @@ class PhotonicAgent(BaseAgent, family="photonic"):
     """
 
     takes_reward_parts = True
-    _round: _Round | None
-    _episode = 0
-    _waiting_rounds: Mapping[int, _Round | None] = {}
-    """By open episode. It is replaced, and never changed."""
 
     def __init__(
         self,
         coupling: Coupling,
         *,
+        memory: Memory | None = None,
         readout: ReadoutName = "heralded",
         loss: float = 0.0,
         overlap: float = 1.0,
         learning_rate: float = 0.01,
-        batch: int = 16,
-        reward_scale: float = 0.1,
-        acceptance_weight: float = 0.02,
+        batch: int = 8,
+        reward_scale: float = 0.5,
+        acceptance_weight: float = 0.2,
+        glow_damping: float = 1.0,
         backend: Backend = "native",
         seed: int | None = None,
         **unknown: Never,
     ) -> None:
         checks.options(unknown, PhotonicAgent)
         checks.instance("coupling", coupling, Coupling)
+        if memory is not None:
+            checks.instance("memory", memory, Memory)
         options = Options(
             readout=readout,
             loss=loss,
@@ -102,17 +106,19 @@ class PhotonicAgent(BaseAgent, family="photonic"):
             batch=batch,
             reward_scale=reward_scale,
             acceptance_weight=acceptance_weight,
+            glow_damping=glow_damping,
             backend=backend,
         ).checked()
-        self._wiring = wiring = Wiring(coupling, readout)
+        self._wiring = wiring = Wiring(coupling, readout, memory)
         self._set_options(options)
         seed = checks.seed_or_entropy(seed)
         self._random = _core.Random(seed)
         self._set_parameters(Mesh.random(wiring.readout.modes, seed=seed).parameters)
-        self._adam = Adam(*np.zeros((2, *self._parameters.shape)))
+        self._adam = Adam.fresh(self._parameters)
         self._gradient = np.zeros(self._rows.size, complex)
         """The batch's sum so far, by the monitored rows of the unitary."""
-        self._rewards, self._shots, self._round = 0, 0.0, None
+        self._rewards, self._shots = 0, 0.0
+        self._trails: Trails[_Round] = Trails()
         self._sources = encoding_of(coupling).sources
 
     @classmethod
@@ -125,7 +131,10 @@ class PhotonicAgent(BaseAgent, family="photonic"):
         **options: Any,
     ) -> Self:
         """Make an agent for an environment's spaces. `meps.Coupling` describes the bins."""
-        return cls(Coupling(env, bins=bins, action_bins=action_bins), **options)
+        coupling = options.pop("coupling", None) or Coupling(
+            env, bins=bins, action_bins=action_bins
+        )
+        return cls(coupling, **options)
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
         """Repeat shots until one is accepted. Those that show a masked action are not."""
@@ -134,23 +143,18 @@ class PhotonicAgent(BaseAgent, family="photonic"):
         sums = list(itertools.accumulate(self._accepted(inputs, allowed)))
         acceptance = self._firing(sums[-1], inputs)
         action = bisect.bisect_right(sums, self._random.uniform() * acceptance, hi=len(sums) - 1)
-        self._round = _Round(inputs, allowed, action)
+        self._collect(
+            self._trails.light(_Round(inputs, allowed, action), self._options.glow_damping)
+        )
         self._shots += 1 / acceptance
         return wiring.port.action(wiring.actions[action])
 
     def learn(self, reward: float | Sequence[float]) -> None:
-        """Add the latest action's gradient to the batch, and step once the batch is full."""
-        reward = checks.total_reward(reward)
-        if self._round is None or not self._learning:
+        """Credit the actions that glow, and take a step once a batch of them is complete."""
+        reward, readout, options = checks.total_reward(reward), self._wiring.readout, self._options
+        if not self._learning:
             return
-        inputs, allowed, action = self._round
-        readout, options = self._wiring.readout, self._options
-        slopes = objective.derivatives(self._accepted(inputs, allowed), action, reward, options)
-        weights = [slopes[each] * allowed[each] for each in readout.actions]
-        self._gradient += self._photons(inputs, options.overlap).gradient(
-            readout.detections, weights
-        )
-        self._rewards += 1
+        self._collect(self._trails.reward(reward, options.glow_damping))
         if self._rewards >= options.batch:
             mesh = _core.Mesh(readout.modes, self._parameters)
             mean = mesh.pull_back(self._rows, self._gradient).reshape(-1, 2) / self._rewards
@@ -158,8 +162,8 @@ class PhotonicAgent(BaseAgent, family="photonic"):
             self._gradient[:], self._rewards = 0, 0
 
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
-        """Forget the latest action, so that no later reward reaches it."""
-        self._round = None
+        """Clear the glow, so that no later reward reaches this episode's actions."""
+        self.abandon_episode()
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
         """Return the exact probability of each action, given that a shot is accepted."""
@@ -266,13 +270,14 @@ class PhotonicAgent(BaseAgent, family="photonic"):
 
     @locking.locked
     def select_episode(self, index: int) -> None:
-        """Turn to one of several open episodes, each with its own latest action."""
-        index = checks.whole("index", index, 0)
-        rounds = {**self._waiting_rounds, self._episode: self._round}
-        self._round, self._episode, self._waiting_rounds = rounds.pop(index, None), index, rounds
+        """Turn to one of several open episodes, each with its own glow."""
+        self._trails.select_episode(index)
 
     def abandon_episode(self) -> None:
-        self._round = None
+        self._collect(self._trails.end_episode())
+
+    def spending(self) -> Spending:
+        return Spending(0.0, self._shots, self._shots)
 
     def parse_observation(self, assignments: Sequence[str]) -> set[str]:
         return words.clips(self._wiring.port, assignments)
@@ -295,43 +300,40 @@ class PhotonicAgent(BaseAgent, family="photonic"):
         return twin
 
     def file_state(self) -> dict[str, Any]:
+        memory = self._wiring.memory
         return super().file_state() | {
+            "memory": None if memory is None else memories.stored(memory),
             "coupling": couplings.stored(self.coupling),
             "options": self.options,
             "parameters": self._parameters,
             "adam": vars(self._adam),
             "gradient": self._gradient.view(float).reshape(-1, 2),
             "rewards": self._rewards,
-            "round": None if self._round is None else self._round._asdict(),
+            "trail": self._trails.stored(_Round._asdict),
             "shots": self._shots,
             "random": np.array(self._random.state(), np.uint64),
         }
 
     @classmethod
     def from_file_state(cls, state: dict[str, Any]) -> Self:
-        def pairs(name: str, stored: Any, count: int) -> arrays.Floats:
-            if len(typed(name, stored, np.float64, 2)) != count or not np.isfinite(stored).all():
-                raise ValueError(f"{name} must hold {count:,} pairs of finite numbers")
-            return np.array(stored)
-
-        options = {
-            field.name: state["options"][field.name] for field in dataclasses.fields(Options)
-        }
-        self = cls(
-            couplings.restored(state["coupling"], sources.restored(state)), seed=0, **options
-        )
-        cells, adam = len(self._parameters), state["adam"]
+        # Files from before glow have neither its damping nor a trail, but the latest round.
+        stored, trail = {"glow_damping": 1.0} | state["options"], state.get("trail")
+        if trail is None:
+            latest = {"round": state["round"], "glow": 1.0, "earned": None}
+            trail = [] if state["round"] is None else [latest]
+        options = {field.name: stored[field.name] for field in dataclasses.fields(Options)}
+        memory = None if state.get("memory") is None else memories.restored(state["memory"])
+        coupling = couplings.restored(state["coupling"], sources.restored(state))
+        self = cls(coupling, memory=memory, seed=0, **options)
+        cells, pairs = len(self._parameters), arrays.stored_pairs
         self._set_parameters(pairs("parameters", state["parameters"], cells))
-        mean, square = (pairs(name, adam[name], cells) for name in ("mean", "square"))
-        checks.number("the least square", square.min(), 0, math.inf)
-        self._adam = Adam(mean, square, checks.whole("steps", adam["steps"], 0))
+        self._adam = Adam.restored(state["adam"], cells)
         self._gradient = pairs("gradient", state["gradient"], self._rows.size).ravel().view(complex)
         self._rewards = checks.whole("rewards", state["rewards"], 0)
         self._shots = checks.number("shots", state["shots"], 0)
         self._random = _core.Random.restored(typed("random", state["random"], np.uint64).tolist())
         self.learning = state.get("learning", True)
-        if state["round"] is not None:
-            self._round = _Round(*self._wiring.checked_round(**state["round"]))
+        self._trails.restore(trail, lambda each: _Round(*self._wiring.checked_round(**each)))
         return self
 
     def __repr__(self) -> str:
@@ -339,6 +341,16 @@ class PhotonicAgent(BaseAgent, family="photonic"):
             f"<PhotonicAgent with {self._wiring.photons} photons in {self._wiring.readout.modes:,} "
             f"modes, backend={self._options.backend!r}>"
         )
+
+    def _collect(self, complete: list[tuple[_Round, float]]) -> None:
+        """Add the gradients of actions that no further reward can reach to the batch."""
+        readout, options = self._wiring.readout, self._options
+        for (inputs, allowed, action), earned in complete if self._learning else ():
+            slopes = objective.derivatives(self._accepted(inputs, allowed), action, earned, options)
+            weights = [slopes[each] * allowed[each] for each in readout.actions]
+            photons = self._photons(inputs, options.overlap)
+            self._gradient += photons.gradient(readout.detections, weights)
+            self._rewards += 1
 
     def _inputs(self, observation: Any) -> Sequence[int]:
         return self._wiring.inputs(self._wiring.percept(observation))

@@ -1,16 +1,16 @@
 """Which mode each percept clip enters by, and which actions the detectors stand for."""
 
-import itertools
 import math
 from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
-from meps import Coupling
+from meps import Coupling, Memory
 from meps._encoding.coupling import encoding_of, two_layers
 from meps._encoding.ports import CoupledPort
 from meps._graph.memory import graph_of
 from meps._util import checks
 from meps._util.attributes import Immutable
+from meps_quantum.hamiltonians import sectors
 from meps_quantum.photonics.readout import Readout, ReadoutName
 
 MAX_MODES, MAX_PHOTONS, MAX_ACTIONS = 512, 12, 128
@@ -19,10 +19,14 @@ MAX_MODES, MAX_PHOTONS, MAX_ACTIONS = 512, 12, 128
 class Wiring(Immutable):
     """A memory gives the clips their names; its hyperedges are not used."""
 
-    def __init__(self, coupling: Coupling, readout: ReadoutName) -> None:
-        self._arguments = (coupling, readout)
+    def __init__(self, coupling: Coupling, readout: ReadoutName, memory: Memory | None) -> None:
+        self._arguments = (coupling, readout, memory)
+        self.memory, self.coupling = memory, coupling
         encoding = encoding_of(coupling)
         sizes = [len(factor.labels) for factor in encoding.observation.factors]
+        if memory is not None:
+            self.port = CoupledPort(graph_of(memory), encoding)
+            sizes = [factor.num_clips for factor in self.port.percept_factors]
         actions = math.prod(len(factor.labels) for factor in encoding.action.factors)
         self.photons = len(sizes)
         for count, limit, what in (
@@ -45,14 +49,15 @@ class Wiring(Immutable):
                 f"counting {self.photons} photons cannot tell {actions} actions apart; use "
                 "another readout"
             )
-        memory, self.coupling = two_layers(coupling, None)
-        self.port = CoupledPort(graph_of(memory), encoding_of(self.coupling))
+        if memory is None:
+            memory, self.coupling = two_layers(coupling, None)
+            self.port = CoupledPort(graph_of(memory), encoding_of(self.coupling))
         self.names = self.port.graph.names
         # Interleaved, so that the observables' photons start near each other.
-        places = [(value, factor) for factor, size in enumerate(sizes) for value in range(size)]
-        in_order = sorted(range(len(places)), key=places.__getitem__)
-        self.mode_of = {clip: mode for mode, clip in enumerate(in_order)}
-        self.actions = [sum(each, ()) for each in itertools.product(*self.port.choices([]))]
+        factors = enumerate(self.port.percept_factors)
+        places = sorted((v, n, f.first_clip + v) for n, f in factors for v in range(f.num_clips))
+        self.mode_of = {clip: mode for mode, (_, _, clip) in enumerate(places)}
+        self.actions = sectors.every_action(self.port.choices([]))
         self.readout = Readout(readout, len(places), self.photons, actions)
         self._all_allowed = (True,) * actions
 

@@ -63,7 +63,7 @@ _VARIANTS: dict[str, tuple[Make, int]] = {
     "photonic-distinguishable": (partial(_OwnMeshes.for_env, overlap=0.0), 16_000),
 }
 
-QUANTUM_INVASION = Experiment(
+INVASION = Experiment(
     title="Quantum and classical agents on the invasion game",
     x_label="Round",
     metrics={"accuracy": Metric(f"Share of right doors over {WINDOW} rounds")},

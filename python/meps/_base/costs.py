@@ -1,0 +1,109 @@
+"""One ledger of what learning costs, for classical and quantum agents alike."""
+
+import abc
+import array
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Axis: TypeAlias = Literal["steps", "episodes", "calls", "shots", "parameters"]
+AXES: tuple[Axis, ...] = ("steps", "episodes", "calls", "shots", "parameters")
+AXIS_LABELS = {"steps": "Step", "episodes": "Episode"} | {a: a.capitalize() for a in AXES[2:]}
+
+_Floats: TypeAlias = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Costs:
+    """What a run had spent by each point of its learning curve. The last point has the totals.
+
+    A classical agent spends one call and one shot on each step.
+
+    Attributes:
+        steps: The steps that were played.
+        episodes: The episodes that have ended, and those that a hybrid agent spent in
+            superposition. It is None for an ensemble that ran by steps.
+        calls: The runs of the agent's memory or circuit, or of its inverse.
+        shots: The runs that were measured, whether or not they gave an action.
+        parameters: The size of the agent, or None if it does not tell.
+    """
+
+    steps: _Floats
+    episodes: _Floats | None
+    calls: _Floats
+    shots: _Floats
+    parameters: int | None
+
+
+class Spending(NamedTuple):
+    """An agent's totals over all its life."""
+
+    coherent_episodes: float
+    calls: float
+    shots: float
+
+
+class Metered:
+    """An agent that may spend more than one call and one shot on a step. It has no native loop."""
+
+    __slots__ = ()
+
+    @abc.abstractmethod
+    def spending(self) -> Spending: ...
+
+
+class Ledger:
+    """Reads a metered agent's totals after each step of one run."""
+
+    def __init__(self, agent: object) -> None:
+        # The agent is not kept, since a result holds this and may outlive it.
+        self._readings = array.array("d", agent.spending() if isinstance(agent, Metered) else ())
+
+    def around(self, agent: object, learn: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """Return a `learn` that also takes a reading."""
+        if not isinstance(agent, Metered):
+            return learn
+        spending, keep = agent.spending, self._readings.extend
+
+        def learn_and_read(reward: Any) -> None:
+            learn(reward)
+            keep(spending())
+
+        return learn_and_read
+
+    def after(self, steps: NDArray[np.int64]) -> _Floats | None:
+        """Return the run's `Spending` after each of these numbers of steps, as rows.
+
+        None stands for that of a classical agent.
+        """
+        if not self._readings:
+            return None
+        readings = np.frombuffer(self._readings).reshape(-1, len(Spending._fields))
+        spent: _Floats = readings[steps] - readings[0]
+        return spent
+
+
+def costs(
+    steps: NDArray[Any],
+    episodes: NDArray[Any] | None,
+    spent: _Floats | None,
+    parameters: int | None,
+) -> Costs:
+    """Join what was played with what `Ledger.after` returned for the same points."""
+    played = steps.astype(float)
+    coherent, calls, shots = (0.0, played, played) if spent is None else np.moveaxis(spent, -1, 0)
+    return Costs(
+        steps=played,
+        episodes=None if episodes is None else episodes + coherent,
+        calls=calls,
+        shots=shots,
+        parameters=parameters,
+    )
+
+
+def parameters_of(agent: object) -> int | None:
+    count = getattr(agent, "num_parameters", None)
+    return int(count) if isinstance(count, int | np.integer) else None

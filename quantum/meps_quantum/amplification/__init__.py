@@ -1,0 +1,1 @@
+"""Amplitude amplification: of whole episodes, and of one deliberation."""

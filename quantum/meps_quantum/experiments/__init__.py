@@ -1,0 +1,1 @@
+"""The quantum experiments of `meps reproduce`."""

@@ -1,0 +1,1 @@
+"""Weights and phases that learn from rewards by gradients."""

@@ -1,0 +1,429 @@
+"""An agent that trains the complex coefficients of its Hamiltonian."""
+
+import collections
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Never, Self
+
+import numpy as np
+
+from meps import BaseAgent, Coupling, Memory, OneOf, _core
+from meps._base.costs import Metered, Spending
+from meps._encoding import vectors, words
+from meps._encoding.bins import Bins
+from meps._encoding.coupling import Spaces, encoding_of, two_layers
+from meps._graph.memory import Hyperedge, graph_of
+from meps._util import checks, locking
+from meps._util.layout import percent
+from meps.explain import Explanation
+from meps.explain.chains import MAX_CHAINS
+from meps.storage import couplings, memories, sources
+from meps.storage.container import typed
+from meps_quantum import arrays
+from meps_quantum.adam import Adam
+from meps_quantum.arrays import Floats
+from meps_quantum.hamiltonians import sectors
+from meps_quantum.hamiltonians.operator import Hamiltonian
+from meps_quantum.hamiltonians.sectors import Clips, Particles, Phases
+from meps_quantum.trails import Trails
+from meps_quantum.variational import estimates
+from meps_quantum.variational.estimates import Round
+from meps_quantum.variational.options import Options
+from meps_quantum.variational.policy import Policy, Situation
+
+_H_SPREAD = 0.3
+"""Of the first h-values. Equal ones would keep hidden clips alike for ever."""
+_KNOWN = 4096
+"""How many situations keep their probabilities."""
+
+
+class VariationalAgent(BaseAgent, Metered, family="variational"):
+    """A Hamiltonian agent whose weights and phases both learn from rewards.
+
+    It deliberates as `HamiltonianAgent` does under the scheme "forward", with the weights exp(h).
+    A run with no click gives a uniformly random action. After each batch, Adam moves every h-value
+    and phase along REINFORCE's estimate of the gradient of the return.
+
+    Args:
+        memory: Its hyperedges make the Hamiltonian. `for_env` makes one with a hidden layer.
+        coupling: As for `meps.Agent`.
+        particles: "bosons", "hard_core" or "fermions".
+        dephasing: At d, H is scaled by 1 - d, and each hyperedge also jumps at the rate d times its
+            weight. So 0 is fully coherent, and 1 is a classical walk.
+        dt: The time between measurements.
+        measurements: The most in one run.
+        train_phases: With False only the h-values learn, and the phases start at 0.
+        learning_rate: That of Adam.
+        batch: The actions that make one step of Adam.
+        glow_damping: An action collects each later reward of its episode, times (1 - glow_damping)
+            for each step between them. At 1 it gets only its own.
+        gradient_shots: None takes exact gradients from the simulator. A number estimates them as a
+            device would, from so many shots on either side of each direction, for each percept.
+        directions: How many random directions such an estimate tries.
+        h_values, phases: First values by (tail, head). The others are drawn: h-values near those of
+            the memory, and phases uniformly.
+        seed: Of the first values, and of the agent's own random stream.
+
+    Raises:
+        ValueError: If the memory is too large to simulate, or the action includes hidden clips.
+
+    >>> import gymnasium as gym
+    >>> import meps
+    >>> env = gym.make("meps/XOR-v0")
+    >>> agent = VariationalAgent.for_env(env, hidden=2, seed=0)
+    >>> result = meps.train(agent, env, steps=6000, seed=0)
+    >>> float(result.rewards[-1000:].mean()) > 0.8
+    True
+    """
+
+    _known: dict[Situation, tuple[list[Clips], Floats, float]]
+
+    def __init__(
+        self,
+        memory: Memory,
+        *,
+        coupling: Coupling | None = None,
+        particles: Particles = "bosons",
+        dephasing: float = 0.0,
+        dt: float = 1.0,
+        measurements: int = 128,
+        train_phases: bool = True,
+        learning_rate: float = 0.1,
+        batch: int = 64,
+        glow_damping: float = 1.0,
+        gradient_shots: int | None = None,
+        directions: int = 4,
+        h_values: Mapping[Any, float] | None = None,
+        phases: Phases | None = None,
+        seed: int | None = None,
+        **unknown: Never,
+    ) -> None:
+        checks.options(unknown, VariationalAgent)
+        options = Options(
+            particles=particles,
+            dephasing=dephasing,
+            dt=dt,
+            measurements=measurements,
+            train_phases=train_phases,
+            learning_rate=learning_rate,
+            batch=batch,
+            glow_damping=glow_damping,
+            gradient_shots=gradient_shots,
+            directions=directions,
+        ).checked()
+        self._policy = Policy(memory, coupling, particles)
+        seed = checks.seed_or_entropy(seed)
+        self._random = _core.Random(seed)
+        # An environment with an equal seed must not get the same stream.
+        random, h = np.random.default_rng(_core.member_seeds(seed, 0)), self._policy.initial_h()
+        angles = random.uniform(0, 2 * np.pi, len(h)) * options.train_phases
+        self._parameters = np.column_stack([random.normal(h, _H_SPREAD), angles])
+        self._change(options, h_values, phases)
+        self._adam = Adam.fresh(self._parameters)
+        self._trails: Trails[Round] = Trails()
+        self._batch: list[tuple[Round, float]] = []
+        self._shots = 0.0
+        self._sources = None if coupling is None else encoding_of(coupling).sources
+        sectors.warn_of_walk_rule(self._policy.graph)
+
+    @classmethod
+    def for_env(
+        cls,
+        env: vectors.AnyEnv,
+        *,
+        hidden: int | None = None,
+        bodies: int | None = None,
+        memory: Memory | None = None,
+        bins: Bins | None = None,
+        action_bins: Bins | None = None,
+        **options: Any,
+    ) -> Self:
+        """Make an agent with one hidden layer, through which paths can interfere.
+
+        Args:
+            hidden: The number of hidden clips; by default 2.
+            bodies: The most observables in a tail; by default 1.
+            memory: One of your own, in place of those two.
+            bins, action_bins: As for `meps.Coupling`.
+            options: For the constructor.
+        """
+        coupling = options.pop("coupling", None) or Coupling(
+            env, bins=bins, action_bins=action_bins
+        )
+        if memory is None:
+            size = checks.whole("hidden", 2 if hidden is None else hidden, 1, 2**16)
+            most = checks.whole("bodies", 1 if bodies is None else bodies, 1, 255)
+            tails = [(count, 1) for count in range(1, most + 1)]
+            flat, coupling = two_layers(coupling, tails)
+            shown, acted = graph_of(flat).names.layers
+            layers = [shown, [OneOf("hidden", range(size))], acted]
+            memory = Memory(layers, io=[tails, [(1, len(acted))]])
+        elif (hidden, bodies) != (None, None):
+            raise ValueError("hidden and bodies describe a new memory; leave them out, or memory")
+        return cls(memory, coupling=coupling, **options)
+
+    def act(self, observation: Any, *, mask: Any = None) -> Any:
+        """Run from the observation until an action mode clicks."""
+        port = self._policy.port
+        situation = Situation(tuple(port.percept(observation)), tuple(port.masked(mask)))
+        actions, probabilities, _ = self._outcomes(situation)
+        number = arrays.drawn(probabilities, self._random.uniform())
+        self._collect(self._trails.light(Round(situation, number), self._options.glow_damping))
+        self._shots += 1
+        return port.action(actions[number])
+
+    def learn(self, reward: float | Sequence[float]) -> None:
+        """Credit the actions that glow, and take a step once a batch of them is complete."""
+        reward, options = checks.total_reward(reward), self._options
+        if not self._learning:
+            return
+        self._collect(self._trails.reward(reward, options.glow_damping))
+        if len(self._batch) < options.batch:
+            return
+        known = estimates.evidence(self._batch, self._policy, options)
+        if options.gradient_shots is None:
+            gradient = estimates.exact(known, self._policy, self._parameters, options)
+        else:
+            random = np.random.default_rng(int(self._random.uniform() * 2**53))
+            gradient, shots = estimates.from_shots(
+                known, self._policy, self._parameters, options, random
+            )
+            self._shots += shots
+        step = self._adam.step(gradient, options.learning_rate) * (1, options.train_phases)
+        self._parameters, self._known, self._batch = self._parameters + step, {}, []
+
+    def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
+        """Clear the glow, so that no later reward reaches this episode's actions."""
+        self.abandon_episode()
+
+    def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
+        """Return the exact probability of each action, with the random ones after no click."""
+        actions, probabilities, _ = self._outcomes(self._situation(observation, mask))
+        result: dict[Any, float] = collections.defaultdict(float)
+        for action, probability in zip(actions, probabilities.tolist(), strict=True):
+            result[self._policy.port.key(list(action))] += probability
+        return dict(result)
+
+    @locking.locked
+    def click_probability(self, observation: Any, *, mask: Any = None) -> float:
+        """Return the probability that a run ends in an action, and not in a random one."""
+        return self._outcomes(self._situation(observation, mask))[2]
+
+    def explain(
+        self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
+    ) -> Explanation:
+        """Say how likely each action is, and how likely without phases, coherence or one clip.
+
+        The arguments are those of `meps.Agent.explain`. No path is observed, so it has no chains.
+        """
+        policy, names = self._policy, self._policy.graph.names
+        top, situation = checks.whole("top", top, 1, MAX_CHAINS), self._situation(observation, mask)
+        actions, probabilities, click = self._outcomes(situation)
+        ranked = sorted(zip(actions, probabilities.tolist(), strict=True), key=lambda e: -e[1])
+        chosen = ranked[0][0]
+        if action is not None:
+            chosen = tuple(policy.port.readout(action, dict(ranked).keys))
+
+        def chance(percept: Clips, parameters: Floats = self._parameters, **changes: Any) -> float:
+            options = dataclasses.replace(self._options, **changes)
+            choice = policy.choice(situation._replace(percept=percept), options)
+            found = policy.outcomes(choice, parameters, options)[0].tolist()
+            return float(dict(zip(choice.actions, found, strict=True)).get(chosen, 0.0))
+
+        percept = situation.percept
+        without = {names.name(c): chance(tuple(o for o in percept if o != c)) for c in percept}
+        before = dict(ranked).get(chosen, 0.0)
+        notes = (
+            f"A run clicks with probability {click:.3g}. Else the agent acts at random.",
+            f"With all phases at 0, the action would have "
+            f"{percent(chance(percept, self._parameters * (1, 0)))}, and fully dephased "
+            f"{percent(chance(percept, dephasing=1.0))}.",
+        )
+        return Explanation(
+            percept=names.names(percept),
+            action=names.names(chosen),
+            probabilities={names.names(clips): probability for clips, probability in ranked},
+            chains=(),
+            without=dict(sorted(without.items(), key=lambda each: -abs(each[1] - before))),
+            samples=None,
+            notes=notes,
+            _top=top,
+        )
+
+    @locking.locked
+    def hamiltonian(self, observation: Any, *, mask: Any = None) -> Hamiltonian:
+        """Return the Hamiltonian of this observation's walk, as it is with no dephasing.
+
+        Raises:
+            ValueError: If the observation excites no tail.
+        """
+        policy, coherent = self._policy, dataclasses.replace(self._options, dephasing=0.0)
+        choice = policy.choice(self._situation(observation, mask), coherent)
+        if choice.walk is None:
+            raise ValueError("the observation excites no tail, so nothing evolves")
+        amplitudes = policy.amplitudes(choice, self._parameters, coherent)
+        return Hamiltonian._of(policy.port, choice.walk.sector, amplitudes, 0)  # noqa: SLF001
+
+    def replace(
+        self,
+        *,
+        h_values: Mapping[Any, float] | None = None,
+        phases: Phases | None = None,
+        **options: Any,
+    ) -> Self:
+        """Return a copy with other options, such as ``dephasing=0.1``, or other values.
+
+        Args:
+            h_values, phases: By (tail, head). Those that are not given stay.
+            options: Any of `options`.
+        """
+        checks.options(options, Options)
+        changed, twin = dataclasses.replace(self._options, **options).checked(), self.copy()
+        twin._change(changed, h_values, phases)  # noqa: SLF001
+        return twin
+
+    @property
+    def h_values(self) -> dict[Hyperedge, float]:
+        """By (tail, head). The weight of a hyperedge is exp(h)."""
+        return self._named(self._parameters[:, 0])
+
+    @property
+    def phases(self) -> dict[Hyperedge, float]:
+        """By (tail, head), in radians from 0 to 2π."""
+        return self._named(self._parameters[:, 1] % (2 * np.pi))
+
+    @property
+    def shots(self) -> float:
+        """The runs so far: one for each action, and those that estimated gradients."""
+        return self._shots
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options from ``particles`` to ``directions``."""
+        return dataclasses.asdict(self._options)
+
+    @property
+    def memory(self) -> Memory:
+        return self._policy.memory
+
+    @property
+    def coupling(self) -> Coupling | None:
+        return self._policy.coupling
+
+    @property
+    def num_parameters(self) -> int:
+        """An h-value for each hyperedge, and a phase if those learn."""
+        return len(self._parameters) * (1 + self._options.train_phases)
+
+    @property
+    def env_spaces(self) -> Spaces | None:
+        encoding = self._policy.port.encoding
+        return encoding.spaces if encoding else None
+
+    def spending(self) -> Spending:
+        return Spending(0.0, self._shots, self._shots)
+
+    @locking.locked
+    def select_episode(self, index: int) -> None:
+        """Turn to one of several open episodes, each with its own glow."""
+        self._trails.select_episode(index)
+
+    def abandon_episode(self) -> None:
+        self._collect(self._trails.end_episode())
+
+    def parse_observation(self, assignments: Sequence[str]) -> set[str]:
+        return words.clips(self._policy.port, assignments)
+
+    def parse_action(self, assignments: Sequence[str]) -> str | set[str]:
+        return words.clips_of_action(assignments)
+
+    def seed_random_stream(self, seed: int) -> None:
+        """Restart the random stream of its choices. The h-values and phases stay."""
+        self._random = _core.Random(seed)
+
+    def file_state(self) -> dict[str, Any]:
+        return super().file_state() | {
+            "memory": memories.stored(self.memory),
+            "coupling": None if self.coupling is None else couplings.stored(self.coupling),
+            "options": self.options,
+            "parameters": self._parameters,
+            "adam": vars(self._adam),
+            "batch": [[_stored(each), earned] for each, earned in self._batch],
+            "trail": self._trails.stored(_stored),
+            "shots": self._shots,
+            "random": np.array(self._random.state(), np.uint64),
+        }
+
+    @classmethod
+    def from_file_state(cls, state: dict[str, Any]) -> Self:
+        held, stored = sources.restored(state), state["coupling"]
+        coupling = None if stored is None else couplings.restored(stored, held)
+        options = {each.name: state["options"][each.name] for each in dataclasses.fields(Options)}
+        self = cls(memories.restored(state["memory"]), coupling=coupling, seed=0, **options)
+        self._parameters = arrays.stored_pairs(
+            "parameters", state["parameters"], len(self._parameters)
+        )
+        self._adam = Adam.restored(state["adam"], len(self._parameters))
+        self._batch = [(self._restored(r), checks.number("a return", g)) for r, g in state["batch"]]
+        self._trails.restore(state["trail"], self._restored)
+        self._shots = checks.number("shots", state["shots"], 0, math.inf)
+        self._random = _core.Random.restored(typed("random", state["random"], np.uint64).tolist())
+        self._sources, self.learning = held, state["learning"]
+        return self
+
+    def __repr__(self) -> str:
+        options = self._options
+        return (
+            f"<VariationalAgent with {self.num_parameters:,} parameters, "
+            f"particles={options.particles!r}, dephasing={options.dephasing}>"
+        )
+
+    def _change(self, options: Options, h_values: Any, phases: Any) -> None:
+        if options.particles != self._policy.particles:
+            self._policy = Policy(self.memory, self.coupling, options.particles)
+            # Other particles may reach other actions, which these are numbered among.
+            self._trails, self._batch = Trails(), []
+        self._policy.require_small(options)
+        self._options, self._parameters = options, self._parameters.copy()
+        for column, (name, given) in enumerate((("h_values", h_values), ("phases", phases))):
+            values = self._policy.by_edge(name, given)
+            self._parameters[list(values), column] = list(values.values())
+        self._known = {}
+
+    def _collect(self, complete: list[tuple[Round, float]]) -> None:
+        if self._learning:
+            self._batch += complete
+
+    def _situation(self, observation: Any, mask: Any) -> Situation:
+        port = self._policy.port
+        return Situation(port.configuration(observation), tuple(port.masked(mask)))
+
+    def _outcomes(self, situation: Situation) -> tuple[list[Clips], Floats, float]:
+        """Return the actions, their probabilities and a click's. They are kept until a step."""
+        if (found := self._known.get(situation)) is None:
+            choice = self._policy.choice(situation, self._options)
+            outcomes = self._policy.outcomes(choice, self._parameters, self._options)
+            if len(self._known) >= _KNOWN:
+                self._known = {}
+            found = self._known[situation] = (choice.actions, *outcomes)
+        return found
+
+    def _named(self, values: Floats) -> dict[Hyperedge, float]:
+        numbered = dict(zip(self._policy.numbers, values.tolist(), strict=True))
+        return sectors.named_phases(self._policy.graph, numbered)
+
+    def _restored(self, stored: Any) -> Round:
+        last = len(self.memory.clips) - 1
+        percept, masked = (
+            tuple(sorted({checks.whole("a clip", clip, 0, last) for clip in stored[name]}))
+            for name in Situation._fields
+        )
+        count = len(
+            self._policy.choice(situation := Situation(percept, masked), self._options).actions
+        )
+        return Round(situation, checks.whole("the action", stored["action"], 0, count - 1))
+
+
+def _stored(latest: Round) -> dict[str, Any]:
+    return latest.situation._asdict() | {"action": latest.action}
