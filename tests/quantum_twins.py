@@ -131,3 +131,14 @@ def with_hidden_layer(family, env, hidden=4, **options):
 def distance(first, second):
     """The total variation between two distributions."""
     return sum(abs(first.get(key, 0) - second.get(key, 0)) for key in {*first, *second}) / 2
+
+
+def grover(prepared, wanted, iterations, noise=0.0):
+    """Return each outcome's probability, from qutip's density matrix of the whole register."""
+    start = qutip.Qobj(np.sqrt(prepared))
+    identity = qutip.qeye(len(prepared))
+    iteration = (2 * start.proj() - identity) * qutip.qdiags(np.where(wanted, -1, 1), 0)
+    state = start.proj()
+    for _ in range(iterations):
+        state = (1 - noise) * iteration * state * iteration.dag() + noise * identity / len(prepared)
+    return state.diag().real

@@ -1,4 +1,5 @@
 import collections
+import functools
 import math
 
 import gymnasium as gym
@@ -57,7 +58,8 @@ def test_it_acts_on_the_accepted_patterns(readout, loss, overlap):
 @pytest.mark.parametrize(("loss", "overlap"), [(0, 1), (0.3, 0.8), (0, 0)])
 def test_the_gradient_agrees_with_finite_differences(readout, loss, overlap):
     photons = {"loss": loss, "overlap": overlap}
-    agent = mq.PhotonicAgent.for_env(game(2, doors=3), readout=readout, batch=3, seed=1, **photons)
+    options = {"readout": readout, "batch": 3, "reward_scale": 0.1, "acceptance_weight": 0.02}
+    agent = mq.PhotonicAgent.for_env(game(2, doors=3), seed=1, **options, **photons)
     start, rounds = agent.mesh.parameters, []
     for percept, mask, reward in [
         ((0, 1, 1), None, 1),
@@ -144,6 +146,46 @@ def test_the_explanation_shows_what_interference_adds():
     assert f"Without interference, action=1 would have {apart:.1%}." in str(explanation)
 
 
+def test_glow_gives_each_action_the_damped_sum_of_the_later_rewards():
+    glowing = mq.PhotonicAgent.for_env(game(2), glow_damping=0.5, batch=99, seed=0)
+    plain = glowing.replace(glow_damping=1)
+    for percept, reward, total in [
+        ((0, 1, 1), 0.1, 0.0),
+        ((1, 0, 0), -0.4, -0.2),
+        ((1, 1, 0), 0.4, 0.4),
+    ]:
+        assert glowing.act(percept) == plain.act(percept)
+        glowing.learn(reward)
+        plain.learn(total)
+    glowing.end_episode()
+    assert_allclose(glowing._gradient, plain._gradient, atol=1e-12)
+
+
+def test_with_glow_it_opens_the_lock_and_without_it_cannot():
+    env, returns = gym.make("meps/CombinationLock-v0"), []
+    for damping in (0, 1):
+        agent = mq.PhotonicAgent.for_env(env, readout="unheralded", glow_damping=damping, seed=0)
+        returns.append(meps.train(agent, env, episodes=1500, seed=0).returns[-200:].mean())
+    assert returns[0] > 0.9 > 0.3 > returns[1]
+
+
+def test_a_memory_names_the_clips_and_only_a_set_bit_sends_a_photon(tmp_path):
+    env = spaced(gym.spaces.MultiBinary(3), gym.spaces.Discrete(2))
+    signs = meps.SomeOf("signs", ["fever", "cough", "rash"])
+    memory = meps.Memory([[signs], [meps.OneOf("advice", ["rest", "see a doctor"])]])
+    mq.PhotonicAgent.for_env(env, memory=memory, seed=0).save(tmp_path / "a.meps")
+    agent = meps.load(tmp_path / "a.meps")
+    assert agent.input_modes == {"signs=fever": 0, "signs=cough": 1, "signs=rash": 2}
+    assert set(agent.walk([1, 0, 1]).patterns().sum(axis=1)) == {2}
+    explanation = agent.explain([1, 0, 1], action="advice=rest")
+    assert explanation.percept == {"signs=fever", "signs=rash"}
+    assert explanation.probability == pytest.approx(agent.action_probabilities([1, 0, 1])[0])
+
+
+def test_the_contract_with_glow():
+    meps.testing.check_agent(functools.partial(mq.PhotonicAgent.for_env, glow_damping=0.3))
+
+
 def small(**options):
     return mq.PhotonicAgent.for_env(game(2, 0), **options)
 
@@ -158,6 +200,8 @@ ONE = spaced(gym.spaces.Discrete(4), gym.spaces.Discrete(3))
         (lambda: small(loss=1), "no detector ever fires"),
         (lambda: small(loss=1 - 1e-9).act((0, 0)), "the herald never fires"),
         (lambda: small(overlap=-1), "overlap is -1"),
+        (lambda: small(glow_damping=2), "glow_damping is 2"),
+        (lambda: small(memory="names"), "give a meps.Memory"),
         (lambda: small(batch=0), "at least 1"),
         (lambda: small(io=[(2, 1)]), "no option 'io'"),
         (lambda: small(readout="herald"), "Did you mean 'heralded'"),

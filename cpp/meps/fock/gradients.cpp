@@ -1,11 +1,13 @@
 #include "meps/fock/gradients.hpp"
 
 #include <algorithm>
+#include <type_traits>
 
 namespace meps::fock {
 namespace {
 
-constexpr Complex plus_i(0, 1), minus_i(0, -1);
+/// A width that the compiler knows, so that a state vector's loops over it vanish.
+constexpr std::integral_constant<std::size_t, 1> single;
 
 /// The terms of a generator, on a state with `width` numbers for each state of the sector.
 class Terms {
@@ -32,20 +34,24 @@ class Terms {
         return Propagator(sector_, sizes).norm();
     }
 
-    /// out += factor H in.
-    void add_hamiltonian(Complex factor, const Complex* __restrict in, Complex* __restrict out,
-                         std::size_t width) const {
+    /// out += -i H in, or +i H in for the adjoint.
+    template <class Width>
+    void add_hamiltonian(const Complex* __restrict in, Complex* __restrict out, Width width,
+                         bool adjoint) const {
+        const double sign = adjoint ? 1 : -1;
         for (std::size_t i = 0; i < generator_.amplitudes.size(); ++i) {
             const std::size_t from = sector_.sources[i] * width, to = sector_.targets[i] * width;
-            const Complex forward = times(factor, generator_.amplitudes[i]);
-            const Complex backward = times(factor, std::conj(generator_.amplitudes[i]));
+            const Complex amplitude = sign * generator_.amplitudes[i];
+            const Complex forward(-amplitude.imag(), amplitude.real());
+            const Complex backward(amplitude.imag(), amplitude.real());
             for (std::size_t j = 0; j < width; ++j) out[to + j] += times(forward, in[from + j]);
             for (std::size_t j = 0; j < width; ++j) out[from + j] += times(backward, in[to + j]);
         }
     }
 
     /// Adds `scale` times the gradient of Re <left| -i H |right> by the amplitudes.
-    void add_by_amplitudes(const Complex* left, const Complex* right, std::size_t width,
+    template <class Width>
+    void add_by_amplitudes(const Complex* left, const Complex* right, Width width,
                            double scale, Generator& gradient) const {
         for (std::size_t i = 0; i < gradient.amplitudes.size(); ++i) {
             const std::size_t from = sector_.sources[i] * width, to = sector_.targets[i] * width;
@@ -77,11 +83,11 @@ struct StateVector : Terms {
     void remove(State state, Complex* all) const { all[state] = 0; }
 
     void apply(const Complex* in, Complex* out, bool adjoint) const {
-        add_hamiltonian(adjoint ? plus_i : minus_i, in, out, 1);
+        add_hamiltonian(in, out, single, adjoint);
     }
     void add_gradient(const Complex* left, const Complex* right, double scale,
                       Generator& gradient) const {
-        add_by_amplitudes(left, right, 1, scale, gradient);
+        add_by_amplitudes(left, right, single, scale, gradient);
     }
 };
 
@@ -129,7 +135,7 @@ struct DensityMatrix : Terms {
 
     void apply(const Complex* in, Complex* out, bool adjoint) const {
         const std::size_t n = num_states();
-        add_hamiltonian(adjoint ? plus_i : minus_i, in, out, n);
+        add_hamiltonian(in, out, n, adjoint);
         for (std::size_t row = 0; row < n; ++row)
             for (std::size_t column = 0; column <= row; ++column) {
                 const double decay = (outflows_[row] + outflows_[column]) / 2;

@@ -29,6 +29,7 @@ def reproduce(
         typer.Argument(
             metavar="[NAME...]",
             help="invasion, deceptive, maintenance, gridworld, plain-invasion, quantum-invasion, "
+            "quantum-search, quantum-xor, quantum-maintenance, "
             "experts-video, experts-speech, experts-pong, experts-gridworld, experts-track, "
             "experts-meps, thought-xor, thought-frozenlake or thought-invasion. Default: all.",
         ),

@@ -110,6 +110,7 @@ class Experiment:
     """What to call the reference figures."""
     intervals: bool = False
     """Show 95% confidence intervals, and not standard deviations and errors."""
+    logarithmic_x: bool = False
 
     def run(
         self, variant: str, *, size: int | None = None, seed: int = 0, threads: int | None = None

@@ -130,6 +130,8 @@ def _figure(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Figure:
         if lowest > 0:
             axes.set_ylim(bottom=max(axes.get_ylim()[0], 0.8 * lowest))
     column[-1].set_xlabel(experiment.x_label)
+    if experiment.logarithmic_x:
+        column[-1].set_xscale("log")
     agents = _agents(next(iter(outcomes.values())))
     band = "95% interval" if experiment.intervals else "standard deviation"
     counted = f"mean and {band} of {agents:,} agents" if agents > 1 else "one agent"
