@@ -15,7 +15,9 @@ PREPARED = np.array(list(WEIGHTS.values())) / 200
 
 
 def reflecting(**options):
-    memory = meps.Memory.from_edges({("cue", a): w for a, w in WEIGHTS.items()}, actions=WEIGHTS)
+    memory = meps.Memory.from_edges(
+        {("cue", a): w for a, w in WEIGHTS.items()}, actions=list(WEIGHTS)
+    )
     agent = mq.ReflectingAgent(memory, policy=meps.Proportional(), seed=0, **options)
     agent.set_flags(CUE, ["a", "b"])
     return agent
@@ -103,10 +105,14 @@ def test_the_contract():
 
 
 def test_each_lane_of_a_vector_has_its_own_latest_action():
-    envs = gym.make_vec("meps/PlainInvasionGame-v0", 3)
-    agent = mq.ReflectingAgent.for_env(envs, seed=0)
-    meps.train(agent, envs, steps=90, seed=0)
-    assert [agent.flags(sign) for sign in (0, 1)] == [[0], [1]]
+    agent = reflecting()
+    agent.set_flags(CUE, ["a", "b", "c"])
+    for lane, action in enumerate("ab"):
+        agent.select_episode(lane)
+        agent.act(CUE, mask={action})
+    agent.select_episode(0)
+    agent.learn(0.0)
+    assert agent.flags(CUE) == [{"b"}, {"c"}]
 
 
 @pytest.mark.parametrize(

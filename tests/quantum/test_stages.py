@@ -130,7 +130,7 @@ DARK = {(("p",), ("u",)): 1.0, (("q",), ("u",)): 1.0, (("u",), ("x",)): 1.0}
         (lambda: staged(backend="qutip"), "closed form"),
         (lambda: staged().hamiltonian(PERCEPT), "a new one at each layer"),
         (lambda: staged(DARK, {("p", "u"): np.pi}, coherence=1).act(PERCEPT), "is dark"),
-        (lambda: staged(DARK | {("p", "v"): 1e9}, {}).act(PERCEPT), r"relevant at \{v\}"),
+        (lambda: staged(DARK | {("p", "v"): 1e9}, {}).act(PERCEPT), "relevant at {'v'}"),
         (
             lambda: with_hidden_layer(mq.HamiltonianAgent, game(), scheme="staged"),
             "discard_passive",

@@ -10,8 +10,8 @@ import meps
 import meps_quantum as mq
 from hamiltonian_agents import PERCEPT, WEIGHTS
 from meps_quantum.experiments.xor import accuracy
-from meps_quantum.variational import estimates
-from meps_quantum.variational.estimates import Round
+from meps_quantum.variational.critic import Critic, Round
+from meps_quantum.variational.shots import estimated_gradient
 from quantum_twins import distance, game
 
 PARTICLES = ["bosons", "hard_core", "fermions"]
@@ -93,18 +93,20 @@ def test_the_gradient_is_that_of_finite_differences(particles, dephasing, measur
 
 
 def test_shots_estimate_the_exact_gradient():
-    agent = mq.VariationalAgent.for_env(
-        xor(), measurements=4, gradient_shots=10**5, directions=1000, seed=0
-    )
-    situation = agent._situation((0, 1), None)
-    given = agent._policy, agent._parameters, agent._options
-    known = estimates.evidence(
-        [(Round(situation, 0), 0.0), (Round(situation, 1), 1.0)], *given[::2]
-    )
-    exact = estimates.exact(known, *given).ravel()
-    found, shots = estimates.from_shots(known, *given, np.random.default_rng(0))
-    assert shots == 2 * 1000 * 10**5
-    assert np.linalg.norm(found.ravel() - exact) < 0.3 * np.linalg.norm(exact)
+    agent = mq.VariationalAgent.for_env(xor(), measurements=4, gradient_shots=10**8, seed=0)
+    situation, slopes = agent._situation((0, 1), None), np.array([0.0, 1.0])
+    policy, given = agent._policy, (agent._parameters, agent._options)
+    exact = policy.gradient(policy.choice(situation, agent._options), *given, slopes).ravel()
+    found, shots = estimated_gradient(policy, {situation: slopes}, *given, np.random.default_rng(0))
+    assert shots == 2 * 24 * 10**8
+    assert np.linalg.norm(found.ravel() - exact) < 0.02 * np.linalg.norm(exact)
+
+
+def test_the_critic_weighs_mean_returns_by_visits():
+    critic, batch = Critic(), [(Round("s", 0), 1.0), (Round("s", 0), 3.0), (Round("t", 1), 8.0)]
+    slopes = critic.slopes(batch, lambda _: 2)
+    assert_allclose([slopes["s"], slopes["t"]], [[2 * 2 / 3, 4 * 2 / 3], [4 / 3, 8 / 3]])
+    assert critic.slopes([(Round("s", 1), -1.0)], lambda _: 2)["s"].tolist() == [2, -1]
 
 
 def test_gradient_shots_enter_the_ledger():
@@ -115,15 +117,12 @@ def test_gradient_shots_enter_the_ledger():
 
 
 def test_phases_learn_xor_where_the_classical_walk_cannot():
-    """One seed in about thirty is still below 0.8 this early, so the better of two counts."""
-    agents = [mq.VariationalAgent.for_env(xor(), measurements=48, seed=seed) for seed in (0, 1)]
-    for agent in agents:
-        meps.train(agent, xor(), steps=9000, seed=0, progress=False)
-    best = max(agents, key=accuracy)
-    assert accuracy(best) > 0.8
-    assert accuracy(best.replace(dephasing=1)) <= 0.75
-    assert accuracy(best.replace(phases=dict.fromkeys(best.phases, 0))) < 0.75
-    assert "fully dephased" in str(best.explain((0, 1)))
+    agent = mq.VariationalAgent.for_env(xor(), seed=0)
+    meps.train(agent, xor(), steps=12_800, seed=0, progress=False)
+    assert accuracy(agent) > 0.9
+    assert accuracy(agent.replace(dephasing=1)) <= 0.75
+    assert accuracy(agent.replace(phases=dict.fromkeys(agent.phases, 0))) < 0.75
+    assert "fully dephased" in str(agent.explain((0, 1)))
 
 
 def test_without_train_phases_they_stay():
@@ -156,10 +155,10 @@ def made(env=None, **options):
     ("call", "message"),
     [
         (made(dephasing=1.5), "dephasing is 1.5"),
-        (made(batch=1), "batch is 1"),
+        (made(batch=0), "batch is 0"),
         (made(gradient_shots=0), "gradient_shots is 0"),
         (made(particles="anyons"), "particles"),
-        (made(dephase=1), "Did you mean 'dephasing'"),
+        (made(dephasin=1), "Did you mean 'dephasing'"),
         (made(phases={("obs0=0", "action=1"): 1}), "no hyperedge"),
         (made(h_values=[1]), "h_values is"),
         (made(hidden=2, memory=meps.Memory([["a"], ["b"]])), "leave them out"),

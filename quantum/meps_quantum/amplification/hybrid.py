@@ -20,7 +20,7 @@ from meps_quantum.arrays import Floats, drawn
 from meps_quantum.hamiltonians import sectors
 from meps_quantum.photonics.programs import Backend
 
-_MOST_TRIES, _MOST_REWARDS = 10**8, 100_000
+_MOST_TRIES, _MOST_REWARDS = 10**8, 20_000
 """Past these, `learn_until` gives up."""
 
 
@@ -308,12 +308,9 @@ class HybridAgent(AmplifyingAgent, family="hybrid"):
         return Odds(winning / (losing + winning), float(both[1][-1, WON] / both[1][-1].sum()))
 
     def _amplify(self) -> _Episode:
-        odds, schedule, uniform = self._odds(), self._schedule, self._walker.core.uniform
-        iterations = schedule.iterations(odds, self._failures, uniform())
-        depolarised = uniform() >= schedule.coherent(iterations)
-        chance = odds.depolarised if depolarised else schedule.amplified(odds.prepared, iterations)
-        self._spend(coherent_episodes=iterations, calls=0, shots=0)
-        return _Episode(iterations, bool(uniform() < chance), depolarised, self._sequences.root)
+        found = self._schedule.attempt(self._odds(), self._failures, self._walker.core.uniform)
+        self._spend(coherent_episodes=found.iterations, calls=0, shots=0)
+        return _Episode(found.iterations, found.succeeded, found.depolarised, self._sequences.root)
 
     def _advance(self, episode: _Episode) -> int:
         """Draw the next action, given whether the episode wins."""

@@ -98,10 +98,26 @@ class Schedule:
         kept = self.coherent(iterations)
         return kept * self.amplified(odds.prepared, iterations) + (1 - kept) * odds.depolarised
 
+    def attempt(self, odds: Odds, failures: int, uniform: Callable[[], float]) -> Search:
+        """Draw one try."""
+        iterations = self.iterations(odds, failures, uniform())
+        depolarised = bool(uniform() >= self.coherent(iterations))
+        chance = odds.depolarised if depolarised else self.amplified(odds.prepared, iterations)
+        return Search(1, iterations, bool(uniform() < chance), depolarised)
+
     def search(
         self, odds: Odds, uniform: Callable[[], float], *, max_tries: int, failures: int = 0
     ) -> Search:
-        """Draw a whole search, with no step in Python for each try."""
+        """Draw a whole search. The first try mostly ends it, and is far quicker alone."""
+        first = self.attempt(odds, failures, uniform)
+        if first.succeeded or max_tries == 1:
+            return first
+        rest = self._search_in_bulk(odds, uniform, max_tries - 1, failures + 1)
+        return rest._replace(tries=rest.tries + 1, iterations=rest.iterations + first.iterations)
+
+    def _search_in_bulk(
+        self, odds: Odds, uniform: Callable[[], float], max_tries: int, failures: int
+    ) -> Search:
         random = np.random.default_rng(int(uniform() * 2**53))
         if self.schedule == "best" or self._bounds[-1] == 1:
             last = self.iterations(odds, failures, 0.0)

@@ -61,7 +61,7 @@ def _deliberations(most: int | None, seeds: Iterator[int]) -> dict[str, float]:
     for share in FLAGGED:
         weights = {"first": 0.75 * share, "second": 0.25 * share, "other": 1 - share}
         edges = {("cue", action): weight / share for action, weight in weights.items()}
-        memory = meps.Memory.from_edges(edges, actions=weights)
+        memory = meps.Memory.from_edges(edges, actions=list(weights))
         policy = meps.Proportional(h_min=0)
         agent = ReflectingAgent(memory, policy=policy, max_iterations=most, seed=next(seeds))
         agent.set_flags({"cue"}, ["first", "second"])

@@ -13,7 +13,7 @@ from meps.experiments import Experiment, Metric, Outcome
 from meps.experiments.members import MemberResult, ensemble
 from meps_quantum import VariationalAgent
 
-ROUNDS, WINDOW = 16_000, 400
+ROUNDS, WINDOW = 12_800, 400
 
 
 def accuracy(agent: Any) -> float:

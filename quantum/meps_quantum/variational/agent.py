@@ -27,10 +27,10 @@ from meps_quantum.hamiltonians import sectors
 from meps_quantum.hamiltonians.operator import Hamiltonian
 from meps_quantum.hamiltonians.sectors import Clips, Particles, Phases
 from meps_quantum.trails import Trails
-from meps_quantum.variational import estimates
-from meps_quantum.variational.estimates import Round
+from meps_quantum.variational.critic import Critic, Round
 from meps_quantum.variational.options import Options
 from meps_quantum.variational.policy import Policy, Situation
+from meps_quantum.variational.shots import estimated_gradient
 
 _H_SPREAD = 0.3
 """Of the first h-values. Equal ones would keep hidden clips alike for ever."""
@@ -43,7 +43,8 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
 
     It deliberates as `HamiltonianAgent` does under the scheme "forward", with the weights exp(h).
     A run with no click gives a uniformly random action. After each batch, Adam moves every h-value
-    and phase along REINFORCE's estimate of the gradient of the return.
+    and phase up the gradient of the expected return. That is taken from a table of each action's
+    mean return so far, which serves training alone and has no part in acting.
 
     Args:
         memory: Its hyperedges make the Hamiltonian. `for_env` makes one with a hidden layer.
@@ -60,7 +61,8 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
             for each step between them. At 1 it gets only its own.
         gradient_shots: None takes exact gradients from the simulator. A number estimates them as a
             device would, from so many shots on either side of each direction, for each percept.
-        directions: How many random directions such an estimate tries.
+        directions: The most random directions that such an estimate tries. It needs no more than
+            there are parameters.
         h_values, phases: First values by (tail, head). The others are drawn: h-values near those of
             the memory, and phases uniformly.
         seed: Of the first values, and of the agent's own random stream.
@@ -87,13 +89,13 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
         particles: Particles = "bosons",
         dephasing: float = 0.0,
         dt: float = 1.0,
-        measurements: int = 128,
+        measurements: int = 64,
         train_phases: bool = True,
-        learning_rate: float = 0.05,
-        batch: int = 24,
+        learning_rate: float = 0.1,
+        batch: int = 32,
         glow_damping: float = 1.0,
         gradient_shots: int | None = None,
-        directions: int = 4,
+        directions: int = 32,
         h_values: Mapping[Any, float] | None = None,
         phases: Phases | None = None,
         seed: int | None = None,
@@ -123,7 +125,7 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
         self._adam = Adam.fresh(self._parameters)
         self._trails: Trails[Round] = Trails()
         self._batch: list[tuple[Round, float]] = []
-        self._shots = 0.0
+        self._critic, self._shots = Critic(), 0.0
         self._sources = None if coupling is None else encoding_of(coupling).sources
         sectors.warn_of_walk_rule(self._policy.graph)
 
@@ -181,15 +183,7 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
         self._collect(self._trails.reward(reward, options.glow_damping))
         if len(self._batch) < options.batch:
             return
-        known = estimates.evidence(self._batch, self._policy, options)
-        if options.gradient_shots is None:
-            gradient = estimates.exact(known, self._policy, self._parameters, options)
-        else:
-            random = np.random.default_rng(int(self._random.uniform() * 2**53))
-            gradient, shots = estimates.from_shots(
-                known, self._policy, self._parameters, options, random
-            )
-            self._shots += shots
+        gradient = self._gradient()
         step = self._adam.step(gradient, options.learning_rate) * (1, options.train_phases)
         self._parameters, self._known, self._batch = self._parameters + step, {}, []
 
@@ -350,6 +344,7 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
             "parameters": self._parameters,
             "adam": vars(self._adam),
             "batch": [[_stored(each), earned] for each, earned in self._batch],
+            "critic": self._critic.stored(_stored),
             "trail": self._trails.stored(_stored),
             "shots": self._shots,
             "random": np.array(self._random.state(), np.uint64),
@@ -366,6 +361,7 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
         )
         self._adam = Adam.restored(state["adam"], len(self._parameters))
         self._batch = [(self._restored(r), checks.number("a return", g)) for r, g in state["batch"]]
+        self._critic.restore(state["critic"], self._restored)
         self._trails.restore(state["trail"], self._restored)
         self._shots = checks.number("shots", state["shots"], 0, math.inf)
         self._random = _core.Random.restored(typed("random", state["random"], np.uint64).tolist())
@@ -383,13 +379,28 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
         if options.particles != self._policy.particles:
             self._policy = Policy(self.memory, self.coupling, options.particles)
             # Other particles may reach other actions, which these are numbered among.
-            self._trails, self._batch = Trails(), []
+            self._trails, self._batch, self._critic = Trails(), [], Critic()
         self._policy.require_small(options)
         self._options, self._parameters = options, self._parameters.copy()
         for column, (name, given) in enumerate((("h_values", h_values), ("phases", phases))):
             values = self._policy.by_edge(name, given)
             self._parameters[list(values), column] = list(values.values())
         self._known = {}
+
+    def _gradient(self) -> Floats:
+        policy, parameters, options = self._policy, self._parameters, self._options
+        slopes = self._critic.slopes(self._batch, lambda s: len(policy.choice(s, options).actions))
+        gradient = np.zeros_like(parameters)
+        if options.gradient_shots is None:
+            for situation, each in slopes.items():
+                gradient += policy.gradient(
+                    policy.choice(situation, options), parameters, options, each
+                )
+        else:
+            random = np.random.default_rng(int(self._random.uniform() * 2**53))
+            gradient, shots = estimated_gradient(policy, slopes, parameters, options, random)
+            self._shots += shots
+        return gradient
 
     def _collect(self, complete: list[tuple[Round, float]]) -> None:
         if self._learning:

@@ -8,6 +8,8 @@ from meps_quantum.hamiltonians import sectors
 from meps_quantum.hamiltonians.schemes import MAX_DT, MAX_MEASUREMENTS
 from meps_quantum.hamiltonians.sectors import Particles
 
+MAX_DIRECTIONS = 256
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Options:
@@ -31,12 +33,11 @@ class Options:
             "measurements": checks.whole("measurements", self.measurements, 1, MAX_MEASUREMENTS),
             "train_phases": checks.flag("train_phases", self.train_phases),
             "learning_rate": checks.number("learning_rate", self.learning_rate, 0, 10),
-            # A return is compared with the others of its batch.
-            "batch": checks.whole("batch", self.batch, 2, 10**6),
+            "batch": checks.whole("batch", self.batch, 1, 10**6),
             "glow_damping": checks.number("glow_damping", self.glow_damping, 0, 1),
             "gradient_shots": None
             if shots is None
             else checks.whole("gradient_shots", shots, 1, 10**12),
-            "directions": checks.whole("directions", self.directions, 1, 10**4),
+            "directions": checks.whole("directions", self.directions, 1, MAX_DIRECTIONS),
         }
         return dataclasses.replace(self, **values)
