@@ -37,6 +37,7 @@ INTERNAL = {
     *("abandon_episode", "env_sources", "learned_steps", "likeliest_actions", "native_ensemble"),
     *("native_loop", "parse_action", "parse_observation", "record_interval"),
     *("remembers_observations", "takes_reward_parts", "acts_best_when_frozen", "frozen_copy"),
+    "spending",
     *("remember_training", "trained_in", "seen_observations"),
     *("assess", "assessment", "class_probabilities", "of_leaves", "unguarded_calls", "rule_order"),
 }

@@ -3,11 +3,13 @@
 #include <doctest/doctest.h>
 
 #include <map>
+#include <numeric>
 
 #include "agents.hpp"
 #include "meps/fock/detection.hpp"
 #include "meps/fock/distribution.hpp"
 #include "meps/fock/evolution.hpp"
+#include "meps/fock/gradients.hpp"
 #include "meps/fock/inference.hpp"
 #include "meps/fock/mesh.hpp"
 #include "meps/fock/permanent.hpp"
@@ -123,5 +125,33 @@ TEST_CASE("currents carry what clicks, and evolution keeps the norm") {
                         CHECK(!infer_path(sector, run.currents, 0, end, random).empty());
                 }
             }
+        }
+}
+
+TEST_CASE("the gradient of the clicks agrees with finite differences, for each kind of state") {
+    const Agent agent = layered_agent({{{2, 1, false}}, {{2, 1, false}}, {{2, 1, false}}}, {},
+                                      Walk::feed_forward, Settings());
+    const Sector sector = explore(agent.memory(), {{0, 1}}, {Scope::forward, {}, {}, {}});
+    Random random(0, Role::agent);
+    Generator mixed;
+    for (std::size_t i = 0; i < sector.num_elements(); ++i) {
+        mixed.amplitudes.emplace_back(random.uniform(), random.uniform());
+        mixed.rates.push_back(0.1 + random.uniform());
+    }
+    std::vector<double> slopes(sector.basis.size());
+    for (double& each : slopes) each = random.uniform();
+    for (const Generator& at : {mixed, Generator{mixed.amplitudes, {}}, Generator{{}, mixed.rates}})
+        for (const Protocol& protocol : {Protocol{0, 0.7, 2}, Protocol{0, 0.1, 12}}) {
+            const auto value = [&](double nudge) {
+                Generator moved = at;
+                for (Complex& each : moved.amplitudes) each += Complex(nudge, 2 * nudge);
+                for (double& each : moved.rates) each += nudge;
+                const auto clicks = click_probabilities(sector, moved, protocol);
+                return std::inner_product(clicks.begin(), clicks.end(), slopes.begin(), 0.0);
+            };
+            const Generator gradient = click_gradient(sector, at, protocol, slopes);
+            double slope = std::accumulate(gradient.rates.begin(), gradient.rates.end(), 0.0);
+            for (const Complex each : gradient.amplitudes) slope += each.real() + 2 * each.imag();
+            CHECK(slope == Approx((value(1e-6) - value(-1e-6)) / 2e-6).epsilon(1e-6));
         }
 }

@@ -17,6 +17,8 @@ def agents(tmp_path):
     made = {
         "h.meps": mq.HamiltonianAgent.for_env(game(2), io=[(2, 1)], seed=0),
         "p.meps": mq.PhotonicAgent.for_env(game(2), seed=0),
+        "v.meps": mq.VariationalAgent.for_env(game(2), measurements=4, seed=0),
+        "r.meps": mq.ReflectingAgent.for_env(game(2), max_iterations=None, seed=0),
     }
     for name, agent in made.items():
         meps.train(agent, game(2), steps=200, seed=0)

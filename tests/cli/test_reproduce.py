@@ -1,14 +1,14 @@
 import csv
 import functools
 import json
-import subprocess
-import sys
 
 import matplotlib.image
 import numpy as np
 import pytest
 
 import meps
+from meps.experiments import active_experts
+from meps_quantum.experiments import invasion, maintenance, search, xor
 
 
 @pytest.fixture
@@ -21,20 +21,39 @@ def curves(folder):
         return list(csv.DictReader(file))
 
 
-def test_with_no_name_it_reproduces_everything(tmp_path):
-    command = [sys.executable, "-m", "meps", "reproduce", "--agents", "2"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True)
-    assert done.stderr == ""
-    assert "0.6440 ± 0.0050" in done.stdout
+@pytest.fixture
+def _shorter_runs(monkeypatch):
+    """Every variant still runs, but the slowest stop early. Other tests check what they learn."""
+    monkeypatch.setattr(active_experts, "_GRID_STEPS", range(1000, 4001, 1000))
+    monkeypatch.setattr(active_experts, "_TRACK_STEPS", range(0, 2001, 2000))
+    monkeypatch.setattr(maintenance, "EPISODES", 2)
+    monkeypatch.setattr(search, "DIALS", range(2, 4))
+    monkeypatch.setattr(xor, "ROUNDS", 800)
+    for name, (make, _) in invasion.VARIANTS.items():
+        shorter = functools.partial(invasion._play, make, 400)
+        monkeypatch.setitem(invasion.INVASION.variants, name, shorter)
+
+
+@pytest.mark.usefixtures("_shorter_runs")
+def test_with_no_name_it_reproduces_everything(run, tmp_path):
+    status, out, err = run("--agents", "1", "--threads", "1")
+    assert (status, err) == (0, "")
+    assert "0.6440 ± 0.0050" in out
+    for name, experiment in meps.experiments.find().items():
+        variants = {row["variant"] for row in curves(tmp_path / "results" / name)}
+        assert variants == experiment.variants.keys()
     for name, variant, metrics, xs, agents in [
         ("invasion", "2-body", ["reward"], range(100, 10_001, 100), 10),
         ("deceptive", "1-body-baseline", ["reward"], range(100, 10_001, 100), 10),
         ("maintenance", "cutoff-2", ["hypothesis", "plausibility", "steps"], range(1, 301), 50),
         ("gridworld", "softmax", ["steps"], range(1, 101), 1000),
-        ("quantum-invasion", "restart", ["accuracy"], range(200, 3001, 200), 4),
-        ("quantum-invasion", "photonic-distinguishable", ["accuracy"], range(200, 16_001, 200), 4),
-        ("experts-gridworld", "one-expert", ["reward"], range(1000, 40_001, 1000), 6),
-        ("experts-gridworld", "two-experts", ["reward"], range(1000, 40_001, 1000), 6),
+        ("quantum-invasion", "restart", ["accuracy"], [200, 400], 4),
+        ("quantum-invasion", "photonic-distinguishable", ["accuracy"], [200, 400], 4),
+        ("quantum-search", "hybrid", ["episodes"], [16, 64], 200),
+        ("quantum-xor", "phases", ["accuracy"], [400, 800], 8),
+        ("quantum-maintenance", "coherent", ["steps"], [1, 2], 10),
+        ("experts-gridworld", "one-expert", ["reward"], range(1000, 4001, 1000), 6),
+        ("experts-gridworld", "two-experts", ["reward"], range(1000, 4001, 1000), 6),
         ("experts-meps", "2-body", ["accuracy"], range(200, 8001, 200), 6),
         ("thought-xor", "theta-star", ["accuracy", "thought-share"], range(200, 10_001, 200), 5),
         ("thought-frozenlake", "8", ["return", "thought-share"], range(10, 1001, 10), 5),
@@ -43,10 +62,10 @@ def test_with_no_name_it_reproduces_everything(tmp_path):
         folder = tmp_path / "results" / name
         rows = [row for row in curves(folder) if row["variant"] == variant]
         assert list(rows[0]) == ["variant", "metric", "x", "mean", "std", "n"]
-        expected = [(metric, x, 2) for metric in metrics for x in xs]
+        expected = [(metric, x, 1) for metric in metrics for x in xs]
         assert [(row["metric"], int(row["x"]), int(row["n"])) for row in rows] == expected
         assert matplotlib.image.imread(folder / "figure.png").std() > 0.05
-        assert json.loads((folder / "summary.json").read_text())["variants"][variant]["agents"] == 2
+        assert json.loads((folder / "summary.json").read_text())["variants"][variant]["agents"] == 1
         assert meps.experiments.find(name)[name].size == agents
 
 

@@ -5,6 +5,7 @@ import math
 import gymnasium as gym
 import numpy as np
 import pytest
+import scipy.stats
 from numpy.testing import assert_allclose
 
 import meps
@@ -58,7 +59,7 @@ def test_it_acts_on_the_accepted_patterns(readout, loss, overlap):
 @pytest.mark.parametrize(("loss", "overlap"), [(0, 1), (0.3, 0.8), (0, 0)])
 def test_the_gradient_agrees_with_finite_differences(readout, loss, overlap):
     photons = {"loss": loss, "overlap": overlap}
-    options = {"readout": readout, "batch": 3, "reward_scale": 0.1, "acceptance_weight": 0.02}
+    options = {"readout": readout, "batch": 3, "reward_scale": 0.1}
     agent = mq.PhotonicAgent.for_env(game(2, doors=3), seed=1, **options, **photons)
     start, rounds = agent.mesh.parameters, []
     for percept, mask, reward in [
@@ -79,6 +80,7 @@ def test_the_gradient_agrees_with_finite_differences(readout, loss, overlap):
             shares = accepted(agent, walk.distribution())
             acceptance = sum(share * mask[each] for each, share in shares.items())
             p = shares[door] / acceptance
+            total -= 0.05 * scipy.stats.entropy([s * mask[each] for each, s in shares.items()])
             total -= (
                 target * math.log(p) + (1 - target) * math.log(1 - p) + 0.02 * math.log(acceptance)
             )

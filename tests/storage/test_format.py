@@ -18,6 +18,7 @@ from stages import Stage, shuffled_clinic
 FIXTURES = Path(__file__).with_name("version-1")
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text(encoding="utf-8"))
 QUANTUM = json.loads((FIXTURES / "expected-quantum.json").read_text(encoding="utf-8"))
+LATER_QUANTUM = json.loads((FIXTURES / "expected-quantum-2.json").read_text(encoding="utf-8"))
 EXPERTS = json.loads((FIXTURES / "expected-experts.json").read_text(encoding="utf-8"))
 THOUGHT = json.loads((FIXTURES / "expected-thought.json").read_text(encoding="utf-8"))
 VALUE = json.loads((FIXTURES / "expected-value.json").read_text(encoding="utf-8"))
@@ -75,6 +76,19 @@ def test_a_quantum_fixture_carries_on_as_its_agent_did(name):
         agent.learn(action - 0.75)
     found = [agent.action_probabilities((0, 1, 1))[1], agent.shots]
     assert found == pytest.approx([expected["probability"], expected["shots"]])
+
+
+@pytest.mark.parametrize("name", LATER_QUANTUM)
+def test_a_quantum_fixture_goes_on_with_its_open_episode(name):
+    """Each was saved after the first action in a lock of two dials."""
+    agent, expected = meps.load(FIXTURES / name), LATER_QUANTUM[name]
+    assert agent.options == expected["options"]
+    assert list(agent.spending()) == pytest.approx(expected["spending"])
+    agent.learn(0.0)
+    assert agent.act(1) == expected["action"]
+    agent.learn(expected["reward"])
+    agent.end_episode()
+    assert agent.action_probabilities(0)[1] == pytest.approx(expected["probability"])
 
 
 def test_a_hierarchy_s_fixture_carries_on_as_it_did():

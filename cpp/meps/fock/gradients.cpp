@@ -51,8 +51,8 @@ class Terms {
 
     /// Adds `scale` times the gradient of Re <left| -i H |right> by the amplitudes.
     template <class Width>
-    void add_by_amplitudes(const Complex* left, const Complex* right, Width width,
-                           double scale, Generator& gradient) const {
+    void add_by_amplitudes(const Complex* left, const Complex* right, Width width, double scale,
+                           Generator& gradient) const {
         for (std::size_t i = 0; i < gradient.amplitudes.size(); ++i) {
             const std::size_t from = sector_.sources[i] * width, to = sector_.targets[i] * width;
             Complex sum = 0;

@@ -19,7 +19,7 @@ Make = Callable[..., Any]
 
 
 def _two_layers(family: Any, env: gym.Env[Any, Any], **options: Any) -> Any:
-    return family.for_env(env, io=[(2, 1)], **options)
+    return family.for_env(env, **{"io": [(2, 1)]} | options)
 
 
 def _hidden_layer(family: Any, env: gym.Env[Any, Any], **options: Any) -> Any:
@@ -27,7 +27,7 @@ def _hidden_layer(family: Any, env: gym.Env[Any, Any], **options: Any) -> Any:
     shown = [meps.OneOf(f"obs{i}", range(10)) for i in range(3)]
     layers = [shown, [meps.OneOf("hidden", range(4))], [meps.OneOf("action", range(2))]]
     memory = meps.Memory(layers, io=[[(2, 1)], [(1, 1)]])
-    return family(memory, coupling=meps.Coupling(env), update=meps.Baseline(0.02), **options)
+    return family(memory, coupling=meps.Coupling(env), **{"update": meps.Baseline(0.02)} | options)
 
 
 class _OwnMeshes(PhotonicAgent):
@@ -52,7 +52,7 @@ def _play(make: Make, rounds: int, **ensemble: Any) -> Outcome:
     )
 
 
-_VARIANTS: dict[str, tuple[Make, int]] = {
+VARIANTS: dict[str, tuple[Make, int]] = {
     "classical": (partial(_two_layers, meps.Agent), 4000),
     "forward": (partial(_two_layers, HamiltonianAgent), 4000),
     "restart": (partial(_two_layers, HamiltonianAgent, scheme="restart"), 3000),
@@ -67,6 +67,6 @@ INVASION = Experiment(
     title="Quantum and classical agents on the invasion game",
     x_label="Round",
     metrics={"accuracy": Metric(f"Share of right doors over {WINDOW} rounds")},
-    variants={name: partial(_play, *recipe) for name, recipe in _VARIANTS.items()},
+    variants={name: partial(_play, *recipe) for name, recipe in VARIANTS.items()},
     size=4,
 )

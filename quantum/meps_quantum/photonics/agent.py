@@ -49,7 +49,8 @@ class PhotonicAgent(BaseAgent, Metered, family="photonic"):
 
     Shots are repeated until one is accepted. For the action with probability p and reward R, it
     minimises the cross-entropy between p and the target clip(p + reward_scale R, 0, 1), minus
-    acceptance_weight log(acceptance), by Adam on exact gradients.
+    acceptance_weight log(acceptance), minus entropy_weight times the entropy of its actions, by
+    Adam on exact gradients.
 
     Args:
         coupling: Gives the spaces and bins. `for_env` makes it.
@@ -88,7 +89,8 @@ class PhotonicAgent(BaseAgent, Metered, family="photonic"):
         learning_rate: float = 0.01,
         batch: int = 8,
         reward_scale: float = 0.5,
-        acceptance_weight: float = 0.2,
+        acceptance_weight: float = 0.02,
+        entropy_weight: float = 0.05,
         glow_damping: float = 1.0,
         backend: Backend = "native",
         seed: int | None = None,
@@ -106,6 +108,7 @@ class PhotonicAgent(BaseAgent, Metered, family="photonic"):
             batch=batch,
             reward_scale=reward_scale,
             acceptance_weight=acceptance_weight,
+            entropy_weight=entropy_weight,
             glow_damping=glow_damping,
             backend=backend,
         ).checked()
@@ -316,9 +319,9 @@ class PhotonicAgent(BaseAgent, Metered, family="photonic"):
 
     @classmethod
     def from_file_state(cls, state: dict[str, Any]) -> Self:
-        # Files from before glow have neither its damping nor a trail, but the latest round.
-        stored, trail = {"glow_damping": 1.0} | state["options"], state.get("trail")
-        if trail is None:
+        # Earlier files lack two options, and have the latest round in place of a trail.
+        stored = {"entropy_weight": 0.0, "glow_damping": 1.0} | state["options"]
+        if (trail := state.get("trail")) is None:
             latest = {"round": state["round"], "glow": 1.0, "earned": None}
             trail = [] if state["round"] is None else [latest]
         options = {field.name: stored[field.name] for field in dataclasses.fields(Options)}

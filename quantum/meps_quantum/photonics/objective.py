@@ -1,6 +1,7 @@
 """What a photonic agent minimises. `PhotonicAgent` states the formula."""
 
 import math
+import operator
 
 from meps_quantum.photonics.options import Options
 from meps_quantum.photonics.walk import NEVER
@@ -19,4 +20,7 @@ def derivatives(accepted: list[float], action: int, reward: float, options: Opti
     # Where the others are lost in rounding, so is their gradient.
     slopes = [(-excess / others if others > NEVER * total else 0.0) - bonus] * len(accepted)
     slopes[action] = excess / max(own, NEVER * total) - bonus
-    return slopes
+    logarithms = [math.log(max(share / total, NEVER)) for share in accepted]
+    entropy = -sum(map(operator.mul, accepted, logarithms)) / total
+    weight = options.entropy_weight / total
+    return [s + weight * (each + entropy) for s, each in zip(slopes, logarithms, strict=True)]

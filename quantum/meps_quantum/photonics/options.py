@@ -18,6 +18,7 @@ class Options:
     batch: int
     reward_scale: float
     acceptance_weight: float
+    entropy_weight: float
     glow_damping: float
     backend: Backend
 
@@ -25,7 +26,7 @@ class Options:
         checks.choice("readout", self.readout, READOUTS)
         checks.choice("backend", self.backend, BACKENDS)
         highest = {"loss": 1, "overlap": 1, "learning_rate": 10, "acceptance_weight": 1e6}
-        highest |= {"reward_scale": _core.max_magnitude, "glow_damping": 1}
+        highest |= {"reward_scale": _core.max_magnitude, "entropy_weight": 1e6, "glow_damping": 1}
         numbers: dict[str, Any] = {
             name: checks.number(name, getattr(self, name), 0, high)
             for name, high in highest.items()
