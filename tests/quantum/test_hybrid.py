@@ -140,9 +140,8 @@ def test_the_experiment():
 
 def test_the_program_runs_on_strawberry_fields():
     agent = mq.HybridAgent.for_env(lock(1, positions=30), schedule="best", max_iterations=2, seed=0)
-    engine = mq.strawberry_fields().Engine("fock", backend_options={"cutoff_dim": 2})
     for iterations in range(3):
-        engine.reset() if iterations else None
+        engine = mq.strawberry_fields().Engine("fock", backend_options={"cutoff_dim": 2})
         state = engine.run(agent.program(iterations=iterations)).state
         exact = grover(np.full(30, 1 / 30), np.arange(30) == 0, iterations)[0]
         found = [state.fock_prob([0, 0, 1, 0]), state.fock_prob([1, 0, 0, 0])]
@@ -239,8 +238,9 @@ def test_too_many_sequences_are_refused_after_a_few_probes():
     assert env.episode_count < 50
 
 
-def test_a_probability_out_of_reach_is_refused():
+def test_a_probability_out_of_reach_is_refused(monkeypatch):
     """With one observation for both steps, no policy is sure to take 0 and then 1."""
+    monkeypatch.setattr(mq.amplification.hybrid, "_MOST_REWARDS", 200)
     blind = gym.wrappers.TransformObservation(lock(2, positions=2), lambda _: 0, None)
     agent = mq.HybridAgent.for_env(blind, seed=0)
     with pytest.raises(ValueError, match=r"0.25 after .* out of reach"):

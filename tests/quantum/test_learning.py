@@ -20,8 +20,8 @@ def two_layers(family, env, bodies=2, **options):
     return family.for_env(env, io=[(bodies, 1)], **options)
 
 
-def trained(make, rounds, seed):
-    env = game(VALUES)
+def trained(make, rounds, seed, values=VALUES):
+    env = game(values)
     agent = make(env, seed=seed)
     meps.train(agent, env, steps=rounds, seed=seed)
     return agent
@@ -53,10 +53,11 @@ def test_the_game(name):
 
 
 def test_a_trained_mesh_needs_interference_and_survives_loss():
-    agents = [trained(mq.PhotonicAgent.for_env, 4000, seed) for seed in SEEDS]
+    """With fewer than six values, a mesh often has a local optimum."""
+    agents = [trained(mq.PhotonicAgent.for_env, 6000, seed, 6) for seed in SEEDS]
 
     def median(measure, **options):
-        return np.median([measure(agent.replace(**options), game(VALUES)) for agent in agents])
+        return np.median([measure(agent.replace(**options), game(6)) for agent in agents])
 
     def acceptance(agent, env):
         return np.mean([agent.acceptance(percept) for percept in percepts(env)])

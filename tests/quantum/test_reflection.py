@@ -69,15 +69,15 @@ def test_the_best_schedule_takes_the_cheapest_number_of_iterations():
 
 def test_flags_follow_the_rewards_and_return_when_none_is_left():
     agent = reflecting()
-    first = agent.act(CUE)
+    agent.act(CUE)
     agent.learn(1.0)
     assert len(agent.flags(CUE)) == 2
     failed = []
     for _ in range(2):
         failed.append(agent.act(CUE))
         agent.learn(0.0)
-    assert first in failed
-    assert set(agent.flags(CUE)) == set(map(frozenset, WEIGHTS)) - {failed[1]}
+    assert set(failed) == {frozenset("a"), frozenset("b")}
+    assert set(agent.flags(CUE)) == set(map(frozenset, WEIGHTS))
 
 
 def test_only_the_last_walk_glows():

@@ -45,7 +45,7 @@ class ReflectingAgent(AmplifyingAgent, family="reflecting"):
     """A mePS agent that repeats its walk until it ends in an action that has a flag.
 
     At first every action of a percept has a flag. A reward above 0 gives the latest action one, and
-    any other takes it away. When the last is taken, all other actions get theirs back. If the
+    any other takes it away. When the last is taken, all actions get theirs back. If the
     flagged actions have the probability ε, a classical agent needs 1 / ε walks. Amplitude
     amplification needs about 1 / √ε calls, and gives the flagged actions in the same ratios.
 
@@ -115,7 +115,7 @@ class ReflectingAgent(AmplifyingAgent, family="reflecting"):
         flags = self._flags.get(latest.percept, _Flags())
         flags = flags.changed(latest.action, flagged=checks.total_reward(reward) > 0)
         if not flags.among(self._walks.chain(self._walker, latest.percept)).any():
-            flags = _Flags().changed(latest.action, flagged=False)
+            flags = _Flags()
         self._flags[latest.percept] = flags
 
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
