@@ -12,6 +12,7 @@ import meps
 import meps_quantum as mq
 from frequencies import SIGNIFICANCE, assert_drawn_from
 from meps_quantum.amplification.schedule import Odds, Schedule
+from meps_quantum.experiments.search import exponents
 from quantum_twins import grover
 
 
@@ -136,6 +137,13 @@ def test_the_experiment():
         assert hybrid[name].mean < 0.62
     assert hybrid["maze: episodes"].mean < classical["maze: episodes"].mean / 4
     assert hybrid["noise 0.1: exponent"].mean > hybrid["lock: exponent"].mean + 0.1
+
+
+def test_the_exponent_is_that_of_the_mean():
+    sizes = np.array([10, 100, 1000])
+    # Half the agents have a constant cost, so the agents' own slopes have the mean one half.
+    costs = np.array([sizes, [1e-3] * 3] * 10)
+    assert exponents(sizes, costs).mean() == pytest.approx(1, abs=1e-3)
 
 
 def test_the_program_runs_on_strawberry_fields():

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 
 import meps
 from meps import _core
-from meps.experiments import Experiment, Metric, Outcome
+from meps.experiments import Comparison, Experiment, Metric, Outcome
 from meps.experiments.members import MemberResult, ensemble
 from meps_quantum import HybridAgent, ReflectingAgent
+from meps_quantum.arrays import Floats
 
 DIALS, POSITIONS, LEARNED = range(3, 8), 4, 0.5
 NOISES = (0.01, 0.1)
@@ -22,9 +23,15 @@ FLAGGED, DELIBERATIONS = (1e-1, 1e-2, 1e-3, 1e-4), 10
 SAGGIO_SEQUENCES, SAGGIO_REWARD, SAGGIO_LEARNED = 100, 2.0, 0.37
 
 
-def exponent(sizes: ArrayLike, costs: ArrayLike) -> float:
-    """Return the slope of the least-squares line through their logarithms."""
-    return float(np.polyfit(np.log(sizes), np.log(costs), 1)[0])
+def exponents(sizes: ArrayLike, costs: Floats) -> Floats:
+    """Return the jackknife's pseudo-values for the power of the size that the mean cost grows with.
+
+    ``costs`` has a row for each agent. A fit to each row alone would follow the geometric mean.
+    """
+    count, total = len(costs), costs.sum(axis=0)
+    sums = np.array([total, *(total - costs if count > 1 else costs)])
+    slopes: Floats = np.polyfit(np.log(sizes), np.log(sums).T, 1)[0]
+    return count * float(slopes[0]) - (count - 1) * slopes[1:]
 
 
 @cache
@@ -41,7 +48,7 @@ def _saggio() -> HybridAgent:
 
 
 def _saggio_mean(iterations: int) -> float:
-    """Sum the mean waiting times. Up to `SAGGIO_LEARNED`, one iteration is always worth its cost."""
+    """Sum the mean waiting times. Up to `SAGGIO_LEARNED`, one iteration is worth its cost."""
     h = 1 + SAGGIO_REWARD * np.arange(SAGGIO_SEQUENCES)
     prepared = h / (h + SAGGIO_SEQUENCES - 1)
     angles = np.arcsin(np.sqrt(prepared[prepared < SAGGIO_LEARNED]))
@@ -55,8 +62,8 @@ def _episodes(agent: HybridAgent, seed: int, learned: float = LEARNED) -> float:
     return float(episodes[-1])
 
 
-def _deliberations(most: int | None, seeds: Iterator[int]) -> dict[str, float]:
-    """Two flagged actions share the probability ε, in the ratio 3 to 1."""
+def _deliberations(most: int | None, seeds: Iterator[int]) -> tuple[list[float], float]:
+    """Return the calls by ε, and the share of the likelier of two flagged actions (3 to 1)."""
     calls, firsts = [], 0
     for share in FLAGGED:
         weights = {"first": 0.75 * share, "second": 0.25 * share, "other": 1 - share}
@@ -67,11 +74,7 @@ def _deliberations(most: int | None, seeds: Iterator[int]) -> dict[str, float]:
         agent.set_flags({"cue"}, ["first", "second"])
         firsts += sum("first" in agent.act({"cue"}) for _ in range(DELIBERATIONS))
         calls.append(agent.calls / DELIBERATIONS)
-    return {
-        "reflection: exponent": exponent(np.reciprocal(FLAGGED), calls),
-        f"reflection: calls at ε = {FLAGGED[-1]}": calls[-1],
-        "reflection: share of the likelier flag": firsts / (DELIBERATIONS * len(FLAGGED)),
-    }
+    return calls, firsts / (DELIBERATIONS * len(FLAGGED))
 
 
 def _member(
@@ -83,20 +86,19 @@ def _member(
     _: int,
 ) -> MemberResult:
     seeds = (_core.member_seeds(seed, number)[0] for number in itertools.count())
-    sizes = [POSITIONS**dials for dials in DIALS]
     two_levels = saggio.replace(max_iterations=1 if most is None else most)
     figures = {"Saggio's setting: episodes": _episodes(two_levels, next(seeds), SAGGIO_LEARNED)}
     trained = [lock.replace(max_iterations=most) for lock in locks]
-    curve = list(map(_episodes, trained, seeds))
-    figures["lock: exponent"] = exponent(sizes, curve)
-    figures[f"lock: episodes at {sizes[-1]:,}"] = curve[-1]
+    curves = {"lock": list(map(_episodes, trained, seeds))}
     # With no iterations there is nothing to depolarise.
     for noise in NOISES if most != 0 else ():
-        noisy = [_episodes(lock.replace(noise=noise), next(seeds)) for lock in locks]
-        figures[f"noise {noise}: exponent"] = exponent(sizes, noisy)
-        figures[f"noise {noise}: episodes at {sizes[-1]:,}"] = noisy[-1]
+        noisy = (lock.replace(noise=noise) for lock in locks)
+        curves[f"noise {noise}"] = list(map(_episodes, noisy, seeds))
     figures["maze: episodes"] = _episodes(maze.replace(max_iterations=most), next(seeds))
-    return MemberResult({"episodes": curve}, figures | _deliberations(most, seeds), trained[-1])
+    curves["reflection"], figures["reflection: share of the likelier flag"] = _deliberations(
+        most, seeds
+    )
+    return MemberResult(curves, figures, trained[-1])
 
 
 def _search(most: int | None, **members: Any) -> Outcome:
@@ -104,7 +106,20 @@ def _search(most: int | None, **members: Any) -> Outcome:
     member = partial(_member, locks, _untrained("meps/OpenMaze-v0"), _saggio(), most)
     exact = _saggio_mean(1 if most is None else most)
     outcome = ensemble(member, [POSITIONS**n for n in DIALS], references=[exact], **members)
-    return dataclasses.replace(outcome, num_parameters=locks[-1].num_parameters)
+    comparisons = list(outcome.comparisons)
+    for name, costs in outcome.curves.items():
+        is_lock = name != "reflection"
+        sizes, unit = (outcome.x, "episodes") if is_lock else (np.reciprocal(FLAGGED), "calls")
+        comparisons += [
+            Comparison(f"{name}: exponent", exponents(sizes, costs)),
+            Comparison(f"{name}: {unit} at {sizes[-1]:,.0f}", costs[:, -1]),
+        ]
+    return dataclasses.replace(
+        outcome,
+        curves={"episodes": outcome.curves["lock"]},
+        comparisons=comparisons,
+        num_parameters=locks[-1].num_parameters,
+    )
 
 
 SEARCH = Experiment(
