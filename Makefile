@@ -70,6 +70,7 @@ benchmark: .venv/extras .venv/with-benchmark .venv/with-quantum-benchmark .venv/
 	$(BIN)/python benchmarks/history.py
 	$(BIN)/python benchmarks/quantum.py
 	$(BIN)/python benchmarks/quantum_learning.py
+	$(BIN)/meps reproduce quantum-search quantum-xor quantum-maintenance --out build/results
 	$(BIN)/python benchmarks/experts.py
 	$(BIN)/python benchmarks/thought.py
 	$(BIN)/python benchmarks/sweeps.py

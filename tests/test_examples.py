@@ -24,7 +24,7 @@ NOTEBOOKS = {
     "quantum_walks.ipynb": r"fermions +0.501368.*dt = 0.001 +distance \d.\de-0[6-9]",
     "quantum_agents.ipynb": r"hidden-lindblad +0.9.*inferred paths.*qutip - native\| = \d.\de-1\d",
     "photonic_agent.ipynb": r"retrained: 0.7[2-6].*parity +\S+ +1.000.*Fields - native\| = \de-1\d",
-    "amplified_learning.ipynb": r"classical +[23]\d\d.*hybrid +exponent 0.[2-5].*amplified +0.[4-6]",
+    "amplified_learning.ipynb": r"classical +[23]\d\d.*hybrid +exponent 0.[2-5].*known +0.[45]",
     "trained_phases.ipynb": r"classical +12 parameters  0.[4-7].*two-body tails: accuracy 1.000",
     "particle_statistics.ipynb": r"classical, blocking +0.\d.*trained as.*fermions( +[01].\d+){4}",
     "staged_maintenance.ipynb": r"coherence 0: .* \d.\de-1\d\ncoherence 1: .* \d.\de-0[1-3]",
@@ -35,7 +35,7 @@ SMALLER = {
     "amplified_learning.ipynb": "SEEDS, DIALS, MAZE_SIDE = 8, (2, 5), 3",
     "trained_phases.ipynb": "SEEDS, ROUNDS, SHOTS = 2, 160, [10]",
     "particle_statistics.ipynb": "SEEDS, ROUNDS = 2, 160",
-    "staged_maintenance.ipynb": "SEEDS, EPISODES, SCENARIOS = 2, 2, 1",
+    "staged_maintenance.ipynb": "SEEDS, EPISODES = 2, 1",
 }
 """What takes the place of a notebook's cell of parameters."""
 

@@ -23,9 +23,11 @@ def curves(folder):
 
 @pytest.fixture
 def _shorter_runs(monkeypatch):
-    """Every variant still runs, but the slowest stop early. Other tests check what they learn."""
-    monkeypatch.setattr(active_experts, "_GRID_STEPS", range(1000, 4001, 1000))
-    monkeypatch.setattr(active_experts, "_TRACK_STEPS", range(0, 2001, 2000))
+    """Every variant still runs, but the slowest stop early. Other checks run those in full."""
+    steps, grid = range(1000, 2001, 1000), active_experts.GRID_WORLD.variants
+    monkeypatch.setattr(active_experts, "_GRID_STEPS", steps)
+    for name, whole in grid.items():
+        monkeypatch.setitem(grid, name, functools.partial(whole.func, whole.args[0], steps))
     monkeypatch.setattr(maintenance, "EPISODES", 2)
     monkeypatch.setattr(search, "DIALS", range(2, 4))
     monkeypatch.setattr(xor, "ROUNDS", 800)
@@ -52,8 +54,8 @@ def test_with_no_name_it_reproduces_everything(run, tmp_path):
         ("quantum-search", "hybrid", ["episodes"], [16, 64], 200),
         ("quantum-xor", "phases", ["accuracy"], [400, 800], 8),
         ("quantum-maintenance", "coherent", ["steps"], [1, 2], 10),
-        ("experts-gridworld", "one-expert", ["reward"], range(1000, 4001, 1000), 6),
-        ("experts-gridworld", "two-experts", ["reward"], range(1000, 4001, 1000), 6),
+        ("experts-gridworld", "one-expert", ["reward"], [1000, 2000], 6),
+        ("experts-gridworld", "two-experts", ["reward"], [1000, 2000], 6),
         ("experts-meps", "2-body", ["accuracy"], range(200, 8001, 200), 6),
         ("thought-xor", "theta-star", ["accuracy", "thought-share"], range(200, 10_001, 200), 5),
         ("thought-frozenlake", "8", ["return", "thought-share"], range(10, 1001, 10), 5),

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meps import _core
-from meps._graph.clips import braced
 from meps._walk.walker import Walker
 from meps_quantum.arrays import Floats, drawn
 from meps_quantum.hamiltonians import lindblad, sectors
@@ -86,15 +85,7 @@ def _chain(walker: Walker, percept: Clips, masked: list[int]) -> Chain:
     if not walker.core.has_tails(percept) and (choices := port.guesses(masked)):
         readouts = sectors.every_action(choices)
     else:
-        scope, particles = _core.Scope.walk, _core.Particles.bosons
-        try:
-            sector = Sector(walker.graph, [percept], scope, particles, {}, masked=masked)
-        except _core.TooLargeError as error:
-            clips = braced(map(walker.graph.names.name, percept))
-            raise ValueError(
-                f"the walk from {clips} has {error}, which is too many to amplify; use a classical "
-                "meps.Agent"
-            ) from None
+        sector = sectors.classical_sector(walker.graph, percept, _core.Scope.walk, {}, masked)
         finals, read = np.flatnonzero(sector.ends), port.read_clips
         states = map(sector.core.state, finals.tolist())
         readouts = [tuple(sorted(read.intersection(each))) for each in states]

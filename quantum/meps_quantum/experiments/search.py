@@ -35,7 +35,7 @@ def exponents(sizes: ArrayLike, costs: Floats) -> Floats:
 
 
 @cache
-def _untrained(env_id: str, **options: int) -> HybridAgent:
+def _untrained(env_id: str, **options: Any) -> HybridAgent:
     """Playing all sequences takes far longer than learning, so the members share the table."""
     return HybridAgent.for_env(gym.make(env_id, **options), seed=0)
 

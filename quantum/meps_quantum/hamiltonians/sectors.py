@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from meps import OneOf, _core
 from meps._encoding.ports import Port
+from meps._graph.clips import braced
 from meps._graph.graph import Graph
 from meps._graph.memory import Hyperedge
 from meps._util import checks
@@ -153,6 +154,19 @@ class Sector:
                 "amount, which parity superselection forbids in nature"
             )
         return bool(odd.size)
+
+
+def classical_sector(
+    graph: Graph, start: Clips, scope: _core.Scope, phases: NumberedPhases, masked: Sequence[int]
+) -> Sector:
+    """Return the states of the classical walk from a configuration, or of its first hop."""
+    try:
+        return Sector(graph, [start], scope, _core.Particles.bosons, phases, masked=masked)
+    except _core.TooLargeError as error:
+        raise ValueError(
+            f"the walk from {braced(map(graph.names.name, start))} has {error}, which is too many "
+            "to simulate; use a classical meps.Agent"
+        ) from None
 
 
 class SectorCache(Generic[Key, Value]):

@@ -15,14 +15,20 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from meps import _core
-from meps._graph.clips import ClipSet, braced
+from meps._graph.clips import ClipSet
 from meps._graph.graph import Graph
 from meps._walk.walker import Walker
 from meps.explain.walks import MAX_GUESSES
 from meps_quantum.arrays import Floats, drawn
 from meps_quantum.hamiltonians.explanation import InferredChain
 from meps_quantum.hamiltonians.schemes import Scheme
-from meps_quantum.hamiltonians.sectors import Clips, NumberedPhases, Sector, SectorCache
+from meps_quantum.hamiltonians.sectors import (
+    Clips,
+    NumberedPhases,
+    Sector,
+    SectorCache,
+    classical_sector,
+)
 
 _DARK = 1e-24
 """A stage that clicks less often than this does so only by rounding."""
@@ -174,15 +180,7 @@ class Stages:
     def _star(self, walker: Walker, at: Clips, masked: Sequence[int]) -> Sector:
         key = (at, tuple(masked))
         if (found := self._stars.get(key)) is None:
-            scope, particles = _core.Scope.hop, _core.Particles.bosons
-            try:
-                found = Sector(walker.graph, [at], scope, particles, self._phases, masked=masked)
-            except _core.TooLargeError as error:
-                clips = braced(map(walker.graph.names.name, at))
-                raise ValueError(
-                    f"the stage from {clips} has {error}, which is past every backend; use a "
-                    "classical meps.Agent"
-                ) from None
+            found = classical_sector(walker.graph, at, _core.Scope.hop, self._phases, masked)
             if not len(found.sources):
                 raise _core.WalkError(
                     "no hyperedge is relevant at {}; add one out of these clips, or mask fewer "

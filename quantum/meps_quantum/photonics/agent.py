@@ -10,17 +10,17 @@ from typing import Any, NamedTuple, Never, Self
 import numpy as np
 
 from meps import Coupling, Memory, _core
-from meps._base.agent import BaseAgent
-from meps._base.costs import Metered, Spending
-from meps._encoding import vectors, words
+from meps._encoding import vectors
 from meps._encoding.bins import Bins
 from meps._encoding.coupling import Spaces, encoding_of
+from meps._encoding.ports import Port
 from meps._util import checks, locking
 from meps.explain.chains import MAX_CHAINS
 from meps.storage import couplings, memories, sources
 from meps.storage.container import typed
 from meps_quantum import arrays
 from meps_quantum.adam import Adam
+from meps_quantum.gradient_agent import GradientAgent
 from meps_quantum.photonics import objective, programs
 from meps_quantum.photonics.explanation import PhotonicExplanation
 from meps_quantum.photonics.mesh import Mesh
@@ -44,7 +44,7 @@ class _Round(NamedTuple):
     action: int
 
 
-class PhotonicAgent(BaseAgent, Metered, family="photonic"):
+class PhotonicAgent(GradientAgent, family="photonic"):
     """A multi-photon agent. Each percept clip is an input mode, and detectors give the action.
 
     Shots are repeated until one is accepted. For the action with probability p and reward R, it
@@ -120,7 +120,7 @@ class PhotonicAgent(BaseAgent, Metered, family="photonic"):
         self._adam = Adam.fresh(self._parameters)
         self._gradient = np.zeros(self._rows.size, complex)
         """The batch's sum so far, by the monitored rows of the unitary."""
-        self._rewards, self._shots = 0, 0.0
+        self._rewards = 0
         self._trails: Trails[_Round] = Trails()
         self._sources = encoding_of(coupling).sources
 
@@ -163,10 +163,6 @@ class PhotonicAgent(BaseAgent, Metered, family="photonic"):
             mean = mesh.pull_back(self._rows, self._gradient).reshape(-1, 2) / self._rewards
             self._set_parameters(self._parameters - self._adam.step(mean, options.learning_rate))
             self._gradient[:], self._rewards = 0, 0
-
-    def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
-        """Clear the glow, so that no later reward reaches this episode's actions."""
-        self.abandon_episode()
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
         """Return the exact probability of each action, given that a shot is accepted."""
@@ -250,11 +246,6 @@ class PhotonicAgent(BaseAgent, Metered, family="photonic"):
         return self._wiring.readout.herald
 
     @property
-    def shots(self) -> float:
-        """The expected number that a device would have needed for the actions so far."""
-        return self._shots
-
-    @property
     def options(self) -> dict[str, Any]:
         """The options from ``readout`` to ``backend``."""
         return dataclasses.asdict(self._options)
@@ -270,27 +261,6 @@ class PhotonicAgent(BaseAgent, Metered, family="photonic"):
     @property
     def env_spaces(self) -> Spaces:
         return self._wiring.port.encoding.spaces
-
-    @locking.locked
-    def select_episode(self, index: int) -> None:
-        """Turn to one of several open episodes, each with its own glow."""
-        self._trails.select_episode(index)
-
-    def abandon_episode(self) -> None:
-        self._collect(self._trails.end_episode())
-
-    def spending(self) -> Spending:
-        return Spending(0.0, self._shots, self._shots)
-
-    def parse_observation(self, assignments: Sequence[str]) -> set[str]:
-        return words.clips(self._wiring.port, assignments)
-
-    def parse_action(self, assignments: Sequence[str]) -> str | set[str]:
-        return words.clips_of_action(assignments)
-
-    def seed_random_stream(self, seed: int) -> None:
-        """Restart the random stream of its choices. The mesh stays."""
-        self._random = _core.Random(seed)
 
     def replace(self, **options: Any) -> Self:
         """Return a copy with other options, such as ``overlap=0.0``. The read-out must stay."""
@@ -345,8 +315,11 @@ class PhotonicAgent(BaseAgent, Metered, family="photonic"):
             f"modes, backend={self._options.backend!r}>"
         )
 
+    @property
+    def _port(self) -> Port:
+        return self._wiring.port
+
     def _collect(self, complete: list[tuple[_Round, float]]) -> None:
-        """Add the gradients of actions that no further reward can reach to the batch."""
         readout, options = self._wiring.readout, self._options
         for (inputs, allowed, action), earned in complete if self._learning else ():
             slopes = objective.derivatives(self._accepted(inputs, allowed), action, earned, options)

@@ -8,11 +8,11 @@ from typing import Any, Never, Self
 
 import numpy as np
 
-from meps import BaseAgent, Coupling, Memory, OneOf, _core
-from meps._base.costs import Metered, Spending
-from meps._encoding import vectors, words
+from meps import Coupling, Memory, OneOf, _core
+from meps._encoding import vectors
 from meps._encoding.bins import Bins
 from meps._encoding.coupling import Spaces, encoding_of, two_layers
+from meps._encoding.ports import Port
 from meps._graph.memory import Hyperedge, graph_of
 from meps._util import checks, locking
 from meps._util.layout import percent
@@ -23,6 +23,7 @@ from meps.storage.container import typed
 from meps_quantum import arrays
 from meps_quantum.adam import Adam
 from meps_quantum.arrays import Floats
+from meps_quantum.gradient_agent import GradientAgent
 from meps_quantum.hamiltonians import sectors
 from meps_quantum.hamiltonians.operator import Hamiltonian
 from meps_quantum.hamiltonians.sectors import Clips, Particles, Phases
@@ -38,7 +39,7 @@ _KNOWN = 4096
 """How many situations keep their probabilities."""
 
 
-class VariationalAgent(BaseAgent, Metered, family="variational"):
+class VariationalAgent(GradientAgent, family="variational"):
     """A Hamiltonian agent whose weights and phases both learn from rewards.
 
     It deliberates as `HamiltonianAgent` does under the scheme "forward", with the weights exp(h).
@@ -125,7 +126,7 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
         self._adam = Adam.fresh(self._parameters)
         self._trails: Trails[Round] = Trails()
         self._batch: list[tuple[Round, float]] = []
-        self._critic, self._shots = Critic(), 0.0
+        self._critic = Critic()
         self._sources = None if coupling is None else encoding_of(coupling).sources
         sectors.warn_of_walk_rule(self._policy.graph)
 
@@ -186,10 +187,6 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
         gradient = self._gradient()
         step = self._adam.step(gradient, options.learning_rate) * (1, options.train_phases)
         self._parameters, self._known, self._batch = self._parameters + step, {}, []
-
-    def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
-        """Clear the glow, so that no later reward reaches this episode's actions."""
-        self.abandon_episode()
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
         """Return the exact probability of each action, with the random ones after no click."""
@@ -288,11 +285,6 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
         return self._named(self._parameters[:, 1] % (2 * np.pi))
 
     @property
-    def shots(self) -> float:
-        """The runs so far: one for each action, and those that estimated gradients."""
-        return self._shots
-
-    @property
     def options(self) -> dict[str, Any]:
         """The options from ``particles`` to ``directions``."""
         return dataclasses.asdict(self._options)
@@ -314,27 +306,6 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
     def env_spaces(self) -> Spaces | None:
         encoding = self._policy.port.encoding
         return encoding.spaces if encoding else None
-
-    def spending(self) -> Spending:
-        return Spending(0.0, self._shots, self._shots)
-
-    @locking.locked
-    def select_episode(self, index: int) -> None:
-        """Turn to one of several open episodes, each with its own glow."""
-        self._trails.select_episode(index)
-
-    def abandon_episode(self) -> None:
-        self._collect(self._trails.end_episode())
-
-    def parse_observation(self, assignments: Sequence[str]) -> set[str]:
-        return words.clips(self._policy.port, assignments)
-
-    def parse_action(self, assignments: Sequence[str]) -> str | set[str]:
-        return words.clips_of_action(assignments)
-
-    def seed_random_stream(self, seed: int) -> None:
-        """Restart the random stream of its choices. The h-values and phases stay."""
-        self._random = _core.Random(seed)
 
     def file_state(self) -> dict[str, Any]:
         return super().file_state() | {
@@ -401,6 +372,10 @@ class VariationalAgent(BaseAgent, Metered, family="variational"):
             gradient, shots = estimated_gradient(policy, slopes, parameters, options, random)
             self._shots += shots
         return gradient
+
+    @property
+    def _port(self) -> Port:
+        return self._policy.port
 
     def _collect(self, complete: list[tuple[Round, float]]) -> None:
         if self._learning:

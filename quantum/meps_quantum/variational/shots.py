@@ -7,7 +7,7 @@ from meps_quantum.variational.options import Options
 from meps_quantum.variational.policy import Policy, Situation
 
 PERTURBATION = 0.05
-"""How far a parameter is moved on average. More would bias the estimate, and less need more shots."""
+"""How far a parameter is moved on average. More would bias the estimate, and less cost shots."""
 
 
 def estimated_gradient(
