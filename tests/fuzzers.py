@@ -128,6 +128,12 @@ def saved_agent(random, folder, path=None):
         agent.run(np.random.default_rng(0).random((30, *agent.shape)))
         assert np.isfinite(agent.predict()).all()
         return True
+    if kind == "hybrid":
+        # While it learns, it rightly refuses all that its own task would not show or pay.
+        agent.learning = True
+        with contextlib.suppress(meps.WalkError):
+            agent.learn_until(0.3)
+        agent.learning = False
     agent.learn(1.0)
     if agent.env_spaces:
         space = agent.env_spaces[0]

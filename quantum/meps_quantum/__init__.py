@@ -17,6 +17,7 @@ from meps_quantum.photonics.mesh import Mesh
 from meps_quantum.photonics.shim import strawberry_fields
 from meps_quantum.photonics.walk import PhotonWalk
 from meps_quantum.variational.agent import VariationalAgent
+from meps_quantum.variational.explanation import VariationalExplanation
 
 __all__ = [
     "CurrentExplanation",
@@ -32,6 +33,7 @@ __all__ = [
     "QuantisationWarning",
     "ReflectingAgent",
     "VariationalAgent",
+    "VariationalExplanation",
     "permanent",
     "strawberry_fields",
 ]

@@ -122,7 +122,8 @@ def test_phases_learn_xor_where_the_classical_walk_cannot():
     assert accuracy(agent) > 0.9
     assert accuracy(agent.replace(dephasing=1)) <= 0.75
     assert accuracy(agent.replace(phases=dict.fromkeys(agent.phases, 0))) < 0.75
-    assert "fully dephased" in str(agent.explain((0, 1)))
+    dephased = agent.replace(dephasing=1).action_probabilities((0, 1))[1]
+    assert agent.explain((0, 1)).dephased == pytest.approx(dephased)
 
 
 def test_without_train_phases_they_stay():

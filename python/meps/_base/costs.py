@@ -62,6 +62,9 @@ class Ledger:
         # The agent is not kept, since a result holds this and may outlive it.
         self._readings = array.array("d", agent.spending() if isinstance(agent, Metered) else ())
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ledger) and self._readings == other._readings
+
     def around(self, agent: object, learn: Callable[[Any], Any]) -> Callable[[Any], Any]:
         """Return a `learn` that also takes a reading."""
         if not isinstance(agent, Metered):

@@ -15,8 +15,6 @@ from meps._encoding.coupling import Spaces, encoding_of, two_layers
 from meps._encoding.ports import Port
 from meps._graph.memory import Hyperedge, graph_of
 from meps._util import checks, locking
-from meps._util.layout import percent
-from meps.explain import Explanation
 from meps.explain.chains import MAX_CHAINS
 from meps.storage import couplings, memories, sources
 from meps.storage.container import typed
@@ -29,6 +27,7 @@ from meps_quantum.hamiltonians.operator import Hamiltonian
 from meps_quantum.hamiltonians.sectors import Clips, Particles, Phases
 from meps_quantum.trails import Trails
 from meps_quantum.variational.critic import Critic, Round
+from meps_quantum.variational.explanation import VariationalExplanation
 from meps_quantum.variational.options import Options
 from meps_quantum.variational.policy import Policy, Situation
 from meps_quantum.variational.shots import estimated_gradient
@@ -203,10 +202,10 @@ class VariationalAgent(GradientAgent, family="variational"):
 
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
-    ) -> Explanation:
+    ) -> VariationalExplanation:
         """Say how likely each action is, and how likely without phases, coherence or one clip.
 
-        The arguments are those of `meps.Agent.explain`. No path is observed, so it has no chains.
+        The arguments are those of `meps.Agent.explain`.
         """
         policy, names = self._policy, self._policy.graph.names
         top, situation = checks.whole("top", top, 1, MAX_CHAINS), self._situation(observation, mask)
@@ -225,20 +224,14 @@ class VariationalAgent(GradientAgent, family="variational"):
         percept = situation.percept
         without = {names.name(c): chance(tuple(o for o in percept if o != c)) for c in percept}
         before = dict(ranked).get(chosen, 0.0)
-        notes = (
-            f"A run clicks with probability {click:.3g}. Else the agent acts at random.",
-            f"With all phases at 0, the action would have "
-            f"{percent(chance(percept, self._parameters * (1, 0)))}, and fully dephased "
-            f"{percent(chance(percept, dephasing=1.0))}.",
-        )
-        return Explanation(
+        return VariationalExplanation(
             percept=names.names(percept),
             action=names.names(chosen),
             probabilities={names.names(clips): probability for clips, probability in ranked},
-            chains=(),
+            click_probability=click,
+            without_phases=chance(percept, self._parameters * (1, 0)),
+            dephased=chance(percept, dephasing=1.0),
             without=dict(sorted(without.items(), key=lambda each: -abs(each[1] - before))),
-            samples=None,
-            notes=notes,
             _top=top,
         )
 
