@@ -96,7 +96,8 @@ def test_it_adapts_to_a_change_that_leaves_a_plain_agent_behind():
         agent = family.for_env(before, policy=meps.Proportional(), seed=0)
         meps.train(agent, before, episodes=300)
         returns.append(meps.train(agent, after, episodes=30).returns.sum())
-    assert returns[0] < 5 < 25 < returns[1]
+    # Three wrong actions can fail once before the flags return, and once more after that.
+    assert returns[0] < 5 < 30 - 6 <= returns[1]
 
 
 def test_the_contract():
