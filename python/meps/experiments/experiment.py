@@ -110,6 +110,7 @@ class Experiment:
     """What to call the reference figures."""
     intervals: bool = False
     """Show 95% confidence intervals, and not standard deviations and errors."""
+    logarithmic_x: bool = False
 
     extra: str | None = None
     """The extra of meps that it needs, if any."""
