@@ -66,6 +66,7 @@ benchmark: .venv/extras .venv/with-benchmark .venv/with-quantum-benchmark .venv/
 	$(BIN)/python benchmarks/values.py
 	$(BIN)/python benchmarks/deep_rl.py
 	$(BIN)/python benchmarks/short_policies.py
+	$(BIN)/python benchmarks/own_tasks.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/twins.py
 	$(BIN)/python benchmarks/history.py

@@ -22,6 +22,7 @@ says more, and so does `meps COMMAND --help`.
 `make reference` writes this page from the code, and a test fails if the two differ.
 """
 RETURNED = {
+    "Costs",
     "Expert",
     "Intention",
     "Learner",
@@ -40,18 +41,8 @@ INTERNAL = {
     "spending",
     *("remember_training", "trained_in", "seen_observations"),
     *("assess", "assessment", "class_probabilities", "of_leaves", "unguarded_calls", "rule_order"),
-    *(
-        "decisions",
-        "of_lines",
-        "titled",
-        "native_seating",
-        "choose_among",
-        "has_mask",
-        "limits_time",
-        "turns",
-        "levels",
-        "of",
-    ),
+    *("decisions", "of_lines", "titled", "native_seating", "choose_among", "has_mask", "turns"),
+    *("limits_time", "levels", "of", "sight", "place"),
 }
 """What only the built-in families refine in their base class."""
 FOR_NEW_FAMILIES = {

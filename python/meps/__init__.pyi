@@ -25,6 +25,7 @@ from ._graph.clips import SomeOf as SomeOf
 from ._graph.clips import WalkError as WalkError
 from ._graph.first_sight import FirstSight as FirstSight
 from ._graph.memory import Memory as Memory
+from ._training import Costs as Costs
 from ._training import EnsembleResult as EnsembleResult
 from ._training import Evaluation as Evaluation
 from ._training import Learner as Learner

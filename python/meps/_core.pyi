@@ -24,6 +24,7 @@ max_magnitude: float
 max_patterns: int
 max_permanent: int
 max_phase: float
+max_kept_amplitudes: int
 max_photons: int
 max_states: int
 max_stored_excitations: int
@@ -317,6 +318,7 @@ class Scope:
     both_ways: ClassVar[Scope]
     forward: ClassVar[Scope]
     walk: ClassVar[Scope]
+    hop: ClassVar[Scope]
 
 class Normalisation:
     none: ClassVar[Normalisation]
@@ -357,6 +359,22 @@ class Sector:
     def light_inferred_path(
         self, agent: Agent, currents: _Floats, start: int, end: int, /
     ) -> None: ...
+    def click_probabilities(
+        self, amplitudes: _Complexes, rates: _Floats, start: int, dt: float, measurements: int, /
+    ) -> _Floats: ...
+    def click_gradient(
+        self,
+        amplitudes: _Complexes,
+        rates: _Floats,
+        start: int,
+        dt: float,
+        measurements: int,
+        slopes: _Floats,
+        /,
+    ) -> tuple[_Complexes, _Floats]: ...
+    def edge(self, element: int, /) -> _Edge: ...
+
+def light_path(agent: Agent, path: Sequence[_Edge], /) -> None: ...
 
 class Random:
     def __init__(self, seed: int, /) -> None: ...

@@ -60,7 +60,9 @@ def agent_for(env: gym.Env[Any, Any], family: str, seed: int, given: dict[str, A
     defaults = {} if family == VALUE else _DEFAULTS
     if any(map(is_text, leaves(env.observation_space))):
         # Such observations, as in MiniGrid, are taken whole and at first sight.
-        defaults = {name: value for name, value in defaults.items() if name not in ("bins", "bodies")}
+        defaults = {
+            name: value for name, value in defaults.items() if name not in ("bins", "bodies")
+        }
     options = {name: value for name, value in defaults.items() if name in (known or ())} | given
     try:
         if bins := options.pop("bins", None):

@@ -1,5 +1,6 @@
 """`meps reproduce`."""
 
+import importlib.util
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -29,7 +30,7 @@ def reproduce(
         typer.Argument(
             metavar="[NAME...]",
             help="invasion, deceptive, maintenance, gridworld, plain-invasion, quantum-invasion, "
-            "quantum-search, quantum-xor, quantum-maintenance, "
+            "quantum-search, quantum-xor, quantum-maintenance, resetting, locusts, colours, "
             "experts-video, experts-speech, experts-pong, experts-gridworld, experts-track, "
             "experts-meps, thought-xor, thought-frozenlake or thought-invasion. Default: all.",
         ),
@@ -64,6 +65,9 @@ def reproduce(
         if not variants:
             if names:
                 typer.echo(f"meps: skipping {name}, which has no such variant", err=True)
+            continue
+        if experiment.needs_numba and not names and importlib.util.find_spec("numba") is None:
+            tell(f'warning: skipping {name}, which needs numba; pip install "meps[compiled]"')
             continue
         folder = out / name
         # Before training, so that a folder that cannot be written wastes no run.

@@ -138,10 +138,8 @@ def _items(role: str, what: str, name: str, kind: Any, count: int) -> Iterator[t
         yield from ((f"for i in range({at}, {at + 1}):", f"{name}[{at}]") for at in range(count))
     elif isinstance(kind, types.Array | types.List) and isinstance(kind.dtype, _NUMBER):
         flat = f"{name}.ravel()" if getattr(kind, "ndim", 1) != 1 else name
-        yield (
-            f"flat = {flat}\nif len(flat) != {count}: return 0\nfor i in range({count}):",
-            "flat[i]",
-        )
+        start = f"{name}_flat = {flat}\nif len({name}_flat) != {count}: return 0"
+        yield f"{start}\nfor i in range({count}):", f"{name}_flat[i]"
     else:
         wanted = "a number" if count == 1 else f"a tuple of {count:,} numbers"
         raise TypeError(f"{role} returns {kind} as {what}; return {wanted}")
@@ -154,12 +152,13 @@ def _entry(blueprint: Blueprint, role: str, mask: Any) -> Any:
         function, seen = _compiled(role, blueprint.reset, (_STATE, rng.RNG))
         body = ["seen, status = function(state, as_rng(random)), 0"]
     else:
-        kinds = [types.int64 if each else types.float64 for each in is_integer]
-        action = kinds[0] if len(kinds) == 1 else types.Tuple(kinds)
+        parts = [types.int64 if each else types.float64 for each in is_integer]
+        action = parts[0] if len(parts) == 1 else types.Tuple(parts)
         function, result = _compiled(role, blueprint.step, (_STATE, action, rng.RNG))
         is_triple = isinstance(result, types.BaseTuple) and len(result) == 3
         if not (is_triple and isinstance(result[1], _NUMBER) and isinstance(result[2], _NUMBER)):
             raise TypeError(f"step returns {result}; return (observation, reward, terminated)")
+        status = "ends" if blueprint.gives_status else "int(ends != 0)"
         words = (
             f"action[{i}]" if own else f"as_real(action[{i}])" for i, own in enumerate(is_integer)
         )
@@ -167,7 +166,7 @@ def _entry(blueprint: Blueprint, role: str, mask: Any) -> Any:
             result[0],
             [
                 f"seen, paid, ends = function(state, ({', '.join(words)}), as_rng(random))",
-                f"reward[0], status = paid, {'ends' if blueprint.gives_status else 'int(ends != 0)'}",
+                f"reward[0], status = paid, {status}",
                 f"if not abs(reward[0]) <= {_core.max_magnitude}: return 0",
             ],
         )
@@ -177,9 +176,9 @@ def _entry(blueprint: Blueprint, role: str, mask: Any) -> Any:
     if mask:
         body += ["flags, allows = mask_of(state), False"]
         for loop, item in _items("mask", "its flags", "flags", mask[1], blueprint.mask_size):
-            body += [*loop.replace("flat", "each").splitlines()]
+            body += loop.splitlines()
             body += [
-                f"    mask[i] = {item.replace('flat', 'each')} != 0",
+                f"    mask[i] = {item} != 0",
                 "    allows |= mask[i] != 0",
             ]
         body += ["if not allows and status == 0: return 0"]

@@ -64,6 +64,7 @@ class CompiledWorld(Checked):
         self._size, self._names = len(own), [f"player_{number}" for number in range(count)]
         self._left: list[str] = []
         self._player = 0
+        self._latest_action: Any = None
         self._last: tuple[Any, float, bool, bool, dict[str, Any]] | None = None
 
     @property
@@ -127,7 +128,7 @@ class CompiledWorld(Checked):
             self._player = (self._player + 1) % len(self._names)
 
 
-def _as_one_task(reset: Any, observe: Any, step: Any, mask: Any) -> list[Any]:
+def _as_one_task(reset: Any, observe: Any, step: Any, mask: Any) -> tuple[Any, Any, Any]:
     """The sizes are in the state, so that worlds with any number of players share their code."""
 
     def reset_world(whole: Any, rng: Any) -> Any:
@@ -153,4 +154,4 @@ def _as_one_task(reset: Any, observe: Any, step: Any, mask: Any) -> list[Any]:
     def mask_world(whole: Any) -> Any:
         return mask(whole[: len(whole) - 5 - int(whole[_PLAYERS])], int(whole[_PLAYER]))
 
-    return [reset_world, step_world, mask and mask_world]
+    return reset_world, step_world, mask and mask_world

@@ -19,7 +19,7 @@ def is_world(env: object) -> bool:
 
 
 def view(env: Any, player: object) -> Any:
-    """Return an environment with a player's spaces. One that has no players is returned as it is."""
+    """Return an environment with a player's spaces. One with no players is returned as it is."""
     if not is_world(env):
         if player is not None:
             raise ValueError(

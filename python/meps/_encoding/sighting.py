@@ -59,15 +59,15 @@ class Sighted:
     def __init__(self, encode: Any, names: Sequence[str], values: dict[int, FirstSight]) -> None:
         self._encode, self._names, self._values = encode, names, values
 
-    def encode(self, observation: Any) -> list[int]:
-        row = self._encode(observation)
+    def encode(self, value: Any) -> list[int]:
+        row = self._encode(value)
         for at, values in self._values.items():
             row[at] = values.place(row[at]) or 0
         return row  # type: ignore[no-any-return]
 
-    def sight(self, observation: Any) -> list[int]:
+    def sight(self, value: Any) -> list[int]:
         """The same, but values that are new get their clips."""
-        row = self._encode(observation)
+        row = self._encode(value)
         for at, values in self._values.items():
             row[at] = values.sight(self._names[at], row[at])
         return row  # type: ignore[no-any-return]

@@ -242,9 +242,9 @@ class ClipNames:
         if (found := self._number_of.get(name)) is not None:
             return found
         for group, (values, start) in self.open_groups.items():
-            if name.startswith(f"{group}="):
-                if (place := values.place(name[len(group) + 1 :])) is not None:
-                    return start + place
+            place = values.place(name[len(group) + 1 :]) if name.startswith(f"{group}=") else None
+            if place is not None:
+                return start + place
         return None
 
     def __contains__(self, name: object) -> bool:

@@ -35,7 +35,9 @@ class Walker:
         self.memory = with_own_values(memory)
         self.graph = graph = graph_of(self.memory)
         if self.coupling is None and graph.names.open_groups:
-            raise ValueError("FirstSight needs observations; give coupling=Coupling(env, first_sight=True)")
+            raise ValueError(
+                "FirstSight needs observations; give coupling=Coupling(env, first_sight=True)"
+            )
         self.port: Port = (
             CoupledPort(graph, encoding_of(self.coupling)) if self.coupling else NamedPort(graph)
         )

@@ -112,8 +112,8 @@ class Experiment:
     """Show 95% confidence intervals, and not standard deviations and errors."""
     logarithmic_x: bool = False
 
-    extra: str | None = None
-    """The extra of meps that it needs, if any."""
+    needs_numba: bool = False
+    """A run of all experiments leaves it out where the extra ``compiled`` is missing."""
 
     def run(
         self, variant: str, *, size: int | None = None, seed: int = 0, threads: int | None = None

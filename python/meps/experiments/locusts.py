@@ -109,7 +109,7 @@ def _swarms(
     """With no `forgetting`, the locusts learn nothing. A swarm is too quick to need threads."""
     found = np.zeros((size, len(SWARMS)))
     for column, count in enumerate(SWARMS):
-        world = ring(count, sees_crowd=io is not None)
+        world: Any = ring(count, sees_crowd=io is not None)
         agent = Agent.for_env(world, io=io, policy=Proportional(), forgetting=forgetting or 0)
         agent.learning = forgetting is not None
         for row in reversed(range(size)):
@@ -140,5 +140,5 @@ LOCUSTS = Experiment(
     },
     size=30,
     reference="reference",
-    extra="compiled",
+    needs_numba=True,
 )

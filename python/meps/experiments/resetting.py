@@ -93,5 +93,5 @@ RESETTING = Experiment(
     variants={"classic": _learn},
     size=30,
     reference="rl-opts",
-    extra="compiled",
+    needs_numba=True,
 )

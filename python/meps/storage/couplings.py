@@ -23,14 +23,18 @@ _FLAGS = ("bounded_below", "bounded_above")
 
 def stored(coupling: Coupling) -> dict[str, Any]:
     encoding = encoding_of(coupling)
-    return stored_spaces(encoding.spaces) | {
-        "percepts": encoding.percept_groups,
-        "actions": encoding.action_groups,
-        "bins": encoding.observation.bins,
-        "action_bins": encoding.action.bins,
-        "guesses": encoding.guesses,
-        "by_name": encoding.by_name,
-    } | ({"first_sight": True} if any(f.is_open for f in encoding.observation.factors) else {})
+    return (
+        stored_spaces(encoding.spaces)
+        | {
+            "percepts": encoding.percept_groups,
+            "actions": encoding.action_groups,
+            "bins": encoding.observation.bins,
+            "action_bins": encoding.action.bins,
+            "guesses": encoding.guesses,
+            "by_name": encoding.by_name,
+        }
+        | ({"first_sight": True} if any(f.is_open for f in encoding.observation.factors) else {})
+    )
 
 
 def restored(state: dict[str, Any], sources: Sources) -> Coupling:
