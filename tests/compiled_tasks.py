@@ -1,6 +1,5 @@
 """Compiled tasks that several tests share, since each takes a second or two to compile."""
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Discrete, Tuple
 
@@ -55,7 +54,3 @@ def corridor(fault=None):
         max_episode_steps=8,
         mask=mask,
     )
-
-
-if "CompiledCorridor-v0" not in gym.registry:
-    gym.register("CompiledCorridor-v0", corridor)

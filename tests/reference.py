@@ -42,7 +42,7 @@ INTERNAL = {
     *("remember_training", "trained_in", "seen_observations"),
     *("assess", "assessment", "class_probabilities", "of_leaves", "unguarded_calls", "rule_order"),
     *("decisions", "of_lines", "titled", "native_seating", "choose_among", "has_mask", "turns"),
-    *("limits_time", "levels", "of", "sight", "place"),
+    *("limits_time", "levels", "of", "sight", "place", "used"),
 }
 """What only the built-in families refine in their base class."""
 FOR_NEW_FAMILIES = {

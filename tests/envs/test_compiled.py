@@ -18,6 +18,7 @@ from gymnasium.utils.env_checker import check_env
 import compiled_tasks
 import meps
 from compiled_tasks import corridor
+from dask_cluster import Cluster
 from meps._compiled import program, rng
 
 AGENTS = {
@@ -186,7 +187,7 @@ def recurs(state, action, rng):
         (opens, r"step cannot be compiled, in line \d+ of .*: return 0, os.getpid\(\)"),
         (shuffles, r"Unknown attribute 'gamma' of type rng \(rng has random, uniform"),
         (forgets, r"return \(observation, reward, terminated\)"),
-        (shows_two, "as its observation; return a number"),
+        (shows_two, "step.s observation is of the type .*; return a number"),
         (gambles, r"gambles draws from another generator in line \d+ .* use its argument rng"),
         (flips, "another generator"),
         (recurs, "calls recurs within itself"),
@@ -220,14 +221,12 @@ def test_ctrl_c_stops_a_run():
         meps.train_ensemble(agent, env, size=2, steps=10**12, window=10**12, seed=0)
 
 
-def test_a_sweep_gives_the_same_in_other_processes(tmp_path):
-    grid = {
-        "steps": 300,
-        "seeds": 2,
-        "environments": [{"id": "compiled_tasks:CompiledCorridor-v0"}],
-        "agents": [{"family": "value"}],
-    }
-    here, there = (meps.sweep(grid, out=tmp_path / f"{n}", workers=n) for n in (1, 2))
-    assert repr(there) == "<SweepResult with 2 of 2 runs finished>"
-    assert (tmp_path / "1/curves.csv").read_text() == (tmp_path / "2/curves.csv").read_text()
-    assert repr(here) == repr(there)
+def test_a_worker_of_dask_that_lacks_the_module_gives_the_same_as_a_run_here(tmp_path):
+    env = corridor()
+    spec = {"steps": 300, "seeds": 3, "agents": {"family": "value"}}
+    spec["environments"] = [{"name": "corridor", "make": lambda: copy.deepcopy(env)}]
+    with Cluster(tmp_path) as cluster:
+        cluster.add_workers(1)
+        there = meps.sweep(spec, scheduler=cluster.address).results
+    assert there["error"].isna().all()
+    assert there.equals(meps.sweep(spec, workers=1).results)

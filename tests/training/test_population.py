@@ -148,7 +148,7 @@ def test_one_agent_in_both_seats_learns_nim():
     assert [agent.act(stones) for stones in (2, 4, 5, 7, 8)] == [2, 1, 2, 1, 2]
     with pytest.raises(ValueError, match=r"outside its space: obs is -1"):
         meps.train_population(
-            lambda name: agent.copy() if name == "player_0" else None,
+            lambda name: None,
             world,
             episodes=500,
             seed=0,

@@ -111,4 +111,4 @@ def fingerprint(function: types.FunctionType) -> Hashable:
     values = itertools.chain(
         (value for value, _ in _reached(function)), function.__defaults__ or ()
     )
-    return function.__code__, function.__code__.co_filename, *map(of, values)
+    return function.__code__, *map(of, values)

@@ -39,7 +39,7 @@ def grid(
         columns = [
             ordered[bisect.bisect_left(ordered, start) : bisect.bisect_left(ordered, stop)]
             if stop - start > whole
-            else list(range(start, stop))
+            else list(filter(graph.names.is_made, range(start, stop)))
             for start, stop in itertools.pairwise(itertools.accumulate(sizes, initial=0))
         ]
         titles = [_title(depth, len(column), sizes) for depth, column in enumerate(columns)]

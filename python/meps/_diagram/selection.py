@@ -34,7 +34,8 @@ def strongest(walker: Walker, top: int, containing: Set[int] = frozenset()) -> S
 
     def edge(tail: int, head: int) -> Iterator[Edge]:
         ends = tuple(edges.tail(tail)), tuple(edges.head(head))
-        if containing <= {*ends[0], *ends[1]} and (h := walker.core.h(*ends)) is not None:
+        fits = containing <= {*ends[0], *ends[1]} and all(map(graph.names.is_made, ends[0]))
+        if fits and (h := walker.core.h(*ends)) is not None:
             yield Edge(*ends, h)
 
     if edges.num_edges <= top:

@@ -228,6 +228,11 @@ class ClipNames:
             if isinstance(group, OneOf) and isinstance(group.values, FirstSight)
         }
 
+    def is_made(self, clip: int) -> bool:
+        """False for the room that an open group has left."""
+        spans = ((values, clip - start) for values, start in self.open_groups.values())
+        return not any(values.used <= place < len(values) for values, place in spans)
+
     def with_own_values(self) -> "ClipNames":
         """Return a copy whose open groups grow apart from these."""
 

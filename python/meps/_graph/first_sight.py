@@ -43,6 +43,10 @@ class FirstSight(Sequence[str]):
         """The values that have clips, oldest first."""
         return tuple(self._labels[1:])
 
+    @property
+    def used(self) -> int:
+        return len(self._labels)
+
     def place(self, label: str) -> int | None:
         return self._places.get(label)
 

@@ -57,8 +57,7 @@ class WalkDecisions(Decisions):
             clips = range(factor.first_clip, factor.first_clip + factor.num_clips)
             if part.is_open:
                 name = self._group_of(clips[0], part.name)
-                made = len(self._names.open_groups[name][0].seen)
-                yield _Observable(name, list(clips[: 1 + made]), False)
+                yield _Observable(name, list(clips[: self._names.open_groups[name][0].used]), False)
             elif factor.optional and not part.is_column:
                 yield self._bit(clips[0])
             else:
