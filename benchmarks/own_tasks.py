@@ -117,7 +117,7 @@ def swarm():
         "compiled": lambda seed: locusts.march(world, agent, seed)[0],
         "in Python": lambda seed: march_in_python(agent, 40, seed),
     }
-    race("40 locusts, with the making of their agents", 40 * 1500, sides)
+    race("40 locusts", 40 * 1500, sides)
 
 
 def tic_tac_toe():

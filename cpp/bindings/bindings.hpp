@@ -84,14 +84,14 @@ struct Seating {
     static Seating of(AnyShared& shared) {
         using Held = decltype(lock(shared));
         return {[&] { return std::make_shared<Held>(shared, AnyShared::name); },
-                [&](const Task& task, bool uses_mask, std::size_t episode) {
+                [&](const Task& task, bool uses_mask, std::optional<std::size_t> episode) {
                     return seat_for(shared.object, task, uses_mask, episode);
                 }};
     }
 
     /// Returns the agent's lock.
     std::function<std::shared_ptr<void>()> hold;
-    std::function<std::unique_ptr<Seat>(const Task&, bool, std::size_t)> seat;
+    std::function<std::unique_ptr<Seat>(const Task&, bool, std::optional<std::size_t>)> seat;
 };
 
 struct SharedAgent : Shared<Agent> {

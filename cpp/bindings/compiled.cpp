@@ -42,10 +42,10 @@ void translate_failure(std::exception_ptr thrown) {
     }
 }
 
-/// `players` has each one's agent, and the number of its episode in that agent.
-py::list train_players(const std::vector<std::pair<const Seating*, std::size_t>>& players,
-                       Task& task, bool uses_mask, std::uint64_t episodes,
-                       const py::function& report) {
+/// `players` has each one's agent, and if that is shared, the number of its episode there.
+py::list train_players(
+    const std::vector<std::pair<const Seating*, std::optional<std::size_t>>>& players, Task& task,
+    bool uses_mask, std::uint64_t episodes, const py::function& report) {
     const std::unique_ptr<Task> own = task.clone();
     std::set<const Seating*> held;
     std::vector<std::shared_ptr<void>> locks;

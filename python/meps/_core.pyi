@@ -566,7 +566,7 @@ class Seating: ...
 
 def seating(agent: Agent, /) -> Seating: ...
 def train_population(
-    players: Sequence[tuple[Seating, int]],
+    players: Sequence[tuple[Seating, int | None]],
     task: Task,
     use_mask: bool,
     episodes: int,

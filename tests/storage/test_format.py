@@ -208,3 +208,22 @@ def test_another_family_uses_the_container(tmp_path, monkeypatch):
     np.testing.assert_equal(dict(meps.load(tmp_path / "a.meps")), state)
     with pytest.raises(TypeError, match="cannot save"):
         meps.storage.write(tmp_path / "a.meps", "other", {"code": print})
+
+
+def test_a_short_policy_s_fixture_has_its_rules_and_its_edit():
+    short = meps.load(FIXTURES / "short.meps")
+    assert [sorted(rule.tail | rule.head) for rule in short.rules()] == [
+        ["action=icu", "fever>=39.5", "skin!=green"],
+        ["action=ward", "pain=[4, 7]"],
+        ["action=ward", "skin=blue"],
+        ["action=home"],
+    ]
+    assert [short.act({"fever": 36, "pain": pain, "skin": 0}) for pain in (1, 5, 9)] == [0, 1, 2]
+    assert short.comparison.episodes == 2
+
+
+def test_a_fixture_with_clips_at_first_sight_knows_its_words_and_takes_more():
+    agent = meps.load(FIXTURES / "first-sight.meps")
+    agent.act("blue")
+    assert agent.memory.clips[1:4] == ("obs=red", "obs=grün", "obs=blue")
+    assert agent.h({"obs=grün"}, {"action=1"}) == 2.5

@@ -88,9 +88,10 @@ Record train(ValueAgent& agent, Task& task, const Plan& plan, const Progress& pr
 }
 
 std::unique_ptr<Seat> seat_for(ValueAgent& agent, const Task& task, bool uses_mask,
-                               std::size_t episode) {
+                               std::optional<std::size_t> episode) {
     require_fit(*agent.design(), task, uses_mask);
-    return std::make_unique<SeatOf<ValueAgent, ValuePlayer>>(agent, episode, uses_mask, nullptr);
+    return std::make_unique<SeatOf<ValueAgent, ValuePlayer>>(agent, episode.value_or(0), uses_mask,
+                                                             nullptr);
 }
 
 Record train_ensemble(const ValueAgent& agent, const Task& task, const Plan& plan, std::size_t size,

@@ -22,8 +22,8 @@ Record train(ValueAgent& agent, Task& task, const Plan& plan, const Progress& pr
 Record train_ensemble(const ValueAgent& agent, const Task& task, const Plan& plan, std::size_t size,
                       std::uint64_t seed, std::size_t threads, const Progress& progress = {});
 
-/// For train_population(). The seat plays the open episode of that number.
+/// For train_population(). Where players share the agent, each gives the number of its episode.
 std::unique_ptr<Seat> seat_for(ValueAgent& agent, const Task& task, bool uses_mask,
-                               std::size_t episode);
+                               std::optional<std::size_t> episode);
 
 }  // namespace meps::additive

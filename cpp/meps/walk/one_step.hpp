@@ -20,7 +20,7 @@ class OneStepPlayer {
     OneStepPlayer(Agent& agent, const std::vector<Value>& actions)
         : agent_(agent),
           percepts_(agent.coupling_->percepts()),
-          actions_(actions.data()),
+          actions_(actions),
           factors_(agent.coupling_->actions().size()),
           follows_paper_(agent.learning_ && agent.update_ == Update::paper),
           skips_glow_(!agent.glow_.lingers() && follows_paper_),
@@ -54,7 +54,7 @@ class OneStepPlayer {
             const Edge edge(pick_.tail, pick_.at, 0);
             agent_.glow_.light(&edge, 1);
         }
-        return actions_ + pick_.at * factors_;
+        return actions_.data() + pick_.at * factors_;
     }
 
     void learn(double reward, const std::vector<double>& /*parts*/) {
@@ -83,7 +83,7 @@ class OneStepPlayer {
 
     Agent& agent_;
     const Percepts& percepts_;
-    const Value* actions_;
+    const std::vector<Value> actions_;
     std::size_t factors_;
     /// Other rules go through Agent::learn. False for a frozen agent too, so that freezing adds no
     /// test to the shortest path.

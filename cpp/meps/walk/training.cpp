@@ -145,11 +145,18 @@ Record train(Agent& agent, Task& task, const Plan& plan, const Progress& progres
 }
 
 std::unique_ptr<Seat> seat_for(Agent& agent, const Task& task, bool uses_mask,
-                               std::size_t episode) {
+                               std::optional<std::size_t> episode) {
     require_fit(agent, task, uses_mask);
+    if (!episode && !uses_mask && task.real_observation().empty())
+        if (std::vector<Value> actions = one_step_actions(agent); !actions.empty()) {
+            if (agent.memory().edges().num_heads() == 2)
+                return std::make_unique<SeatOf<Agent, OneStepPlayer<2>>>(agent, 0, actions);
+            return std::make_unique<SeatOf<Agent, OneStepPlayer<0>>>(agent, 0, actions);
+        }
     // The walk limit bounds each turn, and the population looks for a stop between turns.
     static const WorkerStatus never_stopped;
-    return std::make_unique<SeatOf<Agent, WalkPlayer>>(agent, episode, uses_mask, never_stopped);
+    return std::make_unique<SeatOf<Agent, WalkPlayer>>(agent, episode.value_or(0), uses_mask,
+                                                       never_stopped);
 }
 
 Record train_ensemble(const Agent& agent, const Task& task, const Plan& plan, std::size_t size,

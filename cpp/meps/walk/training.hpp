@@ -23,7 +23,8 @@ Record train(Agent& agent, Task& task, const Plan& plan, const Progress& progres
 Record train_ensemble(const Agent& agent, const Task& task, const Plan& plan, std::size_t size,
                       std::uint64_t seed, std::size_t threads, const Progress& progress = {});
 
-/// For train_population(). The seat plays the open episode of that number.
-std::unique_ptr<Seat> seat_for(Agent& agent, const Task& task, bool uses_mask, std::size_t episode);
+/// For train_population(). Where players share the agent, each gives the number of its episode.
+std::unique_ptr<Seat> seat_for(Agent& agent, const Task& task, bool uses_mask,
+                               std::optional<std::size_t> episode);
 
 }  // namespace meps

@@ -182,4 +182,6 @@ def _spreads(numbers: Floats) -> Floats:
 
 
 def _mean_and_error(returns: Floats) -> tuple[float, float]:
-    return float(returns.mean()), float(returns.std(ddof=1)) / math.sqrt(len(returns))
+    return float(returns.mean()), float((returns - returns[0]).std(ddof=1)) / math.sqrt(
+        len(returns)
+    )

@@ -1,6 +1,6 @@
 """Worlds of several players, with PettingZoo's interfaces, as one of the players sees them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -27,13 +27,18 @@ def view(env: Any, player: object) -> Any:
             )
         return env
     known = list(getattr(env, "possible_agents", ()))
-    if player is not None and known and player not in known:
-        advice = checks.suggestion(player, map(str, known))
-        raise ValueError(f"player is {checks.brief(player)}, which is unknown. {advice}")
+    if player is not None:
+        require_known(player, known)
     found = [_spaces_of(env, each) for each in (known if player is None else [player])]
     if not found or any(each != found[0] for each in found):
         raise ValueError("the players' spaces differ, or are not known yet; name one with player=")
     return spaces.carrier(*found[0])
+
+
+def require_known(player: object, known: Collection[Any]) -> None:
+    if known and player not in known:
+        advice = checks.suggestion(player, map(str, known))
+        raise ValueError(f"player is {checks.brief(player)}, which is unknown. {advice}")
 
 
 def _spaces_of(env: Any, player: object) -> tuple[gym.Space[Any], gym.Space[Any]]:

@@ -51,7 +51,9 @@ class Evaluation:
     def standard_error(self) -> float:
         """Of the mean. NaN for a single episode."""
         count = len(self.returns)
-        return float(self.returns.std(ddof=1)) / math.sqrt(count) if count > 1 else math.nan
+        # Equal returns then have no spread at all, where their mean would leave some by rounding.
+        differences = self.returns - self.returns[0]
+        return float(differences.std(ddof=1)) / math.sqrt(count) if count > 1 else math.nan
 
     def __str__(self) -> str:
         count, mean = (

@@ -123,16 +123,26 @@ class _Seats(dict[Hashable, _Seat]):
     def __init__(self, agents: Agents, env: Any, run: Run, stack: contextlib.ExitStack) -> None:
         self._agents, self._env, self._run, self._stack = agents, env, run, stack
         self._sharers: collections.Counter[int] = collections.Counter()
+        self._views: dict[tuple[int, int], tuple[Any, ...]] = {}
         if isinstance(agents, Mapping):
-            for name in [*agents, *getattr(env, "possible_agents", ())]:
+            known = dict.fromkeys(getattr(env, "possible_agents", ()))
+            for name in [*agents, *known]:
+                players.require_known(name, known)
                 self[name]
         elif not callable(agents):
             raise TypeError(f"agents is {checks.brief(agents)}; give a dict from players to agents")
 
+    def _view(self, name: Hashable) -> Any:
+        """Players often have the same spaces. Those are kept, so that their ids stay theirs."""
+        observed, acted = self._env.observation_space(name), self._env.action_space(name)
+        if (key := (id(observed), id(acted))) not in self._views:
+            self._views[key] = players.view(self._env, name), observed, acted
+        return self._views[key][0]
+
     def __missing__(self, name: Hashable) -> _Seat:
         if isinstance(self._agents, Mapping) and name not in self._agents:
             raise ValueError(f"the player {name!r} has no agent; give it one, or None for chance")
-        view = players.view(self._env, name)
+        view = self._view(name)
         agent: Any = self._agents[name] if isinstance(self._agents, Mapping) else self._agents(name)
         if agent is None:
             seed = seeding.derived(checks.seed_or_entropy(self._run.seed), f"player {name}")
@@ -208,6 +218,11 @@ def _natively(seats: _Seats, world: CompiledWorld, run: Run) -> dict[Any, Record
     if len(levels) > 1:
         return None
     world.reset(seed=run.seed)
-    places = [(seatings[id(seat.agent)], seat.episode) for seat in own]
+    shared = {id(seat.agent) for seat in own if seat.episode}
+    places = [
+        (seatings[key], seat.episode if key in shared else None)
+        for seat in own
+        for key in [id(seat.agent)]
+    ]
     records = _core.train_population(places, task, run.use_mask, run.budget.episodes, run.report)
     return dict(zip(names, records, strict=True))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Never, Self
 import numpy as np
 
 from meps import Coupling, Memory, _core
-from meps._encoding import vectors
+from meps._encoding import players, vectors
 from meps._encoding.bins import Bins
 from meps._encoding.coupling import Spaces, encoding_of
 from meps._encoding.ports import Port
@@ -134,6 +134,7 @@ class PhotonicAgent(GradientAgent, family="photonic"):
         **options: Any,
     ) -> Self:
         """Make an agent for an environment's spaces. `meps.Coupling` describes the bins."""
+        env = players.view(env, options.pop("player", None))
         coupling = options.pop("coupling", None) or Coupling(
             env, bins=bins, action_bins=action_bins
         )
