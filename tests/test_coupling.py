@@ -273,7 +273,7 @@ MISTAKES = [
     (lambda: agent_for(UNIT, bins=[2, 2, 2]), "3 entries"),
     (lambda: agent_for(UNIT, bins=[2, [1, 0]]), "make them increase"),
     (lambda: agent_for(Box(-np.inf, np.inf, (1,)), bins=3), "unbounded.*linspace"),
-    (lambda: agent_for(Text(5)), "has the space Text"),
+    (lambda: agent_for(gym.spaces.Sequence(Text(5))), "has the space Sequence"),
     (lambda: agent_for(Box(0, 255, (210, 160, 3)), bins=2), "too large to index"),
     (lambda: agent_for(MultiDiscrete([100] * 12)), "too large to index"),
     (lambda: agent_for(Discrete(10**12)), "too large to index"),

@@ -116,3 +116,14 @@ def test_only_the_few_body_agent_learns_the_never_ending_colours():
     classic, few = (COLOURS.run(each, size=5, seed=11, threads=1) for each in COLOURS.variants)
     assert classic.comparisons[0].mean == pytest.approx(0.5, abs=0.08)
     assert few.comparisons[0].values.min() > 0.95
+
+
+def test_classic_ps_takes_a_small_box_whole_and_its_policy_is_counted_in_text():
+    agent = meps.Agent.for_env(carrier(Box(0, 255, (8,), np.uint8), Discrete(2)))
+    for number in range(256):
+        agent.act([number] * 8)
+    assert seen(agent)[2] == "obs=(1, 1, 1, 1, 1, 1, 1, 1)"
+
+    env = gym.wrappers.TransformObservation(gym.make("meps/PlainInvasionGame-v0"), str, Text(1))
+    meps.train(agent := meps.Agent.for_env(env, seed=0), env, steps=100, seed=0)
+    assert sum(line.share for line in meps.policy_table(agent, env, seed=0)) == pytest.approx(1)

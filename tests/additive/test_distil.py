@@ -156,6 +156,7 @@ def test_names_come_from_the_user_or_the_environment_but_not_through_a_changing_
         (3, {}, "the teacher is 3; give an agent"),
         (lambda case: 7, {}, "the teacher chose no action of the environment: action is 7"),
         (lambda case: None, {}, "the teacher chose no action"),
+        (lambda case, mask: 0, {}, "needs a mask; distil with use_mask=True"),
         (Ward.right, {"max_rules": 101}, "max_rules is 101"),
         (Ward.right, {"names": ["a", "a", "b"]}, "give 3 different names"),
         (Ward.right, {"action_names": list("abc")}, "with no labels"),

@@ -119,3 +119,11 @@ def test_a_table_s_predictions_keep_to_an_edit():
     agent.forbid({"sun_hours<3.8"}, "overwatered")
     assert agent.classes[agent.likeliest_actions(row)[0][0]] == "too dark"
     assert 1 not in agent.action_probabilities(case)
+
+
+@pytest.mark.parametrize("text", ["fever>=39.5 + skin!=green", "if fever>=39.5 and skin!=green"])
+def test_a_tail_may_be_given_as_it_is_printed(text):
+    short = triage()
+    assert short.h(text, "icu") == short.rules()[0].h
+    short.forbid(text, "action=icu")
+    assert short.edits[0].tail == short.rules()[0].tail

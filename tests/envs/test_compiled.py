@@ -1,11 +1,14 @@
 """`CompiledEnv`."""
 
 import copy
+import enum
 import os
 import pickle
 import random
 import signal
+import sys
 import threading
+import types
 
 import gymnasium as gym
 import numba
@@ -191,6 +194,8 @@ def recurs(state, action, rng):
         (gambles, r"gambles draws from another generator in line \d+ .* use its argument rng"),
         (flips, "another generator"),
         (recurs, "calls recurs within itself"),
+        (start, r"step is start\(state, rng\); give a function of \(state, action, rng\)"),
+        (lambda state, action, rng: (0, 1, False, False, {}), "There is no info"),
         (print, "give a plain function"),
     ],
 )
@@ -230,3 +235,22 @@ def test_a_worker_of_dask_that_lacks_the_module_gives_the_same_as_a_run_here(tmp
         there = meps.sweep(spec, scheduler=cluster.address).results
     assert there["error"].isna().all()
     assert there.equals(meps.sweep(spec, workers=1).results)
+
+
+def test_a_module_s_helpers_and_constants_are_fixed_when_it_is_made(monkeypatch):
+    own = types.ModuleType("settings")
+    exec("BASE = 1\ndef paid(bonus):\n    return BASE + bonus", vars(own))
+    monkeypatch.setitem(sys.modules, "settings", own)
+
+    def paying(win):
+        prize = enum.IntEnum("Prize", {"WIN": win})
+
+        def step(state, action, rng, factor=10):
+            return 0, own.paid(prize.WIN.value) * factor + own.BASE, True
+
+        return meps.CompiledEnv(start, step, **ONE)
+
+    envs = [paying(1), paying(5)]
+    own.BASE = 2
+    envs.append(pickle.loads(pickle.dumps(envs[0])))
+    assert [(env.reset(), env.step(0))[1][1] for env in envs] == [21, 61, 21]

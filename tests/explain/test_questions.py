@@ -229,3 +229,12 @@ def test_the_commands(meps_command):
     assert found["counterfactual"]["changes"] == {"fever": ["fever>=39.5", "fever<39.5"]}
     assert len(json.loads(meps_command("policy", "t.meps", "--json")[1])["lines"]) == 4
     assert "Did you mean" in meps_command("why", *case, "--not", "hom")[2]
+
+
+@pytest.mark.parametrize("start", [0.1, 0.9])
+def test_a_changed_observation_lies_in_its_space(start):
+    space = gym.spaces.Box(0, 1, (1,), np.float32)
+    short = by_hand(space, SPACES[1], [([(0, 0.7, np.inf)], (1,)), ([], (0,))])
+    changed = short.counterfactual(np.array([start], np.float32)).observation
+    assert changed in space
+    assert short.act(changed) == (start < 0.7)

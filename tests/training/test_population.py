@@ -185,3 +185,12 @@ def test_bad_input():
         meps.train(agent, world, steps=1)
     with pytest.raises(ValueError, match="name one with player="):
         meps.Agent.for_env(Relay())
+
+
+def test_a_world_s_step_may_not_return_a_tuple():
+    spaces = {"observation_space": Discrete(11), "action_space": Discrete(2)}
+    world = meps.CompiledWorld(
+        deal, pile, lambda s, p, a, r, rng: (1.0, False), players=2, state=[0], **spaces
+    )
+    with pytest.raises(ValueError, match="step returns a tuple"):
+        meps.train_population(lambda name: None, world, episodes=1)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from meps import _core
 from meps._additive import columns, edits, history
 from meps._additive.actions import Choice
+from meps._additive.clip_names import tail_clips
 from meps._additive.decisions import AdditiveDecisions
 from meps._additive.design import Design
 from meps._additive.edits import Guard, guard_of
@@ -197,7 +198,7 @@ class ValueAgent(HValueAgent, family="value"):
     def h(self, tail: Iterable[str], head: Iterable[str]) -> float:
         """Return the h-value of a hyperedge, which is 0 if the tail is not among its rules."""
         tails = self._tails()
-        found = tails.find(frozenset(names_in("the tail", tail)))
+        found = tails.find(tail_clips(self._design.observations, tail))
         return float(tails.h[found, self._head(head)].sum())
 
     @locked
@@ -207,7 +208,7 @@ class ValueAgent(HValueAgent, family="value"):
         Raises:
             ValueError: If no rule has this tail. `pin` and `forbid` take any tail.
         """
-        clips, tails = frozenset(names_in("the tail", tail)), self._tails()
+        clips, tails = tail_clips(self._design.observations, tail), self._tails()
         if len(found := tails.find(clips)) != 1:
             raise ValueError(
                 f"{'several rules have' if found else 'no rule has'} the tail "

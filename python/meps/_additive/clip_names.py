@@ -4,9 +4,11 @@ import itertools
 import math
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from meps._additive.observations import Condition, Observations
 from meps._cases.spaces import CaseSpace
+from meps._graph.clips import names_in
 from meps._util import checks
 
 _RANGE = re.compile(r"=\[(?P<low>[^,]+),(?P<high>[^,]+)(?P<end>[\])])|(?P<sign>[<>]=?|=)(?P<at>.+)")
@@ -28,6 +30,17 @@ def condition_named(observations: Observations, clip: str) -> Condition:
             return _of_number(observations, at, found, clip)
     advice = checks.suggestion(clip, known or (f"{name}=..." for name in observations.names))
     raise ValueError(f"the tail has {checks.brief(clip)}, which is no clip of this agent. {advice}")
+
+
+def tail_clips(observations: Observations, tail: Any) -> frozenset[str]:
+    """A tail may also be one text, as rules print it. A label may itself hold a separator."""
+    if not isinstance(tail, str):
+        return frozenset(names_in("the tail", tail))
+    if tail in ("always", "otherwise"):
+        return frozenset()
+    starts = "|".join(map(re.escape, observations.names))
+    # A table's bin begins with its lower bound.
+    return frozenset(re.split(rf" (?:\+|and) (?=(?:\S+<=)?(?:{starts}))", tail.removeprefix("if ")))
 
 
 def _of_labels(observations: Observations, at: int) -> Iterator[Condition]:

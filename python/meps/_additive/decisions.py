@@ -56,8 +56,17 @@ class _Intervals:
                 near = max(end - span / 1000, first, low)
                 below = roundest(near, math.nextafter(end, -math.inf))
                 self.values.append(end - 1 if is_whole else below)
+        if observations.is_single[at]:
+            self.values = list(map(self._as_single, self.values, edges, edges[1:]))
         distances = np.nan_to_num(abs(np.array(self.values) - (own or 0)) / span, posinf=1e6)
         self.axis = Axis(factor.name, len(self.values), True, self._clip, distances)
+
+    def _as_single(self, value: float, first: float, end: float) -> float:
+        """Return a float32 in the same cell, so that the observation lies in its space."""
+        with np.errstate(over="ignore"):
+            near = np.float32(value)
+        tries = (near, *(np.nextafter(near, np.float32(way)) for way in (np.inf, -np.inf)))
+        return next((each for each in map(float, tries) if first <= each < end), value)
 
     def cell(self, value: float) -> int:
         return int(np.searchsorted(self._edges[1:-1], value, "right"))

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from meps._additive.clip_names import condition_named
+from meps._additive.clip_names import condition_named, tail_clips
 from meps._additive.design import Design
 from meps._additive.observations import Condition
 from meps._additive.tails import Tails
@@ -68,7 +68,7 @@ def guard_of(
     others: Iterable[Condition],
 ) -> Guard:
     """Rules print their bounds rounded, so the clips of `tails` and `others` go before parsing."""
-    clips, known = frozenset(names_in("the tail", tail)), tails().named_conditions()
+    clips, known = tail_clips(design.observations, tail), tails().named_conditions()
     known |= {design.observations.clip(each): each for each in others}
     found = [known.get(clip) or condition_named(design.observations, clip) for clip in clips]
     return _guard(design, clips, tuple(sorted(found)), names_in("the head", head), kind)

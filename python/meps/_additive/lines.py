@@ -46,12 +46,18 @@ class ShortRule(NamedTuple):
 class ShortRules(EditedRules[ShortRule]):
     """What `ShortPolicy.rules` returns: a tuple of `ShortRule` that prints as a table."""
 
+    is_masked = False
+
     def _listed(self) -> Iterator[Block]:
         if not self:
             yield Block("No rule holds these clips.")
             return
         rows = [([percent(rule.share)], [spoken(rule.tail, rule.head)]) for rule in self]
         yield Block("Rules: the first that applies decides", ("steps", "rule"), rows)
+        if self.is_masked:
+            yield Block(
+                "A masked rule is passed over. With none left, it takes the first allowed action."
+            )
 
 
 def spoken(tail: ClipSet, head: ClipSet) -> str:

@@ -69,6 +69,7 @@ class Observations(Immutable):
             )
             self.factors = [dataclasses.replace(factor, name=name) for factor, name in given]
         self.is_whole = [each.kind != "f" for each in dtypes(space)]
+        self.is_single = [each == np.float32 for each in dtypes(space)]
         self._cases = space if isinstance(space, CaseSpace) else None
         self.names = [factor.name for factor in self.factors]
         self.shape = space.shape if isinstance(space, Box | MultiBinary | MultiDiscrete) else None

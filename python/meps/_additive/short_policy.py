@@ -126,7 +126,9 @@ class ShortPolicy(ValueAgent, family="short"):
         known = [*names, *self._design.heads.clip_names(), *sorted(frozenset().union(*held))]
         wanted = {checks.choice("containing", n, known) for n in names_in("containing", containing)}
         found = [rule for rule, own in zip(every, held, strict=True) if wanted <= own]
-        return ShortRules(found[:top]).after(self.edits)
+        listed = ShortRules(found[:top]).after(self.edits)
+        listed.is_masked = self.trained_in.use_mask
+        return listed
 
     def _all_rules(self) -> list[ShortRule]:
         clip, heads, total = self._design.observations.clip, self._design.heads, sum(self._decided)

@@ -94,7 +94,7 @@ def first_state(state: Any) -> Any:
     return found
 
 
-def optional_mask(mask: Callable[..., Any] | None, acted: gym.Space[Any]) -> Any:
+def optional_mask(mask: Callable[..., Any] | None, arguments: str, acted: gym.Space[Any]) -> Any:
     if mask is not None and not isinstance(acted, gym.spaces.Discrete):
         raise ValueError(f"mask is for a Discrete action space, and not {checks.brief(acted)}")
-    return None if mask is None else functions.frozen("mask", mask)
+    return None if mask is None else functions.frozen("mask", mask, arguments)

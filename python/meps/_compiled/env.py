@@ -73,9 +73,9 @@ class CompiledEnv(NativeEnv):
         limit = _NO_LIMIT if max_episode_steps is None else max_episode_steps
         limit, state = checks.whole("max_episode_steps", limit, 1), first_state(state)
         blueprint = Blueprint(
-            functions.frozen("reset", reset),
-            functions.frozen("step", step),
-            optional_mask(mask, action_space),
+            functions.frozen("reset", reset, "state, rng"),
+            functions.frozen("step", step, "state, action, rng"),
+            optional_mask(mask, "state", action_space),
             numbers_in(observation_space, "obs"),
             numbers_in(action_space, "action"),
         )

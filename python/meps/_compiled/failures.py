@@ -33,7 +33,9 @@ def explain(
         raise ValueError(f"{name} raised {type(error).__name__}{where}: {error}") from error
     role = "the reset" if is_reset else f"a step with the action {blueprint.action(action)}"
     fault = _fault(blueprint, seen, reward, None if ends else flags)
-    raise ValueError(f"after {role} from the state {checks.brief(before)}, {fault}")
+    # A world keeps its players' rewards, their number and four more after the user's state.
+    own_state = before[: -5 - int(before[-5])] if blueprint.gives_status else before
+    raise ValueError(f"after {role} from the state {checks.brief(own_state)}, {fault}")
 
 
 def _fault(blueprint: Blueprint, seen: Any, reward: float, flags: Any) -> str:

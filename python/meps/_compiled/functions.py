@@ -1,6 +1,8 @@
 """A user's function with all that it uses, fixed as numba will see it."""
 
 import dis
+import enum
+import inspect
 import itertools
 import random
 import sys
@@ -14,7 +16,12 @@ import numpy as np
 from meps._util import checks
 
 _LIBRARIES = {*sys.stdlib_module_names, "numba", "numpy", "scipy"} - {"__main__"}
+_OF_ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
 _DATA = (int, float, complex, str, tuple, np.generic, np.ndarray)
+
+
+def _is_library(name: str | None) -> bool:
+    return (name or "").partition(".")[0] in _LIBRARIES
 
 
 def _own_function(value: Any) -> types.FunctionType | None:
@@ -22,7 +29,7 @@ def _own_function(value: Any) -> types.FunctionType | None:
     plain = getattr(value, "py_func", value)
     if not isinstance(plain, types.FunctionType):
         return None
-    return None if (plain.__module__ or "").partition(".")[0] in _LIBRARIES else plain
+    return None if _is_library(plain.__module__) else plain
 
 
 def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
@@ -44,8 +51,20 @@ def _used(function: types.FunctionType) -> dict[str, Any]:
 
 
 def rebuilt(function: types.FunctionType, change: Callable[[Any], Any]) -> types.FunctionType:
-    """Return a copy that has `change(value)` for each value that it uses."""
-    used, code = {name: change(value) for name, value in _used(function).items()}, function.__code__
+    """Return a copy that has `change(value)` for each value that it uses, within modules too."""
+    code = function.__code__
+    attributes = {each.argval for each in _instructions(code) if each.opname in _OF_ATTRIBUTES}
+
+    def changed(value: Any, outer: tuple[Any, ...] = ()) -> Any:
+        if not isinstance(value, types.ModuleType) or _is_library(value.__name__) or value in outer:
+            return change(value)
+        # Under its own name, it would be pickled as the module that it was.
+        twin = types.ModuleType(f"{value.__name__.removesuffix(' (frozen)')} (frozen)")
+        for name in attributes & vars(value).keys():
+            setattr(twin, name, changed(vars(value)[name], (*outer, value)))
+        return twin
+
+    used = {name: changed(value) for name, value in _used(function).items()}
     cells = tuple(types.CellType(used.pop(name)) for name in code.co_freevars)
     used["__name__"] = function.__module__ or "__main__"
     twin = types.FunctionType(code, used, function.__name__, function.__defaults__, cells)
@@ -53,17 +72,26 @@ def rebuilt(function: types.FunctionType, change: Callable[[Any], Any]) -> types
     return twin
 
 
-def frozen(role: str, given: Any, callers: tuple[Any, ...] = ()) -> types.FunctionType:
+def frozen(role: str, given: Any, arguments: str) -> Any:
     """Return a copy that later changes to its variables and helpers do not reach."""
     if (function := _own_function(given)) is None:
         raise TypeError(f"{role} is {checks.brief(given)}; give a plain function")
+    try:
+        inspect.signature(function).bind(*arguments.split())
+    except TypeError:
+        own = f"{function.__name__}{inspect.signature(function)}"
+        raise TypeError(f"{role} is {own}; give a function of ({arguments})") from None
+    return _frozen(role, function, ())
+
+
+def _frozen(role: str, function: types.FunctionType, callers: tuple[Any, ...]) -> Any:
     if function in callers:
         raise ValueError(f"{role} calls {function.__name__} within itself; write that as a loop")
     _require_no_other_randomness(function)
 
     def fixed(value: Any) -> Any:
-        if _own_function(value):
-            return frozen(role, value, (*callers, function))
+        if own := _own_function(value):
+            return _frozen(role, own, (*callers, function))
         return value.copy() if isinstance(value, np.ndarray) else value
 
     return rebuilt(function, fixed)
@@ -80,7 +108,7 @@ def _reached(function: types.FunctionType) -> Iterator[tuple[Any, int | None]]:
     for each in _instructions(function.__code__):
         if each.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
             value = used.get(each.argval)
-        elif each.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, types.ModuleType):
+        elif each.opname in _OF_ATTRIBUTES and isinstance(value, types.ModuleType):
             value = getattr(value, each.argval, None)
         else:
             value = None
@@ -106,6 +134,10 @@ def fingerprint(function: types.FunctionType) -> Hashable:
     def of(value: Any) -> Hashable:
         if own := _own_function(value):
             return fingerprint(own)
+        if isinstance(value, enum.EnumType):
+            return repr(value), *map(repr, value)
+        if isinstance(value, type):
+            return repr(value), getattr(value, "_fields", None)
         return cloudpickle.dumps(value) if isinstance(value, _DATA) else repr(value)
 
     values = itertools.chain(

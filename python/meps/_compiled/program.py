@@ -1,6 +1,7 @@
 """Compiles a blueprint to the two functions that the core calls, once in a process."""
 
 import functools
+import inspect
 import linecache
 import os
 import re
@@ -66,8 +67,9 @@ def _unpickled(blueprint: bytes) -> Program:
 
 def _compiled(role: str, function: Any, *arguments: Any) -> entries.Compiled:
     compiled = functions.with_helpers(function, _jit)
+    rest = list(inspect.signature(function).parameters.values())[len(arguments) :]
     try:
-        compiled.compile(arguments)
+        compiled.compile((*arguments, *(types.Omitted(each.default) for each in rest)))
     except Exception as error:
         raise ValueError(_shortened(role, function, str(error) or repr(error))) from None
     return entries.Compiled(compiled, compiled.nopython_signatures[0].return_type)
@@ -86,6 +88,8 @@ def _shortened(role: str, function: Any, message: str) -> str:
         reason += f" {signature[4:]}" * reason.endswith("signature")
     if "of type rng" in reason or ", 'integers')" in reason:
         reason += f" (rng has {', '.join(rng.METHODS)}, each for one number)"
+    if "build_map" in message:
+        reason = "It makes a dict. There is no info: step returns (observation, reward, terminated)"
     code = function.__code__
     places = re.findall(r'File "(.+?)", line (\d+)', message)
     own = (each for each in places if not re.search(r"numba/|meps/_compiled", each[0]))

@@ -1,6 +1,5 @@
 """`CompiledWorld`."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -53,10 +52,11 @@ class CompiledWorld(Checked):
         count, own = checks.whole("players", players, 1, MAX_PLAYERS), first_state(state)
         rounds = np.inf if max_rounds is None else checks.whole("max_rounds", max_rounds, 1, 10**9)
         whole = np.concatenate([own, np.zeros(count), [count, 0, rounds * count, 0, 0]])
-        roles = {"reset": reset, "observe": observe, "step": step}
         given = [
-            *itertools.starmap(functions.frozen, roles.items()),
-            optional_mask(mask, action_space),
+            functions.frozen("reset", reset, "state, rng"),
+            functions.frozen("observe", observe, "state, player, rng"),
+            functions.frozen("step", step, "state, player, action, rewards, rng"),
+            optional_mask(mask, "state, player", action_space),
         ]
         numbers = numbers_in(observation_space, "obs"), numbers_in(action_space, "action")
         blueprint = Blueprint(*_as_one_task(*given), *numbers, gives_status=True)
@@ -146,6 +146,10 @@ def _as_one_task(reset: Any, observe: Any, step: Any, mask: Any) -> tuple[Any, A
         if whole[_STATUS] == 0:
             whole[_TURNS_LEFT] -= 1
             ends = step(state, player, action, rewards, rng)
+            if isinstance(ends, tuple):
+                raise TypeError(
+                    "step returns a tuple; return only whether the episode has terminated"
+                )
             whole[_STATUS] = 1 if ends else 2 if whole[_TURNS_LEFT] == 0 else 0
         player = 0 if player + 1 == count else player + 1
         whole[_PLAYER], reward, rewards[player] = player, rewards[player], 0

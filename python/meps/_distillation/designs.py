@@ -33,7 +33,9 @@ def design_for(
             )
         labels = distinct_names("action_names", action_names, int(acted.n))
         acted = Labelled(labels, start=int(acted.start))
-    observed, _ = without_text(env.observation_space)
+    observed, texts = without_text(env.observation_space)
+    if texts:
+        checks.warn(f"the rules read only numbers, and leave out the text {', '.join(texts)}")
     names = given.observations if names is None else names
     if names is None:
         plain = Observations(observed).names

@@ -52,7 +52,7 @@ def distil(
 
     Args:
         teacher: An agent of any family, a function from an observation to an action, or a model of
-            Stable-Baselines3. A function that has an argument ``mask`` gets the action mask.
+            Stable-Baselines3. Under ``use_mask``, a function that has an argument ``mask`` gets it.
         env: Where the teacher and the candidates play.
         max_rules: Up to 100, counting the last, which always applies. Each has up to four clips.
         steps: About how many steps of the environment it may take in all.

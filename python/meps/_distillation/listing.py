@@ -19,8 +19,9 @@ from meps._distillation.teachers import teacher_of
 from meps._encoding import spaces
 from meps._encoding.text import without_text
 from meps._graph.clips import ClipSet
-from meps._training import loop
+from meps._training import loop, matching
 from meps._training.evaluation import trial
+from meps._training.stand_ins import stand_in
 from meps._util import checks
 from meps._util.layout import Block, joined, percent
 from meps.explain.decisions import Chances, Decisions, likeliest
@@ -136,19 +137,41 @@ def policy_table(
         return _exact(decisions, None) if decisions else _of_short(agent, None)
     checks.instance("env", env, gym.Env)
     episodes, seed = checks.whole("episodes", episodes, 1), checks.seed_or_entropy(seed)
-    match, design = loop.check_players(agent, env), _design(agent, env)
-    with trial(env, 1, seed, use_mask, None, progress=False) as (played_in, run):
+    loop.check_players(agent, env)
+    with trial(env, episodes, seed, use_mask, None, progress=False) as (played_in, run):
         assert isinstance(played_in, gym.Env)
+        if decisions is not None:
+            counter = _Counter(stand_in(agent, played_in, seed, best=True), decisions)
+            loop.play(counter, matching.as_agent_sees(agent, played_in), run)
+            return _exact(decisions, counter.counts)
+        design = _design(agent, env)
         teacher = teacher_of(agent, played_in, design, seed)
-        player = Episodes(played_in, design, run, seed, run.report)
+        player = Episodes(played_in, design, run, seed, lambda steps: None)
         visits = player.play(teacher.player, "table", episodes, keeps=True).visits
     if is_own:
         return _of_short(agent, visits)
     steps = np.sort(np.random.default_rng(seed).permutation(len(visits.numbers))[:_SUMMARY_STEPS])
-    if decisions is None:
-        return _summary(visits, teacher.examples(visits, steps), seed)
-    seen = (match.observations.to_ours(visits.seen(step)[0]) for step in steps.tolist())
-    return _exact(decisions, collections.Counter(tuple(decisions.locate(each)) for each in seen))
+    return _summary(visits, teacher.examples(visits, steps), seed)
+
+
+class _Counter:
+    """A player that counts its steps by their cells."""
+
+    takes_reward_parts = False
+
+    def __init__(self, player: Any, decisions: Decisions) -> None:
+        self._player, self._decisions = player, decisions
+        self.counts: collections.Counter[tuple[int, ...]] = collections.Counter()
+
+    def act(self, observation: Any, *, mask: Any = None) -> Any:
+        self.counts[tuple(self._decisions.locate(observation))] += 1
+        return self._player.act(observation)
+
+    def learn(self, reward: Any) -> None:
+        pass
+
+    def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
+        pass
 
 
 def _design(agent: BaseAgent, env: gym.Env[Any, Any]) -> Design:

@@ -1,5 +1,6 @@
 """What a short policy can imitate: an agent, a function, or a model of Stable-Baselines3."""
 
+import inspect
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -61,7 +62,7 @@ class Teacher:
 
 
 class _Model(Teacher):
-    """Has ``predict`` as in Stable-Baselines3, which takes many observations at once."""
+    """Its ``predict`` takes many observations at once, as in Stable-Baselines3 or scikit-learn."""
 
     def __init__(self, design: Design, model: Any, env: gym.Env[Any, Any]) -> None:
         self._model, self._spaces = model, (env.observation_space, env.action_space)
@@ -78,7 +79,10 @@ class _Model(Teacher):
         more = (
             {"action_masks": np.array(masks)} if self._takes_masks and masks[0] is not None else {}
         )
-        actions, _ = self._model.predict(batch, deterministic=True, **more)
+        if "deterministic" in (checks.keywords(self._model.predict) or ["deterministic"]):
+            actions, _ = self._model.predict(batch, deterministic=True, **more)
+        else:
+            actions = self._model.predict(batch)
         return list(iterate(gym.vector.utils.batch_space(acted, len(seen)), actions))
 
     def _actions(self, visits: Visits, steps: list[int]) -> Sequence[Any]:
@@ -128,6 +132,23 @@ class _Values(Teacher):
         return costs.clip(max=float(finite.max() + (np.ptp(finite) or 1)))
 
 
+def _asking(function: Callable[..., Any]) -> Callable[[Any, Any], Any]:
+    own = (
+        inspect.signature(function).parameters.get("mask")
+        if hasattr(function, "__code__")
+        else None
+    )
+
+    def choose(observation: Any, mask: Any) -> Any:
+        if own is not None and mask is not None:
+            return function(observation, mask=mask)
+        if own is not None and own.default is own.empty:
+            raise ValueError("the teacher needs a mask; distil with use_mask=True")
+        return function(observation)
+
+    return choose
+
+
 def teacher_of(given: Any, env: gym.Env[Any, Any], design: Design, seed: int) -> Teacher:
     # The h-values of a short policy are no losses.
     if type(given) in (ValueAgent, RuleAgent) and loop.as_unaltered(given):
@@ -143,12 +164,7 @@ def teacher_of(given: Any, env: gym.Env[Any, Any], design: Design, seed: int) ->
     if callable(getattr(given, "predict", None)):
         return _Model(design, given, env)
     if callable(given) and not isinstance(given, type):
-        takes_mask = (
-            "mask" in (checks.keywords(given) or ()) if hasattr(given, "__code__") else False
-        )
-        return Teacher(
-            design, lambda seen, mask: given(seen, mask=mask) if takes_mask else given(seen)
-        )
+        return Teacher(design, _asking(given))
     raise TypeError(
         f"the teacher is {checks.brief(given)}; give an agent of meps, a function from an "
         "observation to an action, or a model of Stable-Baselines3"

@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import gymnasium as gym
 
@@ -42,6 +42,7 @@ class Coupling(Checked, Immutable):
         guess: Act uniformly at random if an observation excites no tail, and raise no `WalkError`.
         first_sight: Text, and without ``bins`` any Box of integers, goes to groups whose values are
             `FirstSight`. A Box of more than eight integers is one value, named by its hash.
+            With "whole", a smaller one is one value too.
     """
 
     def __init__(
@@ -53,16 +54,19 @@ class Coupling(Checked, Immutable):
         bins: Bins | None = None,
         action_bins: Bins | None = None,
         guess: bool = False,
-        first_sight: bool = False,
+        first_sight: bool | Literal["whole"] = False,
     ) -> None:
         env = vectors.single(env)
         observed = env.observation_space
-        if checks.flag("first_sight", first_sight):
+        is_whole = isinstance(first_sight, str) and bool(
+            checks.choice("first_sight", first_sight, ["whole"])
+        )
+        if is_whole or checks.flag("first_sight", first_sight):
             observed, _ = without_text(observed)
 
         def opened(part: gym.Space[Any], name: str) -> Flat | None:
             is_open = first_sight and sighting.is_open(part, has_bins=bins is not None)
-            return sighting.Open(part, name) if is_open else None
+            return sighting.Open(part, name, is_whole=is_whole) if is_open else None
 
         self._encoding = Encoding(
             Spaces(observed, env.action_space),
@@ -72,6 +76,7 @@ class Coupling(Checked, Immutable):
             None if actions is None else names_in("actions", actions),
             checks.flag("guess", guess),
             sources.of(env),
+            first_sight=first_sight,
         )
 
 
@@ -107,6 +112,7 @@ class Encoding(Immutable):
     sources: Sources
     by_name: bool = True
     """False for an agent from a file that was trained with its groups paired by position."""
+    first_sight: bool | str = False
 
     def pairings(self, graph: Graph) -> tuple[groups.Pairing, groups.Pairing]:
         """Return that of the observation, and that of the action."""

@@ -27,10 +27,12 @@ def is_open(space: gym.Space[Any], *, has_bins: bool) -> bool:
 class Open(spaces.Flat):
     """Its row holds the values' labels, which `Sighted` turns into numbers."""
 
-    def __init__(self, space: gym.Space[Any], name: str) -> None:
+    def __init__(self, space: gym.Space[Any], name: str, *, is_whole: bool) -> None:
+        """With `is_whole`, the integers of a small Box are one observable too."""
+        self._is_whole = is_whole
         self.name, self._is_text, self._shape = name, is_text(space), space.shape or ()
         self._is_view = not self._is_text and math.prod(self._shape) > _MOST_COUNTERS
-        count = 1 if self._is_text or self._is_view else math.prod(self._shape)
+        count = 1 if self._is_text or self._is_view or is_whole else math.prod(self._shape)
         names = [name] if count == 1 else spaces.part_names(name, count)
         self.factors = [spaces.Factor(each, range(1), is_open=True) for each in names]
 
@@ -45,7 +47,8 @@ class Open(spaces.Flat):
         if given.dtype.kind == "f" and (numbers != given).any():
             raise ValueError(f"{self.name} is {checks.brief(value)}; give whole numbers")
         if not self._is_view:
-            return list(map(str, numbers.ravel().tolist()))
+            each = list(map(str, numbers.ravel().tolist()))
+            return [f"({', '.join(each)})"] if self._is_whole and len(each) > 1 else each
         # Two views share a name with a chance of 2^-64.
         return [f"#{hashlib.blake2b(numbers.astype('<i8').tobytes(), digest_size=8).hexdigest()}"]
 

@@ -56,7 +56,8 @@ class FirstSight(Sequence[str]):
             if len(self._labels) > self._most:
                 raise ValueError(
                     f"{name} has had {self._most:,} different values, which is all that the memory "
-                    "has room for; make the agent with a larger max_values, or freeze it"
+                    "has room for; make the agent with a larger max_values or smaller tails, or "
+                    "freeze it"
                 )
             place = self._places[label] = len(self._labels)
             self._labels.append(label)

@@ -80,9 +80,8 @@ class WalkAgent(HValueAgent):
         if "bodies" in options:
             raise TypeError("for_env takes io, not bodies; io=[(1, 1), (2, 1)] is up to two bodies")
         env = players.view(env, options.pop("player", None))
-        given = Coupling(
-            env, bins=bins, action_bins=action_bins, first_sight=cls._takes_single_steps
-        )
+        first_sight: Any = cls._takes_single_steps and ("whole" if io is None else True)
+        given = Coupling(env, bins=bins, action_bins=action_bins, first_sight=first_sight)
         memory, coupling = two_layers(given, io, max_values)
         return cls(memory, coupling=coupling, **options)
 

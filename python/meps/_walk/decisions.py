@@ -57,7 +57,10 @@ class WalkDecisions(Decisions):
             clips = range(factor.first_clip, factor.first_clip + factor.num_clips)
             if part.is_open:
                 name = self._group_of(clips[0], part.name)
-                yield _Observable(name, list(clips[: self._names.open_groups[name][0].used]), False)
+                made = clips[: self._names.open_groups[name][0].used]
+                # The first stands for no value in particular, and so is no change to propose.
+                is_new = self._percept is None or made[0] in self._percept
+                yield _Observable(name, list(made[not is_new :]), False)
             elif factor.optional and not part.is_column:
                 yield self._bit(clips[0])
             else:

@@ -33,7 +33,11 @@ def stored(coupling: Coupling) -> dict[str, Any]:
             "guesses": encoding.guesses,
             "by_name": encoding.by_name,
         }
-        | ({"first_sight": True} if any(f.is_open for f in encoding.observation.factors) else {})
+        | (
+            {"first_sight": encoding.first_sight}
+            if any(f.is_open for f in encoding.observation.factors)
+            else {}
+        )
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any, Never, Self
 import numpy as np
 
 from meps import Coupling, Memory, OneOf, _core
-from meps._encoding import vectors
+from meps._encoding import players, vectors
 from meps._encoding.bins import Bins
 from meps._encoding.coupling import Spaces, encoding_of, two_layers
 from meps._encoding.ports import Port
@@ -150,6 +150,7 @@ class VariationalAgent(GradientAgent, family="variational"):
             bins, action_bins: As for `meps.Coupling`.
             options: For the constructor.
         """
+        env = players.view(env, options.pop("player", None))
         coupling = options.pop("coupling", None) or Coupling(
             env, bins=bins, action_bins=action_bins
         )
