@@ -5,7 +5,7 @@ cd "$(dirname "$0")" || exit
 # What a folder may include, beside itself and util.
 allowed() {
     case $1 in
-        additive | tasks | thought) echo 'run' ;;
+        additive | experts | tasks | thought) echo 'run' ;;
         rules) echo 'additive' ;;
         learning) echo 'graph' ;;
         fock) echo 'graph|learning' ;;

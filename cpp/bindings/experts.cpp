@@ -1,5 +1,6 @@
 #include "bindings.hpp"
-#include "meps/experts/hierarchy.hpp"
+#include "meps/experts/series/monitor.hpp"
+#include "meps/experts/training.hpp"
 
 namespace meps::experts {
 namespace {
@@ -72,29 +73,6 @@ py::dict present_state(const ExpertGrid& grid, std::size_t field) {
         state["values"] = to_array(planner->values(0)) - to_array(planner->values(1));
     }
     return state;
-}
-
-/// A row for each cluster of the bottom layer that is wanted, feared or predicted: its goal less
-/// its punishment, its probability, and the action in its centre.
-py::array_t<double> intentions(SharedHierarchy& self) {
-    const auto hierarchy = lock(self);
-    const Layer& bottom = hierarchy->layers()[0];
-    std::vector<double> rows;
-    for (std::size_t field = 0; field < bottom.fields(); ++field) {
-        for (const ExpertGrid& grid : bottom.grids()) {
-            const Expert& expert = grid.expert(field);
-            const Goal& goal = expert.planner.value().goal();
-            const Points& points = grid.centres(field);
-            for (std::size_t k = 0; k < points.size(); ++k) {
-                const double net = goal[0][k] - goal[1][k], next = expert.temporal.prediction()[k];
-                if (net == 0 && next == 0) continue;
-                const float* end = points[k] + points.width();
-                rows.insert(rows.end(), {net, next});
-                rows.insert(rows.end(), end - hierarchy->actuators(), end);
-            }
-        }
-    }
-    return to_array(std::move(rows));
 }
 
 py::tuple run(SharedHierarchy& self, const Array<float>& stream,
@@ -184,10 +162,141 @@ void bind_wiring(py::module_& module) {
     module.def("check_wirings", &check_wirings);
 }
 
+using Allowed = std::optional<std::vector<std::uint8_t>>;
+
+std::vector<double> action_weights(const Actuators& actuators, SharedHierarchy& shared,
+                                   const Allowed& allowed) {
+    const auto hierarchy = lock(shared);
+    actuators.require_fit(*hierarchy);
+    if (allowed && allowed->size() != hierarchy->actuators()) refuse("the mask has another size");
+    std::vector<double> weights;
+    actuators.weigh(*hierarchy, allowed ? allowed->data() : nullptr, weights);
+    return weights;
+}
+
+py::tuple train_actor(Actor& actor, SharedHierarchy& shared, Task& task, const Plan plan,
+                      const py::function& report) {
+    const auto hierarchy = lock(shared);
+    return train_on_copy(task, report, [&](Task& own, const Progress& progress) {
+        return train(*hierarchy, actor, own, plan, progress);
+    });
+}
+
+py::tuple train_actors(const Actor& actor, SharedHierarchy& shared, const Task& task,
+                       const Plan plan, std::size_t size, std::uint64_t seed, std::size_t threads,
+                       const py::function& report) {
+    // Other Python threads go on meanwhile, so the workers get copies.
+    const Hierarchy hierarchy = *lock(shared);
+    const std::unique_ptr<Task> own = task.clone();
+    return as_arrays(with_progress(report, [&](const Progress& progress) {
+        return train_ensemble(hierarchy, actor, *own, plan, size, seed, threads, progress);
+    }));
+}
+
+void bind_acting(py::module_& module) {
+    py::class_<Actuators>(module, "Actuators")
+        .def(py::init<std::vector<std::size_t>, double, bool>())
+        .def(py::pickle(
+            [](const Actuators& self) {
+                return std::tuple(self.factors, self.weight, self.is_greedy);
+            },
+            [](const std::tuple<std::vector<std::size_t>, double, bool>& kept) {
+                return Actuators{std::get<0>(kept), std::get<1>(kept), std::get<2>(kept)};
+            }))
+        .def("weights", &action_weights)
+        .def("draw",
+             [](const Actuators& self, SharedHierarchy& shared, const Allowed& allowed,
+                Random& random) {
+                 std::vector<Value> positions(self.factors.size());
+                 self.draw(action_weights(self, shared, allowed), random, positions.data());
+                 return positions;
+             })
+        .def("wanted", [](const Actuators& self, SharedHierarchy& shared) {
+            const auto hierarchy = lock(shared);
+            self.require_fit(*hierarchy);
+            return self.wanted(*hierarchy);
+        });
+
+    py::class_<Actor>(module, "ExpertActor")
+        .def(py::init<Actuators, bool, Random, std::vector<float>, std::vector<double>, double>())
+        .def("state",
+             [](const Actor& self) {
+                 return py::make_tuple(Random(self.random), to_array(self.seen),
+                                       to_array(self.acted), self.reward, self.allowed);
+             })
+        .def("train", &train_actor)
+        .def("train_ensemble", &train_actors);
+}
+
+struct SharedMonitor : Shared<series::Monitor> {
+    static constexpr const char* name = "the monitor";
+};
+
+/// Returns the scores, the forecast before each step, and the alarms.
+py::tuple watch(SharedMonitor& self, const Array<double>& series) {
+    const auto monitor = lock(self);
+    const std::size_t width = monitor->channels();
+    const std::vector<double> values = flattened(series);
+    if (values.size() % width != 0) refuse("the series ends within a step");
+    std::vector<double> scores(values.size() / width), forecasts(values.size());
+    std::vector<series::Alarm> alarms;
+    const auto take = [&](const Checkpoint& checkpoint) {
+        for (std::size_t t = 0; t < scores.size(); ++t) {
+            monitor->expect(&forecasts[t * width]);
+            scores[t] = monitor->step(&values[t * width], alarms);
+            if ((t + 1) % (1 + 2048 / width) == 0) checkpoint();
+        }
+    };
+    interruptible(take);
+    py::list listed;
+    for (const series::Alarm& each : alarms)
+        listed.append(py::make_tuple(each.step, each.channel, each.view.steps, each.view.of_changes,
+                                     static_cast<int>(each.cause), each.score, each.observed,
+                                     each.expected));
+    return py::make_tuple(to_array(std::move(scores)), to_array(std::move(forecasts)), listed);
+}
+
+void bind_monitor(py::module_& module) {
+    module.attr("largest_series_value") = series::largest_value;
+    module.attr("series_warm_up") = static_cast<int>(series::warm_up) + 1;
+    py::class_<SharedMonitor>(module, "Monitor")
+        .def(py::init([](std::size_t count, bool forecasts) {
+            return SharedMonitor{{series::Monitor(count, forecasts)}};
+        }))
+        .def("watch", &watch)
+        .def("steps", [](SharedMonitor& self) { return lock(self)->steps(); })
+        .def("forecast",
+             [](SharedMonitor& self, std::size_t steps) {
+                 const auto monitor = lock(self);
+                 return to_array(interruptible([&](const Checkpoint& checkpoint) {
+                     return monitor->forecast(steps, checkpoint);
+                 }));
+             })
+        .def("levels",
+             [](SharedMonitor& self, std::size_t channel) {
+                 const auto monitor = lock(self);
+                 const series::Centres& levels = monitor->levels(channel);
+                 return py::make_tuple(to_array(levels.column(0)), to_array(levels.counts()));
+             })
+        .def("state",
+             [](SharedMonitor& self) {
+                 Archive archive;
+                 lock(self)->exchange(archive);
+                 return as_dict(archive.take());
+             })
+        .def("restore", [](SharedMonitor& self, const py::dict& arrays) {
+            Archive archive = archive_of(arrays);
+            lock(self)->exchange(archive);
+            archive.require_all_used();
+        });
+}
+
 }  // namespace
 
 void bind_experts(py::module_& module) {
     bind_wiring(module);
+    bind_acting(module);
+    bind_monitor(module);
     py::class_<SharedHierarchy>(module, "Hierarchy")
         .def(py::init([](std::size_t input_size, std::size_t actuators,
                          const std::vector<Wiring>& wirings, std::uint64_t seed) {
@@ -210,7 +319,6 @@ void bind_experts(py::module_& module) {
              })
         .def("state", &stored_columns)
         .def("restore", &restore)
-        .def("intentions", &intentions)
         .def("centres", about(&centres))
         .def("buffered",
              about([](const ExpertGrid& grid, std::size_t field) { return grid.buffered(field); }))

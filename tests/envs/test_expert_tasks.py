@@ -8,7 +8,7 @@ def test_the_teleport_grid_pays_what_it_says():
     env = TeleportGrid()
     moves, pay = np.zeros((13, 4, 13)), np.zeros((13, 4))
     for cell, action in np.ndindex(13, 4):
-        env._cell = cell
+        env._task.move_to(cell)
         landed, pay[cell, action], *_ = env.step(action)
         moves[cell, action] = 1 / 13 if pay[cell, action] else np.eye(13)[landed]
 

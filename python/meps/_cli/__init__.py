@@ -25,6 +25,7 @@ _COMMANDS = {
     "rules": ("ask", "List an agent's strongest rules; a table's with support and precision."),
     "report": ("export", "Write an offline HTML page on what an agent has learned, and how."),
     "export": ("export", "Write an agent's hypergraph as HIF, or its rules as Python or C."),
+    "watch": ("watch", "Find the surprises in a series, and write their list and a drawing."),
     "sweep": ("sweep", "Train a grid of agents, and write their results, ranking and figure."),
     "reproduce": ("reproduce", "Train the papers' agents, and write their curves and figures."),
 }

@@ -1,11 +1,10 @@
 """The grid world of ToyArchitecture's section VI-D."""
 
-from typing import Any
-
+import numpy as np
 from gymnasium.spaces import Discrete
 
-from meps._util import checks
-from meps.envs.base import PlainEnv
+from meps import _core
+from meps.envs.native import NativeEnv
 
 _MAP = ("........", "R.#..#..")
 _MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))
@@ -13,7 +12,15 @@ _FREE = [(r, c) for r, line in enumerate(_MAP) for c, cell in enumerate(line) if
 _REWARD = (1, 0)
 
 
-class TeleportGrid(PlainEnv):
+def _outcomes(cell: int, move: tuple[int, int]) -> list[tuple[float, int, float, bool]]:
+    """Return the probability, the next cell and the reward of each, and that none is an end."""
+    target = (_FREE[cell][0] + move[0], _FREE[cell][1] + move[1])
+    if target == _REWARD:
+        return [(1 / len(_FREE), landing, 100.0, False) for landing in range(len(_FREE))]
+    return [(1.0, _FREE.index(target) if target in _FREE else cell, 0.0, False)]
+
+
+class TeleportGrid(NativeEnv):
     """Two rows of eight cells. Stepping onto the reward pays 100, and teleports to a random cell.
 
     The observation is the number of one of the 13 free cells, and the actions are up, down, left
@@ -21,18 +28,7 @@ class TeleportGrid(PlainEnv):
     """
 
     def __init__(self, *, render_mode: None = None) -> None:
-        super().__init__(Discrete(len(_FREE)), Discrete(len(_MOVES)), render_mode)
-        self._cell = 0
-
-    def _start(self) -> int:
-        self._cell = int(self.np_random.integers(len(_FREE)))
-        return self._cell
-
-    def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        down, right = _MOVES[checks.whole("the action", action, 0, len(_MOVES) - 1)]
-        row, column = _FREE[self._cell]
-        if (target := (row + down, column + right)) == _REWARD:
-            return self._start(), 100.0, False, False, {}
-        if target in _FREE:
-            self._cell = _FREE.index(target)
-        return self._cell, 0.0, False, False, {}
+        cells = len(_FREE)
+        table = [[_outcomes(cell, move) for move in _MOVES] for cell in range(cells)]
+        spaces, start = (Discrete(cells), Discrete(len(_MOVES))), np.full(cells, 1 / cells)
+        super().__init__(*spaces, _core.FiniteMdp, start, table, [], render_mode=render_mode)

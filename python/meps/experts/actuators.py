@@ -1,8 +1,7 @@
 """Actions as a part of the observation, and from a goal back to an action (Appendix A-C).
 
-Both kinds of actuator show an action as `size` numbers from 0 to 1. They choose from the bottom
-layer's intentions: for each cluster that it may reach next, the goal less the punishment, the
-probability, and the action in the centre.
+Both kinds of actuator show an action as `size` numbers from 0 to 1. The core chooses among them
+by the goals of the bottom layer.
 """
 
 import itertools
@@ -21,29 +20,28 @@ from meps._util.attributes import Immutable
 from meps.experts import arrays
 from meps.experts.arrays import Floats
 
-FLOOR = 1e-4
-"""The weight that every allowed action keeps."""
 
-
-def actuators_for(space: gym_spaces.Space[Any], *, greedy: bool) -> "Discrete | Continuous":
+def actuators_for(
+    space: gym_spaces.Space[Any], *, weight: float, greedy: bool
+) -> "Discrete | Continuous":
     if isinstance(space, gym_spaces.Box):
-        return Continuous(space, greedy=greedy)
+        return Continuous(space, weight=weight, greedy=greedy)
     if spaces.has_box(space):
         raise TypeError(
             f"the action space {checks.brief(space)} has a Box among its parts; give one Box, or "
             "discrete parts only, through a Gymnasium wrapper if need be"
         )
-    return Discrete(space, greedy=greedy)
+    return Discrete(space, weight=weight, greedy=greedy)
 
 
 class Discrete(Immutable):
     """One-hot for each factor of the space. The factors are drawn independently."""
 
-    def __init__(self, space: gym_spaces.Space[Any], *, greedy: bool) -> None:
-        self._greedy = greedy
+    def __init__(self, space: gym_spaces.Space[Any], *, weight: float, greedy: bool) -> None:
         self._flat = spaces.flatten(space, "action")
         self._factors = self._flat.factors
         *self._offsets, self.size = itertools.accumulate([0, *(f.size for f in self._factors)])
+        self.core = _core.Actuators([f.size for f in self._factors], weight, greedy)
 
     def encode(self, action: Any) -> Floats:
         return self._one_hot(self._positions(self._flat.encode(action)))
@@ -72,21 +70,19 @@ class Discrete(Immutable):
             raise ValueError("its mask allows no action")
         return masked
 
-    def choose(self, intentions: Floats, allowed: Any, random: _core.Random) -> tuple[Any, Floats]:
+    def choose(self, hierarchy: _core.Hierarchy, allowed: Any, random: _core.Random) -> tuple[Any, Floats]:
         """Return an action, and its numbers."""
-        positions = []
-        for weights in self._weights(intentions, allowed):
-            totals = list(itertools.accumulate(weights))
-            drawn = random.uniform() * totals[-1]
-            positions.append(next(i for i, total in enumerate(totals) if drawn < total))
+        positions = self.core.draw(hierarchy, self._flags(allowed), random)
         return self._flat.decode(self._flat.row_at(positions)), self._one_hot(positions)
 
-    def probabilities(self, intentions: Floats, allowed: Any) -> dict[Hashable, float]:
+    def probabilities(self, hierarchy: _core.Hierarchy, allowed: Any) -> dict[Hashable, float]:
         if math.prod(factor.size for factor in self._factors) > MAX_ACTIONS:
             raise ValueError(f"the action space has more than {MAX_ACTIONS:,} actions to list")
+        every = self.core.weights(hierarchy, self._flags(allowed))
+        by_factor = (every[a:b] for a, b in itertools.pairwise([*self._offsets, self.size]))
         choices = [
             [(position, weight / total) for position, weight in enumerate(weights) if weight > 0]
-            for weights in self._weights(intentions, allowed)
+            for weights in by_factor
             for total in [sum(weights)]
         ]
         return {
@@ -94,23 +90,21 @@ class Discrete(Immutable):
             for each in itertools.product(*choices)
         }
 
-    def _weights(self, intentions: Floats, masked: list[list[int]] | None) -> list[list[float]]:
-        goal = intentions[:, 0]
-        pulls = (goal @ intentions[:, 2:] / (np.abs(goal).sum() or 1)).tolist()
-        found = []
-        for number, (factor, offset) in enumerate(zip(self._factors, self._offsets, strict=True)):
-            own = dict(enumerate(pulls[offset : offset + factor.size]))
-            for position in masked[number] if masked else ():
-                del own[position]
-            highest, weights = max(own.values()), [0.0] * factor.size
-            # Where nothing is wanted, the least punished actions are.
-            zero = 0 if highest > FLOOR else min(own.values())
-            for position, pull in own.items():
-                weights[position] = (
-                    float(pull == highest) if self._greedy else max(pull - zero, 0) + FLOOR
-                )
-            found.append(weights)
-        return found
+    def _flags(self, masked: list[list[int]] | None) -> list[int] | None:
+        if masked is None:
+            return None
+        flags = [1] * self.size
+        for offset, positions in zip(self._offsets, masked, strict=True):
+            for position in positions:
+                flags[offset + position] = 0
+        return flags
+
+    def masked_by(self, flags: list[int]) -> list[list[int]]:
+        """Return what `allowed` does, from a flag for each value of each factor."""
+        return [
+            [at for at in range(factor.size) if not flags[offset + at]]
+            for offset, factor in zip(self._offsets, self._factors, strict=True)
+        ]
 
     def _positions(self, row: list[int]) -> list[int]:
         for value, factor in zip(row, self._factors, strict=True):
@@ -128,8 +122,7 @@ class Discrete(Immutable):
 class Continuous(Immutable):
     """Each component, scaled from its bounds to between 0 and 1."""
 
-    def __init__(self, space: gym_spaces.Box, *, greedy: bool) -> None:
-        self._greedy = greedy
+    def __init__(self, space: gym_spaces.Box, *, weight: float, greedy: bool) -> None:
         self._space, self.size = space, space.low.size
         self._low, self._high = (end.astype(float).ravel() for end in (space.low, space.high))
         if not (
@@ -141,6 +134,7 @@ class Continuous(Immutable):
                 f"the action space is {space}; give a Box of floats with finite bounds"
             )
         self._span = self._high - self._low
+        self.core = _core.Actuators([], weight, greedy)
 
     def encode(self, action: Any) -> Floats:
         values = arrays.real("the action", action)
@@ -173,28 +167,13 @@ class Continuous(Immutable):
 
     restored = allowed
 
-    def choose(self, intentions: Floats, allowed: Any, random: _core.Random) -> tuple[Any, Floats]:
-        numbers = self._wanted(intentions)
-        if numbers is None:
-            numbers = np.array([random.uniform() for _ in range(self.size)])
+    def choose(self, hierarchy: _core.Hierarchy, allowed: Any, random: _core.Random) -> tuple[Any, Floats]:
+        numbers = np.array(self.core.wanted(hierarchy) or [random.uniform() for _ in range(self.size)])
         return self._decode(numbers), numbers
 
-    def probabilities(self, intentions: Floats, allowed: Any) -> dict[Hashable, float]:
-        numbers = self._wanted(intentions)
-        return {} if numbers is None else {self.nearest(numbers): 1.0}
-
-    def _wanted(self, intentions: Floats) -> Floats | None:
-        """Return the mean action of the goal, or None if nothing is better than anything else."""
-        goal = intentions[:, 0]
-        if goal.max() <= 0:
-            # By value, or the rarest outcome would seem the least punished.
-            goal = goal / np.maximum(intentions[:, 1], 1e-300)
-            goal = goal - goal.min()
-        weights = goal == goal.max() if self._greedy else np.maximum(goal, 0)
-        if goal.max() <= 0:
-            return None
-        mean: Floats = weights @ intentions[:, 2:] / weights.sum()
-        return mean.clip(0, 1)
+    def probabilities(self, hierarchy: _core.Hierarchy, allowed: Any) -> dict[Hashable, float]:
+        wanted = self.core.wanted(hierarchy)
+        return {self.nearest(np.array(wanted)): 1.0} if wanted else {}
 
     def _decode(self, numbers: Floats) -> Any:
         values = np.minimum(self._low + numbers * self._span, self._high)

@@ -10,10 +10,13 @@ from numpy.typing import ArrayLike
 
 from meps import _core
 from meps._base.agent import BaseAgent
+from meps._base.runs import NativeEnsemble, NativeLoop, Record, Run
 from meps._encoding import vectors
 from meps._util import checks, locking
+from meps.envs.native import NativeEnv
+from meps.envs.twins import Twin, find_twin
 from meps.experts import arrays
-from meps.experts.actuators import actuators_for
+from meps.experts.actuators import Discrete, actuators_for
 from meps.experts.arrays import Floats, Singles
 from meps.experts.hierarchy import Hierarchy, hierarchy_around, model_of
 from meps.experts.layer import Layer
@@ -97,7 +100,7 @@ class ExpertAgent(BaseAgent, family="experts"):
         self._selection = checks.choice("selection", selection, ("sample", "greedy"))
         self._action_weight = checks.number("action_weight", action_weight, 1e-6, 1e6)
         self._observation_encoder = ObservationEncoder(observed)
-        self._actuators = actuators_for(acted, greedy=selection == "greedy")
+        self._actuators = actuators_for(acted, weight=self._action_weight, greedy=selection == "greedy")
 
     def _adopt(self, hierarchy: Hierarchy) -> None:
         self._hierarchy, self._meps_lock = hierarchy, locking.lock_of(hierarchy)
@@ -151,7 +154,7 @@ class ExpertAgent(BaseAgent, family="experts"):
         allowed = self._actuators.allowed(mask)
         self._observe(self._observation_encoder.encode(observation))
         self._allowed = allowed
-        action, self._acted = self._actuators.choose(self._intentions(), allowed, self._random)
+        action, self._acted = self._actuators.choose(model_of(self._hierarchy).core, allowed, self._random)
         return action
 
     def learn(self, reward: float | Sequence[float]) -> None:
@@ -217,10 +220,49 @@ class ExpertAgent(BaseAgent, family="experts"):
         # From our own array, as an environment may write its next observation into the given one.
         self._seen, self._reward = joined[: seen.size], 0.0
 
-    def _intentions(self) -> Floats:
-        rows = model_of(self._hierarchy).core.intentions().reshape(-1, 2 + self._actuators.size)
-        rows[:, 2:] /= self._action_weight
-        return rows
+    def native_loop(self, env: gym.Env[Any, Any], run: Run) -> NativeLoop | None:
+        if (twin := self._twin(env, run)) is None:
+            return None
+        plan = run.plan(twin.time_limit)
+
+        def train() -> Record:
+            # Made anew for each stretch, since a callback may have changed the agent.
+            actor = self._actor()
+            try:
+                with twin.running():
+                    return actor.train(model_of(self._hierarchy).core, twin.task, plan, run.report)
+            finally:
+                self._follow(actor)
+
+        return train
+
+    def native_ensemble(self, env: gym.Env[Any, Any], run: Run) -> NativeEnsemble | None:
+        if not isinstance(env.unwrapped, NativeEnv) or (twin := self._twin(env, run)) is None:
+            return None
+        task, plan = twin.task, run.plan(twin.time_limit)
+        return lambda size, threads: self._actor().train_ensemble(
+            model_of(self._hierarchy).core, task, plan, size, run.seed or 0, threads, run.report
+        )
+
+    def _twin(self, env: gym.Env[Any, Any], run: Run) -> Twin | None:
+        fits = self._env_spaces == (env.observation_space, env.action_space)
+        if not (fits and self._observation_encoder.is_native and isinstance(self._actuators, Discrete)):
+            return None
+        twin = find_twin(env, run)
+        # Where a mask is wanted and there is none, the loop in Python gives the error.
+        return twin if twin and twin.has_mask == run.use_mask else None
+
+    def _actor(self) -> _core.ExpertActor:
+        seen = [] if self._seen is None else self._seen.tolist()
+        return _core.ExpertActor(
+            self._actuators.core, self._learning, self._random, seen, self._acted.tolist(), self._reward
+        )
+
+    def _follow(self, actor: _core.ExpertActor) -> None:
+        assert isinstance(self._actuators, Discrete)
+        self._random, seen, self._acted, self._reward, flags = actor.state()
+        self._seen = seen if seen.size else None
+        self._allowed = self._actuators.masked_by(flags) if flags else None
 
     @locking.locked
     def cluster_actions(self, index: int | Sequence[int] | None = None) -> list[Hashable]:
@@ -238,7 +280,7 @@ class ExpertAgent(BaseAgent, family="experts"):
 
         ``top`` is how many actions to print.
         """
-        found = self._actuators.probabilities(self._intentions(), self._allowed)
+        found = self._actuators.probabilities(model_of(self._hierarchy).core, self._allowed)
         likeliest = max(found, key=found.__getitem__, default=None)
         asked = likeliest if action is None else self._actuators.key(action)
         levels = reversed(range(len(self._hierarchy.layers)))

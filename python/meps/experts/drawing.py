@@ -42,6 +42,8 @@ def centres(
 ) -> Axes:
     """Draw an Expert's clusters as the observations that they stand for. The winner is framed.
 
+    Clusters of single numbers show their values, in ascending order.
+
     Args:
         source: An Expert, or a hierarchy or agent for its first.
         top: Of more clusters than this, the commonest are shown.
@@ -50,7 +52,9 @@ def centres(
     """
     expert = _expert(source)
     shown = sorted(_commonest(_visits(expert), top))
-    tiles = Tiles(expert.pictures[shown], _labels(source, expert, labels))
+    if (pictures := expert.pictures)[0].size == 1:
+        shown.sort(key=lambda cluster: pictures[cluster].item())
+    tiles = Tiles(pictures[shown], _labels(source, expert, labels))
     captions = list(map(str, shown))
     if isinstance(source, ExpertAgent):
         actions = source.cluster_actions()

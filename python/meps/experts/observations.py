@@ -27,6 +27,11 @@ class ObservationEncoder(Immutable):
                 "MultiDiscrete, MultiBinary, Tuple or Dict, through a Gymnasium wrapper if need be"
             )
         self.shape = (space.shape or ()) if self._is_array else (gym_spaces.flatdim(space),)
+        self.is_native = (isinstance(space, gym_spaces.Box) and space.dtype.kind == "f") or all(
+            isinstance(each, gym_spaces.Discrete | gym_spaces.MultiDiscrete)
+            for each in spaces.leaves(space)
+        )
+        """Whether the core would encode a task's observations alike."""
 
     def encode(self, observation: Any) -> Singles:
         if self._is_array:

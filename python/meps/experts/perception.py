@@ -16,6 +16,8 @@ from meps._encoding.translation import MismatchError
 from meps._graph.clips import names_in
 from meps._util import checks, locking
 from meps.experts.arrays import Clusters, Singles
+from meps.experts.frame_learning import learn_frames
+from meps.experts.frames import Frames, is_frame_space
 from meps.experts.hierarchy import Hierarchy, hierarchy_around, model_of
 from meps.experts.holders import Holders
 from meps.experts.model import Model
@@ -71,10 +73,38 @@ class Perception(
         self.observation_space = MultiDiscrete([e.clusters for e in hierarchy.experts(layer)])
 
     @classmethod
+    def from_pixels(
+        cls, env: gym.Env[Any, Any], *, clusters: int = 256, steps: int = 5000, seed: int | None = None
+    ) -> Self:
+        """Teach one Expert an environment's rendered frames, and wrap the environment in it.
+
+        It first explores without regard to reward, and heads for actions that it has not tried.
+        Frames are averaged down to about 4,096 pixels. The environment's own observations are
+        never used.
+
+        Args:
+            env: One that was made with ``render_mode="rgb_array"``.
+            clusters: The most that the Expert has. Up to so many distinct frames get one each.
+            steps: The most steps of exploring. It stops sooner once nothing is left to try.
+            seed: For the exploration and the environment.
+
+        Returns:
+            The environment, whose observation is now the cluster of its frame.
+
+        Raises:
+            ValueError: If it renders no RGB arrays of one size, or its frames never change.
+        """
+        clusters = checks.whole("clusters", clusters, 2, 4096)
+        steps, seed = checks.whole("steps", steps, 1, 100_000), checks.seed_or_entropy(seed)
+        frames = Frames(env)
+        return cls(frames, learn_frames(frames, clusters=clusters, steps=steps, seed=seed))
+
+    @classmethod
     def for_agent(cls, agent: Any, env: gym.Env[Any, Any]) -> Self:
         """Wrap an environment in a copy of the hierarchy that an agent holds, with its options.
 
-        An agent of any family holds it, also after `meps.load`.
+        An agent of any family holds it, also after `meps.load`. If it came from `from_pixels`,
+        give the environment as it was given there.
 
         Raises:
             ValueError: If the agent holds none, or the environment shows something else.
@@ -82,6 +112,8 @@ class Perception(
         source = cls._next_source(agent, env)
         with sources.reading():
             observed, state = source.spaces["observation_space"], source.state
+            if is_frame_space(observed) and env.observation_space.shape != observed.shape:
+                env = Frames(env)
             if not translation.have_one_order(observed, env.observation_space):
                 to_ours = translation.of_observations(observed, env.observation_space).to_ours
                 env = gym.wrappers.TransformObservation(env, to_ours, observed)

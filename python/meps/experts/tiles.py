@@ -24,11 +24,13 @@ class Tiles:
     """Pictures of one shape, on one scale from black to white. NaN is pale blue.
 
     Three last channels are colours. Vectors are bars, or with ``labels`` the names of their largest
-    components. Other arrays are drawn as their first axis by all the rest.
+    components. A single number is written out. Other arrays are drawn as their first axis by all the rest.
     """
 
     def __init__(self, pictures: NDArray[np.float32], labels: Sequence[str] | None = None) -> None:
         self._labels, self._are_vectors = labels, pictures.ndim <= 2 or labels is not None
+        self._numbers = pictures.ravel() if pictures[0].size == 1 and not labels else None
+        self._are_vectors |= self._numbers is not None
         if self._are_vectors:
             pictures = pictures.reshape(len(pictures), -1)
         elif not (pictures.ndim == 4 and pictures.shape[3] == 3):
@@ -51,6 +53,8 @@ class Tiles:
         ax, picture, bottom = sheet.ax, self._pictures[number], top + self.height
         if self._labels:
             sheet.write(at, _strongest(picture, self._labels), zorder=4)
+        elif self._numbers is not None:
+            sheet.write(at, _numeral(self._numbers, number), zorder=4)
         elif self._are_vectors:
             edges = np.linspace(left, left + self.width, len(picture) + 1)
             tops, zero = (bottom - self.height * (0.05 + 0.9 * h) for h in (picture, self._zero))
@@ -67,10 +71,17 @@ class Tiles:
             )
         style: dict[str, Any] = {"ec": ACCENT, "lw": 2.5} if is_marked else {"ec": "0.6", "lw": 0.5}
         # Filled behind names, so that no arrow runs through them.
-        style |= {"fill": bool(self._labels), "fc": rcParams["axes.facecolor"]}
+        style |= {"fill": bool(self._labels) or self._numbers is not None, "fc": rcParams["axes.facecolor"]}
         frame = Rectangle((left, top), self.width, self.height, zorder=3, **style)
         ax.add_patch(frame)
         return frame
+
+
+def _numeral(numbers: NDArray[np.float32], number: int) -> str:
+    """Write one of the numbers, with the digits that tell it from the others."""
+    distinct = set(numbers.tolist())
+    enough = (d for d in range(3, 7) if len({f"{v:.{d}g}" for v in distinct}) == len(distinct))
+    return f"{numbers[number]:.{next(enough, 4)}g}"
 
 
 def _strongest(shares: NDArray[np.float32], labels: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """Drawings. Each takes ``ax=``, or else makes a pyplot figure, and returns its axes."""
 
 from meps.experts.drawing import centres, pictured_rules, plan, sequences, transitions
+from meps.experts.series_drawing import series
 from meps.plot.curves import h_values, learning_curve
 from meps.plot.hypergraph import deliberation, memory
 
@@ -13,5 +14,6 @@ __all__ = [
     "pictured_rules",
     "plan",
     "sequences",
+    "series",
     "transitions",
 ]

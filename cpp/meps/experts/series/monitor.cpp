@@ -1,0 +1,127 @@
+#include "meps/experts/series/monitor.hpp"
+
+namespace meps::experts::series {
+namespace {
+
+constexpr std::size_t longest_view = [] {
+    std::size_t longest = 0;
+    for (const View& view : views) longest = std::max(longest, view.steps);
+    return longest;
+}();
+
+double score_of(double novelty) { return novelty / (novelty + alarming); }
+
+}  // namespace
+
+Channel::Channel() : values_(longest_view), changes_(longest_view) {
+    for (const View& view : views) experts_.emplace_back(view.steps);
+}
+
+Channel::Finding Channel::take(double value, double now) {
+    changes_.push(std::abs(value - values_[0]));
+    values_.push(value);
+    Finding found;
+    for (std::size_t i = 0; i < views.size(); ++i) {
+        const Recent& source = views[i].of_changes ? changes_ : values_;
+        const double input = std::isnan(value) ? gap : source.mean(0, views[i].steps);
+        // A change is rounded as coarsely as the values between which it lies.
+        const auto [level, sequence] = experts_[i].take(input, std::abs(value), now);
+        if (level > found.novelty) found = {level, i, Alarm::Cause::level};
+        if (sequence > found.novelty) found = {sequence, i, Alarm::Cause::sequence};
+    }
+    return found;
+}
+
+void Channel::exchange(Archive& archive) {
+    values_.exchange(archive);
+    changes_.exchange(archive);
+    for (LevelExpert& expert : experts_) expert.exchange(archive);
+}
+
+Monitor::Monitor(std::size_t channels, bool forecasts)
+    : channels_(channels),
+      forecasters_(forecasts ? channels : 0),
+      combinations_(channels, most_sequences, 1),
+      rests_(channels + 1),
+      ranges_(channels) {
+    if (channels == 0) refuse("a series needs a channel");
+}
+
+double Monitor::step(const double* values, std::vector<Alarm>& alarms) {
+    const auto now = static_cast<double>(steps_);
+    double greatest = 0;
+    bool is_explained = false;
+    for (std::size_t c = 0; c < channels(); ++c) {
+        if (!forecasters_.empty()) forecasters_[c].take(values[c], now);
+        const auto [novelty, view, cause] = channels_[c].take(values[c], now);
+        is_explained |= novelty >= alarming;
+        if (rests_[c].silences(novelty, now)) continue;
+        greatest = std::max(greatest, novelty);
+        if (novelty < alarming) continue;
+        rests_[c] = {now + rest, novelty};
+        LevelExpert& expert = channels_[c].expert(view);
+        alarms.push_back({steps_, c, views[view], cause, score_of(novelty), expert.input(),
+                          expert.expected(now)});
+    }
+    if (channels() > 1)
+        greatest = std::max(greatest, judge_combination(values, is_explained, alarms));
+    ++steps_;
+    return score_of(greatest);
+}
+
+double Monitor::judge_combination(const double* values, bool is_explained,
+                                  std::vector<Alarm>& alarms) {
+    if (std::any_of(values, values + channels(), [](double v) { return std::isnan(v); })) return 0;
+    const auto now = static_cast<double>(steps_);
+    for (std::size_t c = 0; c < channels(); ++c) ranges_[c] = channels_[c].expert(0).range();
+    const double novelty = mean_weight * combinations_.take(values, ranges_.data(), 1, now);
+    const auto silences = [&](const Rest& each) { return each.silences(novelty, now); };
+    if (is_explained || std::any_of(rests_.begin(), rests_.end(), silences)) return 0;
+    if (novelty < alarming) return novelty;
+
+    rests_.back() = {now + rest, novelty};
+    const std::size_t known = combinations_.likeliest(values, ranges_.data(), channels(), now);
+    const auto expected = [&](std::size_t c) { return combinations_.centres().column(c)[known]; };
+    const auto deviation = [&](std::size_t c) { return std::abs(values[c] - expected(c)) / ranges_[c]; };
+    std::size_t worst = 0;
+    for (std::size_t c = 1; c < channels(); ++c)
+        if (deviation(c) > deviation(worst)) worst = c;
+    LevelExpert::Sequence sequence;
+    sequence.fill(gap);
+    sequence.back() = expected(worst);
+    alarms.push_back({steps_, worst, views[0], Alarm::Cause::combination, score_of(novelty),
+                      values[worst], sequence});
+    return novelty;
+}
+
+void Monitor::expect(double* values) const {
+    for (const Forecaster& each : forecasters_) *values++ = each.forecast(0);
+}
+
+std::vector<double> Monitor::forecast(std::size_t steps, const Checkpoint& checkpoint) const {
+    std::vector<double> values(steps * channels(), gap);
+    for (std::size_t c = 0; c < forecasters_.size(); ++c) {
+        Forecaster twin = forecasters_[c];
+        for (std::size_t t = 0; t < steps; ++t) {
+            values[t * channels() + c] = twin.forecast(t % horizon);
+            if ((t + 1) % horizon != 0) continue;
+            if (checkpoint) checkpoint();
+            for (std::size_t made = t + 1 - horizon; made <= t; ++made)
+                twin.assume(values[made * channels() + c]);
+        }
+    }
+    return values;
+}
+
+void Monitor::exchange(Archive& archive) {
+    for (Channel& channel : channels_) channel.exchange(archive);
+    for (Forecaster& forecaster : forecasters_) forecaster.exchange(archive);
+    combinations_.exchange(archive);
+    for (Rest& each : rests_) {
+        archive.number("rests", each.until);
+        archive.number("rests", each.novelty);
+    }
+    archive.number("steps", steps_);
+}
+
+}  // namespace meps::experts::series
