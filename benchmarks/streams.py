@@ -1,4 +1,4 @@
-"""Measures Experts on streams: anomalies, forecasts, pixels, and the time of an agent's step.
+"""Measures Experts on streams: anomalies, forecasts, pixels, speech, and an agent's step.
 
 The anomalies need streams of the Numenta Anomaly Benchmark in one CSV file, with the columns
 stream, value and window. The last numbers a stream's anomaly windows from 1, and is 0 elsewhere.
@@ -13,13 +13,16 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 
 import argparse
 import collections
+import runpy
 import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 
 import meps
+from meps.experiments.passive_experts import replays
 from meps.experts import ExpertAgent, Layer, Monitor, Perception, surprise
 
 FALSE_ALARM = 0.11
@@ -129,7 +132,9 @@ def sines(seeds=20):
             monitor, ahead = Monitor(), []
             monitor.run(wave[:2000])
             for start in range(2000, 2980, 7):
-                ahead.append([monitor.forecast(20), np.full(20, wave[start - 1])] - wave[start:][:20])
+                ahead.append(
+                    [monitor.forecast(20), np.full(20, wave[start - 1])] - wave[start:][:20]
+                )
                 monitor.run(wave[start : start + 7])
             ours, last = np.sqrt(np.square(ahead).mean(axis=(0, 2)))
             trace, change = Monitor().run(wave), np.diff(wave)[-1000:].std()
@@ -139,9 +144,9 @@ def sines(seeds=20):
             found.append([one, floor, ours / last, len(trace.alarms), delay])
         one, floor, twenty, false, delay = np.mean(found, axis=0)
         print(
-            f"  period {period:3}, noise {noise:4}: next value {one:.2f} (the true sine {floor:.2f}), "
-            f"next 20 {twenty:.2f}; delay {delay:.0f}, at most {np.max(found, axis=0)[-1]:.0f}; "
-            f"{false:.1f} alarms"
+            f"  period {period:3}, noise {noise:4}: next value {one:.2f} "
+            f"(the true sine {floor:.2f}), next 20 {twenty:.2f}; delay {delay:.0f}, at most "
+            f"{np.max(found, axis=0)[-1]:.0f}; {false:.1f} alarms"
         )
     noises = np.random.default_rng(0).standard_normal((seeds, len(steps)))
     for name, series in [("Gaussian noise", noises), ("random walk", noises.cumsum(axis=1))]:
@@ -154,13 +159,38 @@ def pixels(seeds):
         agent = meps.ValueAgent.for_env(env, seed=seed)
         meps.train(agent, env, steps=steps, seed=seed, progress=False)
         trial = gym.make(name, render_mode="rgb_array", max_episode_steps=100, **options)
-        returns = meps.evaluate(agent, Perception.for_agent(agent, trial), episodes=3, seed=1).returns
+        returns = meps.evaluate(
+            agent, Perception.for_agent(agent, trial), episodes=3, seed=1
+        ).returns
         return env.hierarchy.expert().clusters, returns.mean()
 
-    for task in [("FrozenLake-v1", {"is_slippery": False}, 10_000), ("CliffWalking-v1", {}, 30_000)]:
+    for task in [
+        ("FrozenLake-v1", {"is_slippery": False}, 10_000),
+        ("CliffWalking-v1", {}, 30_000),
+    ]:
         for seed in range(seeds):
             seconds, (clusters, earned) = timed(learn, *task, seed)
-            print(f"{task[0]}, seed {seed}: {clusters} clusters, return {earned:g}, {seconds:.0f} s", flush=True)
+            print(
+                f"{task[0]} {seed}: {clusters} clusters, return {earned:g}, {seconds:.0f} s"
+            )
+
+
+def speech(seeds=20):
+    example = runpy.run_path(Path(__file__).parents[1] / "examples/speech.py")
+    loop = np.concatenate(list(map(example["spectra"], example["DIGITS"])))
+
+    def layer(level, clusters, lookbehind, **options):
+        sizes = {"lookbehind": lookbehind, "lookahead": 1, "buffer": 2 * len(loop)}
+        return Layer(clusters, freeze_after=10 * level * len(loop), **sizes, **options)
+
+    parents = [layer(level, 200, 4, provides_output=True) for level in (2, 3)]
+    listeners = {f"one Expert, lookbehind {each}": [layer(1, 80, each)] for each in (5, 8, 12)} | {
+        f"three layers, lookbehind {each}": [layer(1, 80, each, context=[1, 2]), *parents]
+        for each in (2, 3)
+    }
+    for name, layers in listeners.items():
+        models = (example["learned"](layers, loop, seed) for seed in range(100, 100 + seeds))
+        print(f"{name}: {sum(replays(model, loop) for model in models)} of {seeds} replay exactly")
 
 
 def agent_steps(steps=20_000):
@@ -171,10 +201,14 @@ def agent_steps(steps=20_000):
             for seed in range(5):
                 env = wrap(gym.make("meps/TeleportGrid-v0"))
                 agent = ExpertAgent.for_env(env, layers, seed=seed)
-                seconds, result = timed(meps.train, agent, env, steps=steps, seed=seed, progress=False)
+                seconds, result = timed(
+                    meps.train, agent, env, steps=steps, seed=seed, progress=False
+                )
                 runs.append((1e6 * seconds / steps, result.rewards.mean()))
             each, reward = np.median(runs, axis=0)
-            print(f"{len(layers)} layers, loop in {loop:6}: {each:5.1f} µs a step, reward {reward:.3f}")
+            print(
+                f"{len(layers)} layers, loop in {loop:6}: {each:5.1f} µs a step, reward {reward:.3f}"
+            )
 
 
 if __name__ == "__main__":
@@ -187,6 +221,7 @@ if __name__ == "__main__":
     part = parts.add_parser("pixels", help="needs pygame-ce")
     part.add_argument("--seeds", type=int, default=3)
     part.set_defaults(job=pixels)
+    parts.add_parser("speech", help="needs what examples/speech.py does").set_defaults(job=speech)
     parts.add_parser("steps").set_defaults(job=agent_steps)
     arguments = vars(parser.parse_args())
     arguments.pop("job")(**arguments)

@@ -258,7 +258,7 @@ py::tuple watch(SharedMonitor& self, const Array<double>& series) {
 
 void bind_monitor(py::module_& module) {
     module.attr("largest_series_value") = series::largest_value;
-    module.attr("series_warm_up") = static_cast<int>(series::warm_up) + 1;
+    module.attr("series_warm_up") = static_cast<int>(series::warm_up);
     py::class_<SharedMonitor>(module, "Monitor")
         .def(py::init([](std::size_t count, bool forecasts) {
             return SharedMonitor{{series::Monitor(count, forecasts)}};

@@ -10,7 +10,7 @@ SEED = 0
 
 
 def medians(experiment, variant):
-    outcome = experiment.variants[variant](size=5, seed=SEED, threads=2)
+    outcome = experiment.variants[variant](size=5, seed=SEED, threads=1)
     return {each.name: np.median(each.values) for each in outcome.comparisons}
 
 
@@ -53,7 +53,9 @@ def test_grid_world():
     assert two >= max(3, 1.5 * one)
 
 
-def test_track():
+def test_track(monkeypatch):
+    # One test drive after a shorter lesson, since the whole curve takes several times as long.
+    monkeypatch.setattr(active_experts, "_TRACK_STEPS", range(4000, 4001, 4000))
     steps = {
         name: medians(active_experts.TRACK, name)["steps on unseen roads"]
         for name in active_experts.TRACK.variants

@@ -10,7 +10,7 @@ constexpr double negligible = 0.01;
 }  // namespace
 
 void Influence::record(Cluster from, Cluster aim, Cluster landed) {
-    std::vector<Landing>& known = landings_[{from, aim}];
+    std::vector<Landing>& known = landings_.at(from)[aim];
     const auto found = std::find_if(known.begin(), known.end(),
                                     [&](const Landing& each) { return each.cluster == landed; });
     (found == known.end() ? known.emplace_back(Landing{landed, 0}) : *found).count += 1;
@@ -19,8 +19,9 @@ void Influence::record(Cluster from, Cluster aim, Cluster landed) {
 
 const std::vector<Influence::Landing>& Influence::landings(Cluster from, Cluster aim) const {
     static const std::vector<Landing> untried;
-    const auto found = landings_.find({from, aim});
-    return found == landings_.end() ? untried : found->second;
+    if (static_cast<std::size_t>(from) >= clusters_) return untried;
+    const auto found = landings_[from].find(aim);
+    return found == landings_[from].end() ? untried : found->second;
 }
 
 std::vector<double> Influence::distribution(Cluster from, Cluster aim) const {
@@ -36,34 +37,39 @@ std::vector<double> Influence::distribution(Cluster from, Cluster aim) const {
 
 void Influence::forget() {
     double total = 0;
-    for (const auto& entry : landings_)
-        for (const Landing& landing : entry.second) total += landing.count;
+    for (const auto& aims : landings_)
+        for (const auto& entry : aims)
+            for (const Landing& landing : entry.second) total += landing.count;
     if (total <= limit_) return;
-    for (auto entry = landings_.begin(); entry != landings_.end();) {
-        std::vector<Landing>& known = entry->second;
-        for (Landing& landing : known) landing.count *= limit_ / total;
-        const auto faded = [](const Landing& each) { return each.count < negligible; };
-        known.erase(std::remove_if(known.begin(), known.end(), faded), known.end());
-        entry = known.empty() ? landings_.erase(entry) : std::next(entry);
+    for (auto& aims : landings_) {
+        for (auto entry = aims.begin(); entry != aims.end();) {
+            std::vector<Landing>& known = entry->second;
+            for (Landing& landing : known) landing.count *= limit_ / total;
+            const auto faded = [](const Landing& each) { return each.count < negligible; };
+            known.erase(std::remove_if(known.begin(), known.end(), faded), known.end());
+            entry = known.empty() ? aims.erase(entry) : std::next(entry);
+        }
     }
 }
 
 void Influence::exchange(Archive& archive) {
     std::vector<Cluster> moves;
     std::vector<double> counts;
-    for (const auto& [aimed, known] : landings_) {
-        for (const Landing& landing : known) {
-            moves.insert(moves.end(), {aimed.first, aimed.second, landing.cluster});
-            counts.push_back(landing.count);
+    for (std::size_t from = 0; from < clusters_; ++from) {
+        for (const auto& [aim, known] : landings_[from]) {
+            for (const Landing& landing : known) {
+                moves.insert(moves.end(), {static_cast<Cluster>(from), aim, landing.cluster});
+                counts.push_back(landing.count);
+            }
         }
     }
     const std::size_t size = archive.count("influence_sizes", counts.size(), never / 4);
     archive.vector("influence_moves", moves, 3 * size, {0, static_cast<Cluster>(clusters_ - 1)});
     archive.vector("influence_counts", counts, size, {0, 1e16});
     archive.number("influence_attempts", attempts_);
-    landings_.clear();
+    landings_.assign(clusters_, {});
     for (std::size_t i = 0; i < size; ++i)
-        landings_[{moves[3 * i], moves[3 * i + 1]}].push_back({moves[3 * i + 2], counts[i]});
+        landings_[moves[3 * i]][moves[3 * i + 1]].push_back({moves[3 * i + 2], counts[i]});
 }
 
 }  // namespace meps::experts

@@ -19,7 +19,9 @@ class Influence {
     };
 
     explicit Influence(const Settings& settings)
-        : clusters_(settings.clusters), limit_(settings.count_limit) {}
+        : clusters_(settings.clusters),
+          limit_(settings.count_limit),
+          landings_(settings.clusters) {}
 
     void record(Cluster from, Cluster aim, Cluster landed);
     /// The attempts so far, without the initial successes.
@@ -35,7 +37,8 @@ class Influence {
     std::size_t clusters_;
     double limit_;
     std::uint64_t attempts_ = 0;
-    std::map<std::pair<Cluster, Cluster>, std::vector<Landing>> landings_;
+    /// By the present cluster, and then by the aim.
+    std::vector<std::map<Cluster, std::vector<Landing>>> landings_;
 };
 
 }  // namespace meps::experts

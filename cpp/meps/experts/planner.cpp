@@ -33,13 +33,7 @@ void Planner::plan(const Belief& belief, const SequenceTable& table, const Influ
     end();
     const std::size_t count = belief.rows.size(), length = settings_.length();
     const auto sequence = [&](std::size_t i) { return &belief.sequences[i * length]; };
-    order_.resize(count);
-    std::iota(order_.begin(), order_.end(), 0);
-    std::sort(order_.begin(), order_.end(), [&](std::uint32_t a, std::uint32_t b) {
-        return std::lexicographical_compare(sequence(a), sequence(a) + length, sequence(b),
-                                            sequence(b) + length);
-    });
-
+    order_.clear();
     for (std::size_t channel = 0; channel < channels; ++channel) {
         std::vector<double>& values = values_[channel];
         values.assign(count, 0);
@@ -63,6 +57,7 @@ void Planner::evaluate(const Belief& belief, const SequenceTable& table, const I
     const std::vector<double>* promised = promise ? &(*promise->goal)[channel] : nullptr;
     const double total = promised ? std::accumulate(promised->begin(), promised->end(), 0.0) : 0;
     worth_.assign(count, 0);
+    if (total == 0 && !table.has_earned(channel)) return;
     for (std::size_t ahead = settings_.lookahead; ahead > 0; --ahead) {
         const std::size_t position = present + ahead;
         bool any = false;
@@ -80,13 +75,38 @@ void Planner::evaluate(const Belief& belief, const SequenceTable& table, const I
     }
 }
 
+void Planner::sort(const Belief& belief) {
+    const std::size_t count = belief.rows.size(), length = settings_.length();
+    const auto sequence = [&](std::size_t i) { return &belief.sequences[i * length]; };
+    // The first clusters, packed into one word, settle nearly every comparison.
+    const int bits = 64 - __builtin_clzll(settings_.clusters);
+    const std::size_t packed = std::min<std::size_t>(length, 64 / bits);
+    keys_.assign(count, 0);
+    for (std::size_t i = 0; i < count; ++i)
+        for (std::size_t d = 0; d < packed; ++d)
+            keys_[i] = keys_[i] << bits | static_cast<std::uint64_t>(sequence(i)[d] + 1);
+    order_.resize(count);
+    std::iota(order_.begin(), order_.end(), 0);
+    std::sort(order_.begin(), order_.end(), [&](std::uint32_t a, std::uint32_t b) {
+        if (keys_[a] != keys_[b]) return keys_[a] < keys_[b];
+        return std::lexicographical_compare(sequence(a), sequence(a) + length, sequence(b),
+                                            sequence(b) + length);
+    });
+    shared_.assign(count, 0);
+    for (std::size_t i = 1; i < count; ++i) {
+        const Cluster* own = sequence(order_[i]);
+        shared_[order_[i]] = static_cast<std::uint32_t>(
+            std::mismatch(own, own + length, sequence(order_[i - 1])).first - own);
+    }
+}
+
 void Planner::step_back(const Belief& belief, const Influence& influence, std::size_t position) {
+    if (order_.empty()) sort(belief);
     const auto sequence = [&](std::size_t i) { return &belief.sequences[i * settings_.length()]; };
     for (auto first = order_.begin(); first != order_.end();) {
         const Cluster* beginning = sequence(*first);
-        const auto last = std::find_if(first, order_.end(), [&](std::uint32_t i) {
-            return !std::equal(beginning, beginning + position, sequence(i));
-        });
+        const auto last = std::find_if(first + 1, order_.end(),
+                                       [&](std::uint32_t i) { return shared_[i] < position; });
         // Past a stream's end there is no step to take, and nothing to earn.
         while (first != last && sequence(*first)[position] == none) ++first;
 

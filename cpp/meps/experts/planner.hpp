@@ -46,6 +46,7 @@ class Planner {
     void evaluate(const Belief& belief, const SequenceTable& table, const Influence& influence,
                   const Promise* promise, std::size_t channel);
     /// Discounts `worth_` by the chance to take the step into this position.
+    void sort(const Belief& belief);
     void step_back(const Belief& belief, const Influence& influence, std::size_t position);
 
     Settings settings_;
@@ -59,6 +60,9 @@ class Planner {
     /// The believed sequences in lexicographic order, where those with one beginning are
     /// neighbours.
     std::vector<std::uint32_t> order_;
+    /// By sequence: how many clusters it shares with the start of the one before it in that order.
+    std::vector<std::uint32_t> shared_;
+    std::vector<std::uint64_t> keys_;
     std::vector<double> worth_;
     /// By cluster, and all 0 between uses.
     std::vector<double> mass_, weighted_;

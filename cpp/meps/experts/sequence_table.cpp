@@ -8,16 +8,6 @@ namespace {
 constexpr std::uint64_t forgetting_period = 100;
 constexpr double largest_unit = 1e30, least_count = 1e-100;
 
-double dot(const double* one, const double* other, std::size_t size) {
-    // Separate sums, so that no addition waits for the one before.
-    double sums[4] = {};
-    std::size_t i = 0;
-    for (; i + 4 <= size; i += 4)
-        for (std::size_t lane = 0; lane < 4; ++lane) sums[lane] += one[i + lane] * other[i + lane];
-    for (; i < size; ++i) sums[0] += one[i] * other[i];
-    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
-}
-
 }  // namespace
 
 SequenceTable::SequenceTable(const Settings& settings, std::size_t context_width)
@@ -26,13 +16,6 @@ SequenceTable::SequenceTable(const Settings& settings, std::size_t context_width
       context_width_(context_width),
       contexts_at_(settings.lookahead * channels + 1),
       width_(contexts_at_ + length_ * context_width) {}
-
-double SequenceTable::agreement(Row row, std::size_t position, std::size_t offset,
-                                const double* signal, std::size_t width, double total) const {
-    const double* seen = sums(row) + contexts_at_ + position * context_width_ + offset;
-    const double prior = settings_.context_prior * unit_;
-    return (dot(seen, signal, width) + prior * total) / (counts_[row] + 2 * prior);
-}
 
 std::uint64_t SequenceTable::key(const Cluster* sequence) const {
     std::uint64_t hash = 0;
@@ -79,7 +62,8 @@ void SequenceTable::learn(const Event* window) {
 
     double* sum = &sums_[row * width_];
     for (std::size_t d = settings_.lookbehind; d < length_; ++d)
-        for (const double earned : window[d].earned) *sum++ += unit * earned;
+        for (std::size_t channel = 0; channel < channels; ++channel)
+            has_earned_[channel] |= (*sum++ += unit * window[d].earned[channel]) > 0;
     *sum++ += unit * window[settings_.lookbehind].demonstrated;
     for (std::size_t d = 0; d < length_; ++d)
         for (const double element : window[d].context) *sum++ += unit * element;
@@ -132,6 +116,8 @@ void SequenceTable::exchange(Archive& archive) {
     for (Row row = 0; row < rows; ++row) {
         if (clusters(row)[settings_.lookbehind] == none) refuse("a sequence has no next cluster");
         index(row);
+        for (std::size_t i = 0; i + 1 < contexts_at_; ++i)
+            has_earned_[i % channels] |= sums(row)[i] > 0;
     }
 }
 

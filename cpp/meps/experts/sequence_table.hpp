@@ -38,12 +38,18 @@ class SequenceTable {
     double earned(Row row, std::size_t ahead, std::size_t channel) const {
         return sums(row)[(ahead - 1) * channels + channel] / counts_[row];
     }
+    /// If not, all that was earned in this channel is 0.
+    bool has_earned(std::size_t channel) const { return has_earned_[channel]; }
     /// The share of times that a teacher took the step after the present.
     double demonstrated(Row row) const { return sums(row)[contexts_at_ - 1] / counts_[row]; }
     /// The sum over j of signal[j] times the likelihood of the context element offset + j at a
     /// position. `total` is the sum of the signal.
     double agreement(Row row, std::size_t position, std::size_t offset, const double* signal,
-                     std::size_t width, double total) const;
+                     std::size_t width, double total) const {
+        const double* seen = sums(row) + contexts_at_ + position * context_width_ + offset;
+        const double prior = settings_.context_prior * unit_;
+        return (dot(seen, signal, width) + prior * total) / (counts_[row] + 2 * prior);
+    }
 
     /// Counts a window of as many events as a sequence has.
     void learn(const Event* window);
@@ -55,6 +61,17 @@ class SequenceTable {
     void exchange(Archive& archive);
 
   private:
+    static double dot(const double* one, const double* other, std::size_t size) {
+        // Separate sums, so that no addition waits for the one before.
+        double sums[4] = {};
+        std::size_t i = 0;
+        for (; i + 4 <= size; i += 4)
+            for (std::size_t lane = 0; lane < 4; ++lane)
+                sums[lane] += one[i + lane] * other[i + lane];
+        for (; i < size; ++i) sums[0] += one[i] * other[i];
+        return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+    }
+
     const double* sums(Row row) const { return &sums_[row * width_]; }
     std::uint64_t key(const Cluster* sequence) const;
     Row find_or_insert(const Cluster* sequence);
@@ -67,6 +84,7 @@ class SequenceTable {
     /// Both in units of 1 / unit_, so that forgetting changes that one number.
     std::vector<double> counts_, sums_;
     double unit_ = 1;
+    std::array<bool, channels> has_earned_{};
     std::uint64_t windows_ = 0;
     /// By a hash of the lookbehind.
     std::unordered_map<std::uint64_t, std::vector<Row>> index_;

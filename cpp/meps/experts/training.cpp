@@ -9,7 +9,8 @@ void require_fit(const Hierarchy& hierarchy, const Actor& actor, const Task& tas
                  const Plan& plan) {
     actor.actuators.require_fit(hierarchy);
     std::size_t seen = task.real_observation().size();
-    for (const Range& range : task.observation_ranges()) seen += static_cast<std::size_t>(range.size);
+    for (const Range& range : task.observation_ranges())
+        seen += static_cast<std::size_t>(range.size);
     std::vector<std::size_t> factors;
     for (const Range& range : task.action_ranges())
         factors.push_back(static_cast<std::size_t>(range.size));

@@ -13,11 +13,11 @@ from meps._cases.cells import Cells, some_rows, warn
 from meps._cases.columns import absent_cells
 from meps._cases.marks import decimal_marks
 from meps.tables import sheets, totals
-from meps.tables.headers import Header
+from meps.tables.headers import Header, Names
 
 _TIME = re.compile(
-    r"(t|ts|time ?stamp|time|date|date[ _]?time|epoch|step|index|sample|id|year|day)([ _(\[].*)?",
-    re.IGNORECASE,
+    r"t|(?i:ts|(unix[ _]?)?time([ _]?stamp)?|date([ _]?time)?|epoch|step|index|sample|id|year|day)"
+    r"(_m?s| ?[(\[].*)?"
 )
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?")
 
@@ -30,6 +30,15 @@ class SeriesTable(NamedTuple):
     """Each step's label as it was written, if a column has any."""
 
 
+class _Header(Header):
+    def find(self, rows: Sequence[Names]) -> int | None:
+        """pandas writes a Series under a single name, which would pass for a title."""
+        at = super().find(rows)
+        if at and not self.names and not any(rows[at - 1][:1]) and any(rows[at - 1][1:]):
+            return at - 1 if any(map(numerals.reads, rows[at])) else at
+        return at
+
+
 def read_table(
     path: Path,
     written: sheets.Format,
@@ -38,17 +47,19 @@ def read_table(
     time: str | None,
     missing: Sequence[str],
 ) -> SeriesTable:
-    sheet = sheets.read(path, Header([*columns, *filter(None, [time])], least=1), written)
+    sheet = sheets.read(path, _Header([*columns, *filter(None, [time])], least=1), written)
     sheet = _without_other_rows(sheet)
     clock = sheet.find([time])[0] if time else None
     chosen = list(dict.fromkeys(sheet.find(columns)))
     sheet.require_results(chosen or sheet.columns)
     numeric = [cells for cells in sheet.columns if _holds_numbers(cells, missing)]
+    # The only column of a table is its channel, whatever it is called.
+    counters = [c for c in numeric if len(sheet.columns) > 1 and _counts_steps(c)]
     if clock is None:
-        others = [cells for cells in sheet.columns if cells not in chosen]
-        clock = _likely_clock(others, numeric, has_channels=bool(chosen))
+        texts = [c for c in sheet.columns if c not in numeric and _labels_steps(c)]
+        clock = next((cells for cells in [*texts, *counters] if cells not in chosen), None)
     if not chosen:
-        chosen = [cells for cells in numeric if cells is not clock]
+        chosen = [cells for cells in numeric if cells not in [clock, *counters]]
         _warn_of_unused(sheet, [*chosen, clock])
     if not chosen:
         raise ValueError(
@@ -61,7 +72,9 @@ def read_table(
 
     marks, _ = decimal_marks(chosen, sheet.hints)
     channels = {
-        cells.name or f"column {sheet.columns.index(cells) + 1}": _values(cells, marks[cells], missing)
+        cells.name or f"column {sheet.columns.index(cells) + 1}": _values(
+            cells, marks[cells], missing
+        )
         for cells in chosen
     }
     times = [] if clock is None else [str(clock.distinct[at]) for at in clock.positions.tolist()]
@@ -88,23 +101,15 @@ def _holds_numbers(cells: Cells, missing: Sequence[str]) -> bool:
     return bool(2 * cells.counts[is_number].sum() > cells.counts[present].sum())
 
 
-def _likely_clock(others: list[Cells], numeric: list[Cells], *, has_channels: bool) -> Cells | None:
-    """Prefer text that differs from row to row. Numbers must ascend, and be named like a time."""
-    texts = [c for c in others if c not in numeric and 2 * len(c.distinct) > len(c.positions)]
-    if not has_channels and len(numeric) < 2:
-        return next(iter(texts), None)
-    named = (c for c in others if c in numeric and (not c.name or _TIME.fullmatch(c.name)))
-    counters = [cells for cells in named if _ascends(cells)]
-    # A counter beside a column of dates is no channel either.
-    for cells in counters:
-        if has_channels or len(numeric) > 1:
-            numeric.remove(cells)
-    return next(iter([*texts, *counters]), None)
+def _labels_steps(cells: Cells) -> bool:
+    return bool(_TIME.fullmatch(cells.name)) or 2 * len(cells.distinct) > len(cells.positions)
 
 
-def _ascends(cells: Cells) -> bool:
-    readings = (numerals.numbers(cells, mark)[cells.positions] for mark in numerals.MARKS)
-    return any((np.diff(values) >= 0).all() for values in readings)
+def _counts_steps(cells: Cells) -> bool:
+    """Whether a column of numbers is named like a time, or is an index without a name."""
+    if cells.name:
+        return bool(_TIME.fullmatch(cells.name))
+    return bool((np.diff(numerals.numbers(cells, ".")[cells.positions]) == 1).all())
 
 
 def _warn_of_unused(sheet: sheets.Sheet, used: list[Cells | None]) -> None:

@@ -10,10 +10,10 @@ import typer
 
 import meps
 from meps import _core
+from meps._cases.cells import warn
 from meps._cli.options import AsJson, Decimal, Encoding, Separator, SheetName, print_json
 from meps._cli.outputs import Output
 from meps._cli.series_table import SeriesTable, read_table
-from meps._util import checks
 from meps._util.layout import inert, printable
 from meps.storage import atomic, formats
 from meps.tables.sheets import Format
@@ -29,16 +29,21 @@ def _repeated(metavar: str, description: str) -> Any:
 
 def watch(
     table: Annotated[
-        Path, typer.Argument(metavar="TABLE", help="A CSV, TSV or xlsx file with a row for each step.")
+        Path,
+        typer.Argument(metavar="TABLE", help="A CSV, TSV or xlsx file with a row for each step."),
     ],
     column: Annotated[
         list[str] | None, _repeated("NAME", "Watch this one, and not all columns of numbers")
     ] = None,
     time: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The column that labels the steps. Default: a likely one."),
+        typer.Option(
+            metavar="NAME", help="The column that labels the steps. Default: a likely one."
+        ),
     ] = None,
-    missing: Annotated[list[str] | None, _repeated("TEXT", "A mark of a gap, such as -9999")] = None,
+    missing: Annotated[
+        list[str] | None, _repeated("TEXT", "A mark of a gap, such as -9999")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="For the alarms. Default: TABLE-alarms.csv.")
     ] = None,
@@ -66,7 +71,9 @@ def watch(
     drawn = drawing.write(lambda path: _draw(trace, series, path))
     if as_json:
         files = {"alarms_file": str(listed), "picture_file": str(drawn)}
-        print_json({"steps": len(series.rows), "channels": trace.channels, "alarms": alarms} | files)
+        print_json(
+            {"steps": len(series.rows), "channels": trace.channels, "alarms": alarms} | files
+        )
     else:
         _print_summary(series, alarms)
         print(printable(f"Wrote the alarms to {listed}, and the drawing to {drawn}"))
@@ -78,7 +85,9 @@ def _require_picture(path: Path) -> None:
     if path.suffix.lower() not in formats.PICTURE.suffixes:
         raise ValueError(f"--picture is {str(path)!r}; end its name in .png, .svg or .pdf")
     if not formats.PICTURE.may_replace(atomic.destination(path)):
-        raise ValueError(f"--picture would overwrite {str(path)!r}; delete it, or give another name")
+        raise ValueError(
+            f"--picture would overwrite {str(path)!r}; delete it, or give another name"
+        )
 
 
 def _check_channels(series: SeriesTable) -> None:
@@ -90,9 +99,9 @@ def _check_channels(series: SeriesTable) -> None:
         )
     for name, values in series.channels.items():
         if counts[name] <= _core.series_warm_up:
-            checks.warn(f"column {name!r} has only {counts[name]} values, too few to raise an alarm")
+            warn(f"column {name!r} has only {counts[name]} values, too few to raise an alarm")
         elif np.nanmin(values) == np.nanmax(values):
-            checks.warn(f"column {name!r} is constant, so nothing in it surprises")
+            warn(f"column {name!r} is constant, so nothing in it surprises")
 
 
 def _described(alarm: Any, series: SeriesTable) -> dict[str, Any]:
@@ -125,7 +134,7 @@ def _draw(trace: Any, series: SeriesTable, path: Path) -> None:
     # Matplotlib is slow to load.
     from matplotlib.figure import Figure
 
-    scores = {name: 0.0 for name in series.channels}
+    scores = dict.fromkeys(series.channels, 0.0)
     for alarm in trace.alarms:
         scores[alarm.channel] = max(scores[alarm.channel], alarm.score)
     strongest = sorted(scores, key=lambda name: -scores[name])[:_MOST_DRAWN]

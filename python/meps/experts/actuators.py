@@ -70,7 +70,9 @@ class Discrete(Immutable):
             raise ValueError("its mask allows no action")
         return masked
 
-    def choose(self, hierarchy: _core.Hierarchy, allowed: Any, random: _core.Random) -> tuple[Any, Floats]:
+    def choose(
+        self, hierarchy: _core.Hierarchy, allowed: Any, random: _core.Random
+    ) -> tuple[Any, Floats]:
         """Return an action, and its numbers."""
         positions = self.core.draw(hierarchy, self._flags(allowed), random)
         return self._flat.decode(self._flat.row_at(positions)), self._one_hot(positions)
@@ -167,8 +169,12 @@ class Continuous(Immutable):
 
     restored = allowed
 
-    def choose(self, hierarchy: _core.Hierarchy, allowed: Any, random: _core.Random) -> tuple[Any, Floats]:
-        numbers = np.array(self.core.wanted(hierarchy) or [random.uniform() for _ in range(self.size)])
+    def choose(
+        self, hierarchy: _core.Hierarchy, allowed: Any, random: _core.Random
+    ) -> tuple[Any, Floats]:
+        numbers = np.array(
+            self.core.wanted(hierarchy) or [random.uniform() for _ in range(self.size)]
+        )
         return self._decode(numbers), numbers
 
     def probabilities(self, hierarchy: _core.Hierarchy, allowed: Any) -> dict[Hashable, float]:

@@ -100,7 +100,9 @@ class ExpertAgent(BaseAgent, family="experts"):
         self._selection = checks.choice("selection", selection, ("sample", "greedy"))
         self._action_weight = checks.number("action_weight", action_weight, 1e-6, 1e6)
         self._observation_encoder = ObservationEncoder(observed)
-        self._actuators = actuators_for(acted, weight=self._action_weight, greedy=selection == "greedy")
+        self._actuators = actuators_for(
+            acted, weight=self._action_weight, greedy=selection == "greedy"
+        )
 
     def _adopt(self, hierarchy: Hierarchy) -> None:
         self._hierarchy, self._meps_lock = hierarchy, locking.lock_of(hierarchy)
@@ -154,7 +156,9 @@ class ExpertAgent(BaseAgent, family="experts"):
         allowed = self._actuators.allowed(mask)
         self._observe(self._observation_encoder.encode(observation))
         self._allowed = allowed
-        action, self._acted = self._actuators.choose(model_of(self._hierarchy).core, allowed, self._random)
+        action, self._acted = self._actuators.choose(
+            model_of(self._hierarchy).core, allowed, self._random
+        )
         return action
 
     def learn(self, reward: float | Sequence[float]) -> None:
@@ -246,7 +250,9 @@ class ExpertAgent(BaseAgent, family="experts"):
 
     def _twin(self, env: gym.Env[Any, Any], run: Run) -> Twin | None:
         fits = self._env_spaces == (env.observation_space, env.action_space)
-        if not (fits and self._observation_encoder.is_native and isinstance(self._actuators, Discrete)):
+        if not (
+            fits and self._observation_encoder.is_native and isinstance(self._actuators, Discrete)
+        ):
             return None
         twin = find_twin(env, run)
         # Where a mask is wanted and there is none, the loop in Python gives the error.
@@ -255,7 +261,12 @@ class ExpertAgent(BaseAgent, family="experts"):
     def _actor(self) -> _core.ExpertActor:
         seen = [] if self._seen is None else self._seen.tolist()
         return _core.ExpertActor(
-            self._actuators.core, self._learning, self._random, seen, self._acted.tolist(), self._reward
+            self._actuators.core,
+            self._learning,
+            self._random,
+            seen,
+            self._acted.tolist(),
+            self._reward,
         )
 
     def _follow(self, actor: _core.ExpertActor) -> None:

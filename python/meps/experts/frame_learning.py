@@ -98,7 +98,9 @@ def learn_frames(env: Frames, *, clusters: int, steps: int, seed: int) -> Hierar
         layer = Layer(len(frames), centres=frames, learning_rate=0)
         return Hierarchy(frames.shape[1:], layer, seed=seed)
     centres = frames[_spread_out(frames, clusters)]
-    layer = Layer(clusters, centres=centres, buffer=200, period=200, learning_rate=0.5, boosting=None)
+    layer = Layer(
+        clusters, centres=centres, buffer=200, period=200, learning_rate=0.5, boosting=None
+    )
     hierarchy = Hierarchy(frames.shape[1:], layer, seed=seed)
     hierarchy.run(np.random.default_rng(seed).permutation(frames))
     hierarchy.end_stream()

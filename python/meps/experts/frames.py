@@ -40,7 +40,12 @@ class Frames(gym.ObservationWrapper[Frame, Any, Any], gym.utils.RecordConstructo
 
     def _rendered(self) -> Frame:
         frame = np.asarray(self.env.render())
-        if frame.shape != self._shape or frame.shape[2:] != (3,) or frame.dtype != np.uint8 or not frame.size:
+        if (
+            frame.shape != self._shape
+            or frame.shape[2:] != (3,)
+            or frame.dtype != np.uint8
+            or not frame.size
+        ):
             raise ValueError(
                 f"render() gave {frame.dtype} of shape {frame.shape}; it must give uint8 of shape "
                 "(height, width, 3), in one size throughout"

@@ -18,7 +18,7 @@ _AHEAD, _MOST_AHEAD = 64, 100_000
 def surprise(series: Any, *, seed: int | None = 0) -> Floats:
     """Score each step of a series by how little it resembles the steps before it.
 
-    A score of 0.5 or more is an alarm, which a `Monitor` also explains. The first hundred values
+    A score of 0.5 or more is an alarm, which a `Monitor` also explains. The first 100 values
     only teach, and score 0. So does a gap. A series that is too short or constant gives a warning.
 
     >>> wave = np.sin(np.arange(1000) / 8)
@@ -159,7 +159,7 @@ class Monitor:
         if count != len(self._channels) or (is_by_name and {*(names or ())} != {*self._channels}):
             raise ValueError(
                 f"the monitor watches the channels {checks.brief(self._channels)}, and these are "
-                f"{checks.brief(names or tuple(range(count)))}; give each of them, with NaN for a gap"
+                f"{checks.brief(names or tuple(range(count)))}; give all, with NaN for a gap"
             )
         if names and is_by_name and names != self._channels:
             values = values[:, [names.index(str(name)) for name in self._channels]]
@@ -177,7 +177,10 @@ class Monitor:
         return centres[order], counts[order]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_core": self._core and self._core.state(), "_alarms": self._alarms.copy()}
+        return vars(self) | {
+            "_core": self._core and self._core.state(),
+            "_alarms": self._alarms.copy(),
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

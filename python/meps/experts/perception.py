@@ -74,7 +74,12 @@ class Perception(
 
     @classmethod
     def from_pixels(
-        cls, env: gym.Env[Any, Any], *, clusters: int = 256, steps: int = 5000, seed: int | None = None
+        cls,
+        env: gym.Env[Any, Any],
+        *,
+        clusters: int = 256,
+        steps: int = 5000,
+        seed: int | None = None,
     ) -> Self:
         """Teach one Expert an environment's rendered frames, and wrap the environment in it.
 

@@ -16,7 +16,7 @@ Names = tuple[str, ...] | None
 
 
 def read_series(series: Any) -> tuple[Floats, Names]:
-    """Return the values by step, or by step and channel, and the channels' names if they have any."""
+    """Return the values by step, or by step and channel, and any names of the channels."""
     names: Names = None
     if isinstance(series, Mapping) or (hasattr(series, "columns") and hasattr(series, "items")):
         named = [(str(name), _floats(f"column {name!r}", each)) for name, each in series.items()]

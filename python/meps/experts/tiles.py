@@ -24,7 +24,8 @@ class Tiles:
     """Pictures of one shape, on one scale from black to white. NaN is pale blue.
 
     Three last channels are colours. Vectors are bars, or with ``labels`` the names of their largest
-    components. A single number is written out. Other arrays are drawn as their first axis by all the rest.
+    components. A single number is written out. Other arrays are drawn as their first axis by
+    all the rest.
     """
 
     def __init__(self, pictures: NDArray[np.float32], labels: Sequence[str] | None = None) -> None:
@@ -71,7 +72,10 @@ class Tiles:
             )
         style: dict[str, Any] = {"ec": ACCENT, "lw": 2.5} if is_marked else {"ec": "0.6", "lw": 0.5}
         # Filled behind names, so that no arrow runs through them.
-        style |= {"fill": bool(self._labels) or self._numbers is not None, "fc": rcParams["axes.facecolor"]}
+        style |= {
+            "fill": bool(self._labels) or self._numbers is not None,
+            "fc": rcParams["axes.facecolor"],
+        }
         frame = Rectangle((left, top), self.width, self.height, zorder=3, **style)
         ax.add_patch(frame)
         return frame

@@ -23,7 +23,8 @@ void WindowExpert::look(const Recent& values, std::optional<double> now) {
     std::array<double, window_length> window, units;
     for (std::size_t i = 0; i < window_length; ++i) window[i] = values.mean(i * steps_, steps_);
     units.fill(1);
-    const std::vector<double>& squares = centres_.measure(window.data(), units.data(), window_length);
+    const std::vector<double>& squares =
+        centres_.measure(window.data(), units.data(), window_length);
     std::size_t winner = least(squares);
     if (!now) return winners_.push(squares.empty() ? gap : static_cast<double>(winner));
     const double error = squares.empty() ? 0 : squares[winner];

@@ -46,7 +46,8 @@ class Forecaster {
     void take(double value, double now);
     /// Goes on as if this value had come, without learning.
     void assume(double value);
-    /// The forecast of the value that comes `ahead` steps after the next, or a gap before any value.
+    /// The value that should come `ahead` steps after the next. Before any
+    /// value, it is a gap.
     double forecast(std::size_t ahead) const;
 
     void exchange(Archive& archive);

@@ -3,11 +3,6 @@
 namespace meps::experts::series {
 namespace {
 
-/// Means of equal values differ by rounding, which must not pass for the whole range.
-constexpr double rounding = 1e-13;
-/// A series of zeros needs a unit too.
-constexpr double least_range = 1e-100;
-
 bool has_gap(const LevelExpert::Sequence& sequence) {
     return std::any_of(sequence.begin(), sequence.end(), [](double v) { return std::isnan(v); });
 }
@@ -20,27 +15,31 @@ LevelExpert::Sequence filled(double value) {
 
 }  // namespace
 
-void LevelExpert::measure_range(double magnitude) {
+void LevelExpert::measure_range(double least_range) {
     double low = input_, high = input_;
     for (const double level : levels().column(0)) {
         low = std::min(low, level);
         high = std::max(high, level);
     }
-    range_ = std::max({high - low, rounding / resolution * std::max({high, -low, magnitude}), least_range});
+    range_ = std::max(high - low, least_range);
 }
 
-LevelExpert::Novelty LevelExpert::take(double input, double magnitude, double now) {
+LevelExpert::Novelty LevelExpert::take(double input, double doubt, double least_range, double now) {
     input_ = input;
+    doubts_.push(doubt);
     if (std::isnan(input)) {
         winners_.push(gap);
         return {};
     }
-    measure_range(magnitude);
-    Novelty novelty{levels_.take(&input, &range_, range_, now)};
-    if (steps_ > 1) novelty.level *= mean_weight;
+    measure_range(least_range);
+    const double level = levels_.take(&input, &range_, range_, now) - doubt / range_;
+    Novelty novelty{steps_ > 1 ? mean_weight * level : level};
     winners_.push(levels().column(0)[levels_.winner()]);
-    if (const Sequence latest = sequence(); !has_gap(latest))
-        novelty.sequence = sequence_weight * sequences_.take(latest.data(), filled(range_).data(), range_, now);
+    const Sequence latest = sequence();
+    if (has_gap(latest)) return novelty;
+    for (std::size_t i = 1; i < sequence_length; ++i) doubt = std::max(doubt, doubts_[i * steps_]);
+    const double distance = sequences_.take(latest.data(), filled(range_).data(), range_, now);
+    novelty.sequence = sequence_weight * (distance - doubt / range_);
     return novelty;
 }
 
@@ -69,6 +68,7 @@ void LevelExpert::exchange(Archive& archive) {
     levels_.exchange(archive);
     sequences_.exchange(archive);
     winners_.exchange(archive);
+    doubts_.exchange(archive);
 }
 
 }  // namespace meps::experts::series

@@ -11,7 +11,7 @@ class LevelExpert {
     /// The centres of a sequence's clusters, the present one last.
     using Sequence = std::array<double, sequence_length>;
 
-    /// Of the input as a level, and as the end of a sequence.
+    /// Of the input as a level, and as the end of a sequence. Up to 0, there is none.
     struct Novelty {
         double level = 0, sequence = 0;
     };
@@ -21,11 +21,12 @@ class LevelExpert {
         : steps_(steps),
           levels_(1, most_levels, steps),
           sequences_(sequence_length, most_sequences, steps * sequence_length),
-          winners_(steps * sequence_length) {}
+          winners_(steps * sequence_length),
+          doubts_(steps * sequence_length) {}
 
-    /// Judges an input, which may be a gap, and then learns it. `magnitude` is that of the numbers
-    /// from which it was computed.
-    Novelty take(double input, double magnitude, double now);
+    /// Judges an input, which may be a gap, and then learns it. A distance up to `doubt` may come
+    /// from gaps, and is no novelty. The range counts as at least `least_range`, which is above 0.
+    Novelty take(double input, double doubt, double least_range, double now);
 
     const Centres& levels() const { return levels_.centres(); }
     /// That of its levels as of the latest input. It is never 0.
@@ -40,11 +41,11 @@ class LevelExpert {
     void exchange(Archive& archive);
 
   private:
-    void measure_range(double magnitude);
+    void measure_range(double least_range);
 
     std::size_t steps_;
     NoveltyTable levels_, sequences_;
-    Recent winners_;
+    Recent winners_, doubts_;
     double input_ = gap, range_ = 1;
 };
 

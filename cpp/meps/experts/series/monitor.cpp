@@ -9,6 +9,11 @@ constexpr std::size_t longest_view = [] {
     return longest;
 }();
 
+/// Means of equal values differ by rounding, which must stay below the resolution.
+constexpr double rounding = 1e-11;
+/// A series of zeros needs a unit too.
+constexpr double smallest_range = 1e-100;
+
 double score_of(double novelty) { return novelty / (novelty + alarming); }
 
 }  // namespace
@@ -17,17 +22,26 @@ Channel::Channel() : values_(longest_view), changes_(longest_view) {
     for (const View& view : views) experts_.emplace_back(view.steps);
 }
 
-Channel::Finding Channel::take(double value, double now) {
+Channel::Finding Channel::take(double value, double now, const Rest& rest, bool& is_novel) {
     changes_.push(std::abs(value - values_[0]));
     values_.push(value);
     Finding found;
+    const auto consider = [&](const Finding& each, std::size_t span) {
+        is_novel |= each.novelty >= alarming;
+        if (each.novelty <= found.novelty || rest.silences(each.novelty, now, span)) return;
+        if (found.novelty < alarming) found = each;
+        found.novelty = each.novelty;
+    };
+    double least_range = std::max(smallest_range, rounding * std::abs(value));
     for (std::size_t i = 0; i < views.size(); ++i) {
-        const Recent& source = views[i].of_changes ? changes_ : values_;
-        const double input = std::isnan(value) ? gap : source.mean(0, views[i].steps);
-        // A change is rounded as coarsely as the values between which it lies.
-        const auto [level, sequence] = experts_[i].take(input, std::abs(value), now);
-        if (level > found.novelty) found = {level, i, Alarm::Cause::level};
-        if (sequence > found.novelty) found = {sequence, i, Alarm::Cause::sequence};
+        const auto [steps, of_changes] = views[i];
+        const Recent& source = of_changes ? changes_ : values_;
+        const double input = std::isnan(value) ? gap : source.mean(0, steps);
+        const auto [level, sequence] =
+            experts_[i].take(input, source.doubt(steps), least_range, now);
+        consider({level, i, Alarm::Cause::level}, steps);
+        consider({sequence, i, Alarm::Cause::sequence}, sequence_length * steps);
+        if (i == 0) least_range = std::max(least_range, least_share * experts_[0].range());
     }
     return found;
 }
@@ -53,12 +67,11 @@ double Monitor::step(const double* values, std::vector<Alarm>& alarms) {
     bool is_explained = false;
     for (std::size_t c = 0; c < channels(); ++c) {
         if (!forecasters_.empty()) forecasters_[c].take(values[c], now);
-        const auto [novelty, view, cause] = channels_[c].take(values[c], now);
-        is_explained |= novelty >= alarming;
-        if (rests_[c].silences(novelty, now)) continue;
+        const auto [novelty, view, cause] =
+            channels_[c].take(values[c], now, rests_[c], is_explained);
         greatest = std::max(greatest, novelty);
         if (novelty < alarming) continue;
-        rests_[c] = {now + rest, novelty};
+        rests_[c] = {now, novelty};
         LevelExpert& expert = channels_[c].expert(view);
         alarms.push_back({steps_, c, views[view], cause, score_of(novelty), expert.input(),
                           expert.expected(now)});
@@ -79,10 +92,12 @@ double Monitor::judge_combination(const double* values, bool is_explained,
     if (is_explained || std::any_of(rests_.begin(), rests_.end(), silences)) return 0;
     if (novelty < alarming) return novelty;
 
-    rests_.back() = {now + rest, novelty};
+    rests_.back() = {now, novelty};
     const std::size_t known = combinations_.likeliest(values, ranges_.data(), channels(), now);
     const auto expected = [&](std::size_t c) { return combinations_.centres().column(c)[known]; };
-    const auto deviation = [&](std::size_t c) { return std::abs(values[c] - expected(c)) / ranges_[c]; };
+    const auto deviation = [&](std::size_t c) {
+        return std::abs(values[c] - expected(c)) / ranges_[c];
+    };
     std::size_t worst = 0;
     for (std::size_t c = 1; c < channels(); ++c)
         if (deviation(c) > deviation(worst)) worst = c;
@@ -118,7 +133,7 @@ void Monitor::exchange(Archive& archive) {
     for (Forecaster& forecaster : forecasters_) forecaster.exchange(archive);
     combinations_.exchange(archive);
     for (Rest& each : rests_) {
-        archive.number("rests", each.until);
+        archive.number("rests", each.step);
         archive.number("rests", each.novelty);
     }
     archive.number("steps", steps_);

@@ -18,10 +18,22 @@ struct Alarm {
     LevelExpert::Sequence expected;
 };
 
+/// Keeps one incident from raising an alarm at each of its steps.
+struct Rest {
+    /// Of the latest alarm.
+    double step = 0, novelty = 0;
+
+    /// `span` is the number of steps in which the novelty was found.
+    bool silences(double found, double now, std::size_t span = 1) const {
+        return now <= step + std::max(rest_steps, static_cast<double>(span)) &&
+               found < escalation * novelty;
+    }
+};
+
 /// The Experts that judge one channel.
 class Channel {
   public:
-    /// The greatest novelty of a step.
+    /// The greatest novelty of a step, and the simplest view that would raise an alarm by itself.
     struct Finding {
         double novelty = 0;
         std::size_t view = 0;
@@ -29,22 +41,14 @@ class Channel {
     };
 
     Channel();
-    Finding take(double value, double now);
+    /// Leaves out what the `rest` silences, but sets `is_novel` for any novelty that is alarming.
+    Finding take(double value, double now, const Rest& rest, bool& is_novel);
     LevelExpert& expert(std::size_t view) { return experts_[view]; }
     void exchange(Archive& archive);
 
   private:
     Recent values_, changes_;
     std::vector<LevelExpert> experts_;
-};
-
-/// Keeps one incident from raising an alarm at each of its steps.
-struct Rest {
-    double until = -1, novelty = 0;
-
-    bool silences(double found, double now) const {
-        return now <= until && found < escalation * novelty;
-    }
 };
 
 class Monitor {

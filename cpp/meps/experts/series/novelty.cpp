@@ -34,7 +34,7 @@ double NoveltyTable::take(const double* input, const double* ranges, double unit
     distances_.push(distance * unit);
     const double fading = std::exp2(-1 / std::min(half_life, youth * inputs_));
     usual_ = std::fmax(usual_ * fading, distances_[span_]);
-    if (inputs_ <= warm_up + static_cast<double>(span_)) return 0;
+    if (inputs_ <= warm_up + 2 * static_cast<double>(span_ - 1)) return 0;
     // Single values soon fill their line, so among them any distance is news.
     if (span_ == 1 && width == 1) return distance;
     return std::max(distance - tolerance * usual_ / unit, 0.0);

@@ -34,6 +34,18 @@ class Recent {
         return 4 * present >= 3 * count ? sum / static_cast<double>(present) : gap;
     }
 
+    /// How far that mean would move if its gaps lay at one end of the values around them.
+    double doubt(std::size_t count) const {
+        double low = std::numeric_limits<double>::infinity(), high = -low, gaps = 0;
+        for (std::size_t i = 0; i < count; ++i) {
+            // A comparison with a gap is false, so these pass over it.
+            low = std::min(low, (*this)[i]);
+            high = std::max(high, (*this)[i]);
+            gaps += std::isnan((*this)[i]);
+        }
+        return low < high ? (high - low) * gaps / static_cast<double>(count) : 0;
+    }
+
     void exchange(Archive& archive) {
         // An archive holds no NaN.
         constexpr double stored_gap = std::numeric_limits<double>::max();
