@@ -170,9 +170,7 @@ def pixels(seeds):
     ]:
         for seed in range(seeds):
             seconds, (clusters, earned) = timed(learn, *task, seed)
-            print(
-                f"{task[0]} {seed}: {clusters} clusters, return {earned:g}, {seconds:.0f} s"
-            )
+            print(f"{task[0]} {seed}: {clusters} clusters, return {earned:g}, {seconds:.0f} s")
 
 
 def speech(seeds=20):

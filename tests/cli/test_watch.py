@@ -67,6 +67,13 @@ def test_a_series_reads_alike_however_it_is_written(header, line, spelling, opti
 
 
 @pytest.mark.usefixtures("no_drawing")
+def test_a_title_is_passed_over(meps_command):
+    write("Boiler 2\n\ntime,v", "{0},{1}")
+    (alarm,) = json.loads(meps_command("watch", "log.csv", "--json")[1])["alarms"]
+    assert (alarm["row"], alarm["time"], alarm["channel"]) == (254, "250", "v")
+
+
+@pytest.mark.usefixtures("no_drawing")
 @pytest.mark.parametrize(
     ("line", "values", "status", "message"),
     [

@@ -64,9 +64,20 @@ void Buffer::release(std::uint32_t i) {
 void Buffer::reassign(const Points& centres, ThreadPool& pool) {
     constexpr std::size_t stretch = 32;
     pool.for_each((points() + stretch - 1) / stretch, [&](std::size_t part) {
-        for (std::size_t i = part * stretch; i < std::min((part + 1) * stretch, points()); ++i)
-            if (standings_[i].in_doubt && copies(i) > 0)
-                standings_[i].settle(nearest(centres, points_[i], cluster(i), bounds_[i]));
+        // Listed first, so that their points are on the way from memory before they are needed.
+        std::size_t doubtful[stretch], count = 0;
+        for (std::size_t i = part * stretch; i < std::min((part + 1) * stretch, points()); ++i) {
+            doubtful[count] = i;
+            count += standings_[i].in_doubt & (copies(i) > 0);
+        }
+        const std::size_t fetched = std::min(points_.stride(), 4 * Points::line);
+        for (std::size_t k = 0; k < count; ++k)
+            for (std::size_t at = 0; at < fetched; at += Points::line)
+                __builtin_prefetch(points_[doubtful[k]] + at);
+        for (std::size_t k = 0; k < count; ++k) {
+            const std::size_t i = doubtful[k];
+            standings_[i].settle(nearest(centres, points_[i], cluster(i), bounds_[i]));
+        }
     });
 }
 

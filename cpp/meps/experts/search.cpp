@@ -83,12 +83,31 @@ struct Search {
         return ~static_cast<unsigned>(both | both >> 32) & 0xffff;
     }
 
+    /// With so little to measure, choosing what to spare would cost more than it saves.
+    static constexpr std::size_t few = 8, narrow = 64;
+
+    template <std::size_t lanes>
+    [[gnu::always_inline]] static Match among_few(const Points& centres, const float* point,
+                                                  float* bounds) {
+        Match best{0, std::numeric_limits<double>::infinity()};
+        for (std::size_t k = 0; k < centres.size(); ++k) {
+            const double squared = Distance::run<lanes>(point, centres[k], centres.stride());
+            bounds[k] = at_least(squared);
+            best.cluster += (squared < best.error) * (static_cast<Cluster>(k) - best.cluster);
+            best.error = std::min(best.error, squared);
+        }
+        bounds[best.cluster] = infinity;
+        return best;
+    }
+
     template <std::size_t lanes>
     [[gnu::always_inline]] static Match run(const Points* centres, const float* point,
                                             Cluster guess, float* bounds) {
         const std::size_t stride = centres->stride();
         const auto clusters = static_cast<Cluster>(centres->size());
         constexpr auto line = static_cast<Cluster>(Points::line);
+        if (centres->size() <= few && stride <= narrow)
+            return among_few<lanes>(*centres, point, bounds);
         Match best{guess, Distance::run<lanes>(point, (*centres)[guess], stride)};
         float reach = at_most(best.error);
         unsigned open = 0;

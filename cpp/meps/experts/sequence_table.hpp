@@ -38,6 +38,13 @@ class SequenceTable {
     double earned(Row row, std::size_t ahead, std::size_t channel) const {
         return sums(row)[(ahead - 1) * channels + channel] / counts_[row];
     }
+    /// Starts to fetch the row's sums, or the first of many.
+    void prefetch(Row row) const {
+        constexpr std::size_t line = 8, most = 8 * line;
+        for (std::size_t at = 0; at < std::min(width_, most); at += line)
+            __builtin_prefetch(sums(row) + at);
+    }
+
     /// If not, all that was earned in this channel is 0.
     bool has_earned(std::size_t channel) const { return has_earned_[channel]; }
     /// The share of times that a teacher took the step after the present.

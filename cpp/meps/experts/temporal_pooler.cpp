@@ -68,6 +68,7 @@ void TemporalPooler::infer(const SequenceTable& table, const Offsets& providers)
     belief_.sequences.resize(count * length);
     belief_.probabilities.resize(count);
     for (std::size_t i = 0; i < count; ++i) {
+        table.prefetch(belief_.rows[i]);
         std::copy_n(table.clusters(belief_.rows[i]), length, &belief_.sequences[i * length]);
         belief_.probabilities[i] = table.count(belief_.rows[i]);
     }
@@ -123,6 +124,10 @@ void TemporalPooler::publish() {
         output_[cluster] += weight;
         total += weight;
     };
+    double weights[2 * max_look];
+    for (std::size_t d = 0; d < length; ++d)
+        weights[d] =
+            peaked ? peak - std::abs(static_cast<double>(d + 1) - static_cast<double>(next)) : 1;
     expected_ = none;
     for (std::size_t i = 0; i < belief_.probabilities.size(); ++i) {
         const Cluster* sequence = &belief_.sequences[i * length];
@@ -131,10 +136,7 @@ void TemporalPooler::publish() {
         if (expected_ == none || share > prediction_[expected_] ||
             (share == prediction_[expected_] && sequence[next] < expected_))
             expected_ = sequence[next];
-        for (std::size_t d = 0; d < length; ++d) {
-            const double away = std::abs(static_cast<double>(d + 1) - static_cast<double>(next));
-            add(sequence[d], probability * (peaked ? peak - away : 1));
-        }
+        for (std::size_t d = 0; d < length; ++d) add(sequence[d], probability * weights[d]);
     }
     if (!peaked) add(winner_, 1);
     normalise(output_, total);

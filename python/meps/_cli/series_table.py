@@ -1,5 +1,6 @@
 """Reads a table as a series: which columns are channels, and which labels the steps."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -47,8 +48,7 @@ def read_table(
     time: str | None,
     missing: Sequence[str],
 ) -> SeriesTable:
-    sheet = sheets.read(path, _Header([*columns, *filter(None, [time])], least=1), written)
-    sheet = _without_other_rows(sheet)
+    sheet = _without_other_rows(_read(path, written, [*columns, *filter(None, [time])], missing))
     clock = sheet.find([time])[0] if time else None
     chosen = list(dict.fromkeys(sheet.find(columns)))
     sheet.require_results(chosen or sheet.columns)
@@ -82,6 +82,15 @@ def read_table(
     return SeriesTable(channels, sheet.rows, times)
 
 
+def _read(path: Path, written: sheets.Format, names: Names, missing: Sequence[str]) -> sheets.Sheet:
+    sheet = sheets.read(path, _Header(names, least=1), written)
+    if len(sheet.columns) == 1 and not _holds_numbers(sheet.columns[0], missing):
+        # A title above several columns also passes for the header of a single one.
+        with contextlib.suppress(ValueError):
+            return sheets.read(path, _Header(names, least=2), written)
+    return sheet
+
+
 def _without_other_rows(sheet: sheets.Sheet) -> sheets.Sheet:
     """Leave out totals and empty rows. Within a single column, an empty row is a gap."""
     is_step = sheet.filled_cells > 0
@@ -113,7 +122,7 @@ def _counts_steps(cells: Cells) -> bool:
 
 
 def _warn_of_unused(sheet: sheets.Sheet, used: list[Cells | None]) -> None:
-    unused = [c.name for c in sheet.columns if c not in used and not c.empty_rows.all()]
+    unused = [c.name for c in sheet.columns if c not in used and c.name]
     if unused and len(used) > 1:
         warn(f"not watching {', '.join(map(repr, unused))}; name columns with --column to choose")
 
