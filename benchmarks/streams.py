@@ -204,9 +204,7 @@ def agent_steps(steps=20_000):
                 )
                 runs.append((1e6 * seconds / steps, result.rewards.mean()))
             each, reward = np.median(runs, axis=0)
-            print(
-                f"{len(layers)} layers, loop in {loop:6}: {each:5.1f} µs a step, reward {reward:.3f}"
-            )
+            print(f"{len(layers)} layers in {loop:6}: {each:5.1f} µs a step, reward {reward:.3f}")
 
 
 if __name__ == "__main__":
