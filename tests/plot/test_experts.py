@@ -62,7 +62,9 @@ def test_observations_of_any_shape(shape):
     model = Hierarchy(shape, [Layer(3, batch=5), Layer(2, batch=5)], seed=0)
     model.run(np.random.default_rng(0).normal(size=(100, *shape)))
     for level, clusters in enumerate([3, 2]):
-        assert len(drawn(meps.plot.centres, model.expert(level))[0]) == clusters
+        pictures, texts, _ = drawn(meps.plot.centres, model.expert(level))
+        # A single number is written out, above its caption.
+        assert (len(pictures), len(texts)) == ((clusters, clusters) if shape else (0, 2 * clusters))
 
 
 def test_the_plan():

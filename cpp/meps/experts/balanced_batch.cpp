@@ -13,7 +13,13 @@ void BalancedBatch::draw(const Buffer& buffer, std::size_t clusters, std::size_t
     tally_.resize(buffer.points());
     for (std::uint32_t i = 0; i < buffer.points(); ++i) {
         Group& group = groups_[buffer.cluster(i)];
-        std::fill_n(members_.data() + group.start + group.drawn, buffer.copies(i), i);
+        std::uint32_t* next = members_.data() + group.start + group.drawn;
+        // Most points that are no symbols occur once, and a fill is slow to start.
+        if (buffer.copies(i) == 1) {
+            *next = i;
+        } else {
+            std::fill_n(next, buffer.copies(i), i);
+        }
         group.drawn += buffer.copies(i);
     }
     if (size < buffer.inputs()) choose(size, random);

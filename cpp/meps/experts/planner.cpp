@@ -107,6 +107,11 @@ void Planner::step_back(const Belief& belief, const Influence& influence, std::s
         const Cluster* beginning = sequence(*first);
         const auto last = std::find_if(first + 1, order_.end(),
                                        [&](std::uint32_t i) { return shared_[i] < position; });
+        // Far ahead, many beginnings are worth nothing, and stay so.
+        if (std::all_of(first, last, [&](std::uint32_t i) { return worth_[i] == 0; })) {
+            first = last;
+            continue;
+        }
         // Past a stream's end there is no step to take, and nothing to earn.
         while (first != last && sequence(*first)[position] == none) ++first;
 

@@ -237,6 +237,8 @@ Match nearest(const Points& centres, const float* point, Cluster guess, float* b
 }
 
 float loosen(float* bounds, const float* moves, std::size_t stride) {
+    // For one line, choosing an instruction set takes longer than the work.
+    if (stride == Points::line) return CentresMoved::run<2>(bounds, moves, Points::line);
     return run_vectorised<CentresMoved>(bounds, moves, stride);
 }
 

@@ -220,7 +220,12 @@ def pictured_rules(
         raise ValueError(
             "the agent has no rule for this wrapper's clips; train it through it first"
         )
-    tiles = Tiles(np.array([perception.picture(rule.tail) for rule in rules]))
+    pictures = np.array([perception.picture(rule.tail) for rule in rules])
+    tiles = Tiles(pictures)
+    if pictures.ndim > 2:
+        # In a rendered frame, what matters may be a few pixels.
+        zoom = min(max(max(pictures.shape[1:3]) / 36, 1), 3)
+        tiles.width, tiles.height = zoom * tiles.width, zoom * tiles.height
     label_of = short_labels(clip for rule in rules for clip in rule.head)
     if isinstance(agent, ValueAgent):
         order, figures = "by lead times support", [f"lead = {r.lead:+.3g}" for r in rules]
