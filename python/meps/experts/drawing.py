@@ -42,6 +42,8 @@ def centres(
 ) -> Axes:
     """Draw an Expert's clusters as the observations that they stand for. The winner is framed.
 
+    Clusters of single numbers show their values, in ascending order.
+
     Args:
         source: An Expert, or a hierarchy or agent for its first.
         top: Of more clusters than this, the commonest are shown.
@@ -50,7 +52,9 @@ def centres(
     """
     expert = _expert(source)
     shown = sorted(_commonest(_visits(expert), top))
-    tiles = Tiles(expert.pictures[shown], _labels(source, expert, labels))
+    if (pictures := expert.pictures)[0].size == 1:
+        shown.sort(key=lambda cluster: pictures[cluster].item())
+    tiles = Tiles(pictures[shown], _labels(source, expert, labels))
     captions = list(map(str, shown))
     if isinstance(source, ExpertAgent):
         actions = source.cluster_actions()
@@ -216,7 +220,12 @@ def pictured_rules(
         raise ValueError(
             "the agent has no rule for this wrapper's clips; train it through it first"
         )
-    tiles = Tiles(np.array([perception.picture(rule.tail) for rule in rules]))
+    pictures = np.array([perception.picture(rule.tail) for rule in rules])
+    tiles = Tiles(pictures)
+    if pictures.ndim > 2:
+        # In a rendered frame, what matters may be a few pixels.
+        zoom = min(max(max(pictures.shape[1:3]) / 36, 1), 3)
+        tiles.width, tiles.height = zoom * tiles.width, zoom * tiles.height
     label_of = short_labels(clip for rule in rules for clip in rule.head)
     if isinstance(agent, ValueAgent):
         order, figures = "by lead times support", [f"lead = {r.lead:+.3g}" for r in rules]
