@@ -74,6 +74,8 @@ benchmark: .venv/extras .venv/with-benchmark .venv/with-quantum-benchmark .venv/
 	$(BIN)/python benchmarks/quantum_learning.py
 	$(BIN)/meps reproduce quantum-search quantum-xor quantum-maintenance --out build/results
 	$(BIN)/python benchmarks/experts.py
+	$(BIN)/python benchmarks/streams.py sines
+	$(BIN)/python benchmarks/streams.py steps
 	$(BIN)/python benchmarks/thought.py
 	$(BIN)/python benchmarks/sweeps.py
 	$(BIN)/python benchmarks/tables.py $(TABLES)

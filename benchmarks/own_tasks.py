@@ -1,10 +1,12 @@
 """Users' compiled tasks beside rl-opts, beside a built-in task, and beside a loop in Python.
 
-Each pair takes turns on one thread, and each side's best CPU time counts.
+Each pair takes turns on one thread, and a ratio is the median over those turns, in CPU time.
 """
 
 import random
+import sys
 import time
+from functools import partial
 
 import gymnasium as gym
 import numba
@@ -15,22 +17,30 @@ from rl_opts.rl_framework.numba.agents import run_agents_reset_1D
 import meps
 from meps.experiments import locusts, resetting
 
-REPEATS = 5
+REPEATS = 9
 
 
 def race(title, steps, sides):
-    """`sides` has functions of a seed, which return a figure of merit."""
+    """`sides` has functions of a seed, which make the agents and return the job that is timed.
+
+    A job returns a figure of merit, to show that both sides do the same work.
+    """
     times, figures = ({name: [] for name in sides} for _ in range(2))
     for seed in range(100, 100 + REPEATS):
-        for name, run in sides.items():
+        for name, prepare in sides.items():
+            job = prepare(seed)
             began = time.process_time()
-            figures[name].append(run(seed))
+            figures[name].append(job())
             times[name].append((time.process_time() - began) / steps)
     print(title)
-    first = min(next(iter(times.values())))
-    for name in sides:
-        best = min(times[name])
-        print(f"  {name:12}{1e9 * best:9.1f} ns{best / first:8.2f}{np.mean(figures[name]):10.5f}")
+    first = np.array(next(iter(times.values())))
+    for name, own in times.items():
+        speed = f"{1e9 * np.median(own):9.1f} ns{np.median(own / first):8.2f}"
+        print(f"  {name:12}{speed}{np.mean(figures[name]):10.5f}", flush=True)
+
+
+def later(function):
+    return lambda seed: lambda: function(seed)
 
 
 def timed(what, make):
@@ -55,7 +65,7 @@ def learning_to_reset():
 
     numba.set_num_threads(1)
     theirs(0, 1)
-    race("Learning to reset", 600 * 5000, {"meps": ours, "rl-opts": theirs})
+    race("Learning to reset", 600 * 5000, {"meps": later(ours), "rl-opts": later(theirs)})
 
 
 def attack(state, rng):
@@ -83,12 +93,16 @@ def invasion():
             meps.train_ensemble(agent, env, seed=seed, **options).rewards[:, -1].mean()
         )
 
-    race("The invasion game", 5_000_000, {"built in": side(built_in), "compiled": side(own)})
+    race(
+        "The invasion game",
+        5_000_000,
+        {"built in": later(side(built_in)), "compiled": later(side(own))},
+    )
 
 
-def march_in_python(agent, count, seed):
+def march_in_python(swarm, seed):
     """The same bookkeeping by cell as in the compiled world, on plain lists."""
-    draw, swarm = random.Random(seed), [agent.copy(seed=seed * count + n) for n in range(count)]
+    draw, count = random.Random(seed), len(swarm)
     cells = [draw.randrange(40) for _ in swarm]
     headings, flows, total = [draw.choice((-1, 1)) for _ in swarm], [0] * 40, 0
     for cell, heading in zip(cells, headings, strict=True):
@@ -113,10 +127,13 @@ def march_in_python(agent, count, seed):
 def swarm():
     world = timed("A world", lambda: locusts.ring(40))
     agent = meps.Agent.for_env(world, policy=meps.Proportional(), forgetting=0.01)
-    sides = {
-        "compiled": lambda seed: locusts.march(world, agent, seed)[0],
-        "in Python": lambda seed: march_in_python(agent, 40, seed),
-    }
+
+    def side(march):
+        return lambda seed: partial(
+            march, [agent.copy(seed=40 * seed + n) for n in range(40)], seed
+        )
+
+    sides = {"compiled": side(partial(locusts.march, world)), "in Python": side(march_in_python)}
     race("40 locusts", 40 * 1500, sides)
 
 
@@ -127,17 +144,16 @@ def tic_tac_toe():
         agents = {
             name: meps.ValueAgent.for_env(env, seed=seed + n * 100) for n, name in enumerate(names)
         }
-        meps.train_population(agents, env, episodes=10_000, seed=seed, progress=False)
+        meps.train_population(agents, env, episodes=30_000, seed=seed, progress=False)
         for name, agent in agents.items():
             agent.learning = False
             players = dict.fromkeys(names) | {name: agent}
             played = meps.train_population(players, env, episodes=1000, seed=seed, progress=False)
-            lost.append((played[name].returns < 0).mean())
+            lost.append(float((played[name].returns < 0).mean()))
     print(f"Tic-tac-toe, lost to chance: first {lost[::2]}, second {lost[1::2]}")
 
 
 if __name__ == "__main__":
-    learning_to_reset()
-    invasion()
-    swarm()
-    tic_tac_toe()
+    parts = {each.__name__: each for each in (learning_to_reset, invasion, swarm, tic_tac_toe)}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

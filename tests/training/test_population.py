@@ -76,7 +76,7 @@ def test_tic_tac_toe_trains_two_agents_that_seldom_lose_to_chance():
     env = tictactoe.raw_env()
     first, second = env.possible_agents
     agents = {name: meps.ValueAgent.for_env(env, player=name, seed=7) for name in (first, second)}
-    meps.train_population(agents, env, episodes=8000, seed=7)
+    meps.train_population(agents, env, episodes=30_000, seed=7)
     for name, other in [(first, second), (second, first)]:
         agents[name].learning = False
         played = meps.train_population({name: agents[name], other: None}, env, episodes=400, seed=8)
@@ -160,7 +160,12 @@ def test_one_agent_in_both_seats_learns_nim():
 def test_locusts_march_unless_they_forget_quickly(count):
     world = locusts.ring(count)
     means = [
-        np.mean([locusts.march(world, agent, seed)[0] for seed in range(50, 60)])
+        np.mean(
+            [
+                locusts.march(world, [agent.copy(seed=seed * 99 + n) for n in range(count)], seed)
+                for seed in range(50, 60)
+            ]
+        )
         for forgetting in (0, 0.1)
         for agent in [meps.Agent.for_env(world, policy=meps.Proportional(), forgetting=forgetting)]
     ]

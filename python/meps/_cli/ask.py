@@ -9,6 +9,7 @@ import typer
 import meps
 from meps._base.agent import BaseAgent, HValueAgent
 from meps._cli.options import AgentFile, AsJson, load_agent, load_with_h_values, print_json
+from meps._cli.outputs import require_picture
 from meps._encoding import words
 from meps.explain.chains import MAX_CHAINS
 from meps.storage import atomic, formats
@@ -40,7 +41,7 @@ def explain(
 ) -> None:
     agent = load_agent(file)
     if picture is not None:
-        _require_picture(picture)
+        require_picture(picture)
     explanation = _whole_chain(agent, percept or [], action or [], top)
     if explanation is None:
         asked = agent.parse_action(action) if action else None
@@ -69,15 +70,6 @@ def _whole_chain(agent: BaseAgent, percept: list[str], action: list[str], top: i
     observation = words.value(thinking.observed, "obs", percept)
     asked = " + ".join(action) or None
     return thinking.deliberate(observation, action=asked, top=min(top, chain_search.MAX_CHAINS))
-
-
-def _require_picture(path: Path) -> None:
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError(f"--picture is {str(path)!r}; end its name in .png, .svg or .pdf")
-    if not formats.PICTURE.may_replace(atomic.destination(path)):
-        raise ValueError(
-            f"--picture would overwrite {str(path)!r}; delete it, or give another name"
-        )
 
 
 def _draw(agent: BaseAgent, explanation: Any, path: Path) -> None:

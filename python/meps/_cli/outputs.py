@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from meps.storage import atomic
+from meps.storage import atomic, formats
 from meps.storage.formats import FileFormat
 
 
@@ -50,6 +50,15 @@ class Output:
                 f"{str(self.asked)!r} changed meanwhile or cannot be written, so the result is in "
                 f"{str(written)!r}"
             )
+
+
+def require_picture(path: Path) -> None:
+    if path.suffix.lower() not in formats.PICTURE.suffixes:
+        raise ValueError(f"--picture is {str(path)!r}; end its name in .png, .svg or .pdf")
+    if not formats.PICTURE.may_replace(atomic.destination(path)):
+        raise ValueError(
+            f"--picture would overwrite {str(path)!r}; delete it, or give another name"
+        )
 
 
 class _Version(NamedTuple):

@@ -12,7 +12,7 @@ import meps
 from meps import _core
 from meps._cases.cells import warn
 from meps._cli.options import AsJson, Decimal, Encoding, Separator, SheetName, print_json
-from meps._cli.outputs import Output
+from meps._cli.outputs import Output, require_picture
 from meps._cli.series_table import SeriesTable, read_table
 from meps._util.layout import inert, printable
 from meps.storage import atomic, formats
@@ -59,7 +59,7 @@ def watch(
 ) -> None:
     stem = f"{table.stem}-alarms"
     if picture is not None:
-        _require_picture(picture)
+        require_picture(picture)
     listing, drawing = Output(out, stem, _ALARMS), Output(picture, stem, formats.PICTURE)
     written = Format(separator=separator, decimal=decimal, encoding=encoding, sheet=sheet)
     series = read_table(table, written, columns=column or [], time=time, missing=missing or [])
@@ -79,15 +79,6 @@ def watch(
         print(printable(f"Wrote the alarms to {listed}, and the drawing to {drawn}"))
     listing.require_written(listed)
     drawing.require_written(drawn)
-
-
-def _require_picture(path: Path) -> None:
-    if path.suffix.lower() not in formats.PICTURE.suffixes:
-        raise ValueError(f"--picture is {str(path)!r}; end its name in .png, .svg or .pdf")
-    if not formats.PICTURE.may_replace(atomic.destination(path)):
-        raise ValueError(
-            f"--picture would overwrite {str(path)!r}; delete it, or give another name"
-        )
 
 
 def _check_channels(series: SeriesTable) -> None:

@@ -89,12 +89,11 @@ def ring(count: int, *, sees_crowd: bool = False) -> CompiledWorld:
     )
 
 
-def march(world: CompiledWorld, agent: Agent, seed: int) -> tuple[float, Agent]:
-    """Return the alignment of a swarm of the agent's copies, and the first of those."""
-    names = enumerate(world.possible_agents)
-    swarm = {name: agent.copy(seed=_core.member_seeds(seed, at)[0]) for at, name in names}
-    train_population(swarm, world, episodes=1, seed=seed, progress=False)
-    return float(world.state[_ALIGNMENT]), swarm["player_0"]
+def march(world: CompiledWorld, swarm: list[Agent], seed: int) -> float:
+    """Train a swarm, and return its alignment."""
+    agents = dict(zip(world.possible_agents, swarm, strict=True))
+    train_population(agents, world, episodes=1, seed=seed, progress=False)
+    return float(world.state[_ALIGNMENT])
 
 
 def _swarms(
@@ -114,7 +113,8 @@ def _swarms(
         agent.learning = forgetting is not None
         for row in reversed(range(size)):
             own, _ = _core.member_seeds(seed, row * len(SWARMS) + column)
-            found[row, column], first = march(world, agent, own)
+            swarm = [agent.copy(seed=_core.member_seeds(own, at)[0]) for at in range(count)]
+            found[row, column] = march(world, swarm, own)
     return Outcome(
         x=np.array(SWARMS),
         curves={"alignment": found},
@@ -122,8 +122,8 @@ def _swarms(
             Comparison(f"alignment of {count}", values, reference, None)
             for count, values, reference in zip(SWARMS, found.T, references, strict=True)
         ],
-        num_parameters=first.num_parameters,
-        first_agent=lambda: first,
+        num_parameters=agent.num_parameters,
+        first_agent=lambda: swarm[0],
     )
 
 
