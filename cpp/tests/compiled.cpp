@@ -11,21 +11,19 @@ namespace {
 
 using Result = Program::Result;
 
-Result start(Value, double* state, std::uint64_t*, const Value*, Value* integers, double*,
-             std::uint8_t*, double*) {
-    state[0] = 0;
-    integers[0] = 0;
+Result start(Program::Frame* frame) {
+    frame->state[0] = 0;
+    frame->integers[0] = 0;
     return Result::going_on;
 }
 
 /// Counts the episode's steps and all steps, and spoils the state before it fails at the 1,500th.
-Result count(Value, double* state, std::uint64_t* random, const Value* action, Value* integers,
-             double*, std::uint8_t*, double* reward) {
-    ++state[0], ++state[1], ++random[0];
-    state[2] += static_cast<double>(*action);
+Result count(Program::Frame* frame) {
+    double* state = frame->state;
+    ++state[0], ++state[1], ++frame->random[0];
+    state[2] += frame->reward = static_cast<double>(*frame->action);
     if (state[1] == 1500) return Result::failed;
-    integers[0] = static_cast<Value>(state[0]) % 3;
-    *reward = static_cast<double>(*action);
+    frame->integers[0] = static_cast<Value>(state[0]) % 3;
     return state[0] >= 7 ? Result::terminated : Result::going_on;
 }
 

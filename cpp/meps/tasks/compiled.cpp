@@ -15,8 +15,7 @@ CompiledTask::CompiledTask(Program program, const Shape& shape, std::vector<doub
       factors_(shape.actions.size()),
       time_limit_(time_limit),
       first_state_(std::move(state)),
-      log_(std::max<std::size_t>(512, first_state_.size() / (1 + factors_)) * (1 + factors_)),
-      logged_(log_.size()) {
+      log_(std::max<std::size_t>(512, first_state_.size() / (1 + factors_)) * (1 + factors_)) {
     if (!program.reset || !program.step) refuse("a compiled task needs both of its functions");
     real_observation_.resize(shape.reals);
     action_mask_.assign(shape.mask, 1);
@@ -26,12 +25,12 @@ CompiledTask::CompiledTask(Program program, const Shape& shape, std::vector<doub
 void CompiledTask::seed(std::uint64_t seed) {
     Task::seed(seed);
     real_hidden_ = first_state_;
-    logged_ = log_.size();
+    log_.next = log_.end;
 }
 
 void CompiledTask::restore(const State& state) {
     Task::restore(state);
-    logged_ = log_.size();
+    log_.next = log_.end;
 }
 
 void CompiledTask::set_levels(std::vector<std::vector<double>> levels) {
@@ -43,28 +42,36 @@ void CompiledTask::set_levels(std::vector<std::vector<double>> levels) {
 
 void CompiledTask::start_log() {
     checkpoint_ = state();
-    logged_ = 0;
+    log_.next = log_.entries.data();
+    log_.end = log_.next + log_.entries.size();
+    frame_ = {static_cast<Value>(real_hidden_.size()),
+              real_hidden_.data(),
+              random_.words(),
+              nullptr,
+              observation_.data(),
+              real_observation_.data(),
+              action_mask_.data(),
+              0};
 }
 
+template <bool is_reset>
 inline Result CompiledTask::call(const Value* entry) {
-    const Result result = (*entry ? program_.reset : program_.step)(
-        static_cast<Value>(real_hidden_.size()), real_hidden_.data(), random_.words(), entry + 1,
-        observation_.data(), real_observation_.data(), action_mask_.data(), &reward_);
-    hidden_[0] = *entry ? 0 : hidden_[0] + 1;
-    return result;
+    frame_.action = entry + 1;
+    hidden_[0] = is_reset ? 0 : hidden_[0] + 1;
+    return (is_reset ? program_.reset : program_.step)(&frame_);
 }
 
 void CompiledTask::reset() {
     Value* entry = next_entry();
     *entry = 1;
-    if (call(entry) == Result::failed) fail();
+    if (call<true>(entry) == Result::failed) fail();
 }
 
 inline Outcome CompiledTask::finish_step(Value* entry) {
     *entry = 0;
-    const Result result = call(entry);
+    const Result result = call<false>(entry);
     if (result == Result::failed) fail();
-    return {reward_, result == Result::terminated,
+    return {frame_.reward, result == Result::terminated,
             result == Result::truncated || hidden_[0] >= time_limit_};
 }
 
@@ -89,15 +96,18 @@ Outcome CompiledTask::step_exactly(const std::vector<Value>& words) {
 }
 
 void CompiledTask::fail() {
-    const std::size_t last = logged_ - 1 - factors_;
+    const Value* last = log_.next - 1 - factors_;
     restore(checkpoint_);
-    for (std::size_t at = 0; at < last; at += 1 + factors_) call(&log_[at]);
+    start_log();
+    for (const Value* entry = log_.entries.data(); entry != last; entry += 1 + factors_)
+        *entry ? call<true>(entry) : call<false>(entry);
+    log_.next = log_.end;
     ProgramFailure failure;
     failure.owner = program_.owner;
-    failure.is_reset = log_[last];
+    failure.is_reset = *last;
     failure.state = real_hidden_;
     failure.random = random_.state();
-    failure.action.assign(&log_[last] + 1, &log_[last] + 1 + factors_);
+    failure.action.assign(last + 1, last + 1 + factors_);
     throw failure;
 }
 

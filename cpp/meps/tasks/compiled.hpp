@@ -9,11 +9,20 @@ namespace meps {
 
 struct Program {
     enum class Result : std::int32_t { failed, going_on, terminated, truncated };
-    /// It reads the action, changes the state and the random stream, and writes the rest. A word of
-    /// the action is an integer, or the bits of a double.
-    using Function = Result (*)(Value size, double* state, std::uint64_t* random,
-                                const Value* action, Value* integers, double* reals,
-                                std::uint8_t* mask, double* reward);
+    /// A function reads the action, changes the state and the random stream, and writes the rest. A
+    /// word of the action is an integer, or the bits of a double.
+    struct Frame {
+        Value size;
+        double* state;
+        std::uint64_t* random;
+        const Value* action;
+        Value* integers;
+        double* reals;
+        std::uint8_t* mask;
+        double reward;
+    };
+    /// One argument spares each call the copying of eight.
+    using Function = Result (*)(Frame*);
 
     Function reset, step;
     /// Whoever made it, for a failure to name.
@@ -57,10 +66,11 @@ class CompiledTask final : public Task {
   private:
     /// Returns the place in the log for the next call: whether it is a reset, and then its action.
     Value* next_entry() {
-        if (logged_ == log_.size()) start_log();
-        return &log_[std::exchange(logged_, logged_ + 1 + factors_)];
+        if (log_.next == log_.end) start_log();
+        return std::exchange(log_.next, log_.next + 1 + factors_);
     }
     void start_log();
+    template <bool is_reset>
     Program::Result call(const Value* entry);
     Outcome finish_step(Value* entry);
     [[noreturn, gnu::cold]] void fail();
@@ -70,13 +80,20 @@ class CompiledTask final : public Task {
     Value time_limit_;
     std::vector<double> first_state_;
     std::vector<std::vector<double>> levels_;
-    double reward_ = 0;
+    Program::Frame frame_{};
 
     // A function may fail halfway through changing the state. To copy the state at every step would
     // be slow, so the calls since an occasional copy are logged, and repeated after a failure.
     State checkpoint_{};
-    std::vector<Value> log_;
-    std::size_t logged_;
+    struct Log {
+        explicit Log(std::size_t size) : entries(size) {}
+        /// A copy counts as full, so that the task's first call points it and the frame anew.
+        Log(const Log& other) : Log(other.entries.size()) {}
+        Log& operator=(const Log&) = delete;
+
+        std::vector<Value> entries;
+        Value *next = nullptr, *end = nullptr;
+    } log_;
 };
 
 }  // namespace meps

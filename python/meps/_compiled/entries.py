@@ -1,5 +1,6 @@
 """Writes the C functions that call a user's compiled ones, and check and store their results."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -14,9 +15,16 @@ from meps._compiled import rng
 from meps._compiled.blueprint import INTEGER, SINGLE, WHOLE, Blueprint
 
 _NUMBER = (types.Integer, types.Float, types.Boolean)
-_POINTED = ("float64", "uint64", "int64", "int64", "float64", "uint8", "float64")
-_SIGNATURE = types.int32(types.int64, *(types.CPointer(getattr(types, each)) for each in _POINTED))
-"""That of the core's Program::Function."""
+_SIGNATURE = types.int32(types.CPointer(types.int64))
+_FRAME = {
+    "address": types.float64,
+    "random": types.uint64,
+    "action": types.int64,
+    "integers": types.int64,
+    "reals": types.float64,
+    "mask": types.uint8,
+}
+"""The pointers of the core's Program::Frame, which lie between the state's size and the reward."""
 
 
 class Compiled(NamedTuple):
@@ -46,8 +54,9 @@ def of_step(blueprint: Blueprint, step: Compiled, mask: Compiled | None) -> Any:
     )
     call = [
         f"seen, paid, ends = function(state, ({words}), as_rng(random))",
-        f"reward[0], status = paid, {'ends' if blueprint.gives_status else 'int(ends != 0)'}",
-        f"if not abs(reward[0]) <= {_core.max_magnitude}: return 0",
+        f"reward, status = float64(paid), {'ends' if blueprint.gives_status else 'int(ends != 0)'}",
+        f"if not abs(reward) <= {_core.max_magnitude}: return 0",
+        f"to_address(frame)[{len(_FRAME) + 1}] = reward",
     ]
     return _entry(blueprint, "step", Compiled(step.function, result[0]), call, mask)
 
@@ -75,8 +84,9 @@ def _entry(
         body += _for_each("the mask", "flags", mask.result, blueprint.mask_size, flag)
         body += ["if not allows and status == 0: return 0"]
     source = [
-        "def entry(size, address, random, action, integers, reals, mask, reward):",
-        "    state = carray(address, size)",
+        "def entry(frame):",
+        *(f"    {name} = to_{name}(frame[{at}])" for at, name in enumerate(_FRAME, 1)),
+        "    state = carray(address, frame[0])",
         "    try:",
         *(f"        {line}" for line in body),
         "        return 1 + status",
@@ -86,6 +96,8 @@ def _entry(
     scope = dict(zip(("KINDS", "LOWS", "HIGHS", "PLACES"), columns, strict=True)) | {
         **{"function": own.function, "mask_of": mask and mask.function, "put": _put},
         **{"as_rng": rng.as_rng, "as_real": _as_real, "carray": numba.carray, "inf": np.inf},
+        **{f"to_{name}": _pointer_to(kind) for name, kind in _FRAME.items()},
+        "float64": np.float64,
     }
     exec("\n".join(source), scope)
     return numba.cfunc(_SIGNATURE, forceinline=True)(scope["entry"])
@@ -111,6 +123,21 @@ def _for_each(
 
 def _are_numbers(kinds: Iterable[Any]) -> bool:
     return all(isinstance(each, _NUMBER) for each in kinds)
+
+
+@functools.cache
+def _pointer_to(kind: Any) -> Any:
+    """Return a cast from an address, or from another pointer."""
+    target = types.CPointer(kind)
+
+    def typed(context: Any, source: Any) -> Any:
+        def lowered(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            cast = builder.inttoptr if isinstance(source, types.Integer) else builder.bitcast
+            return cast(arguments[0], context.get_value_type(target))
+
+        return target(source), lowered
+
+    return intrinsic(typed)
 
 
 @intrinsic

@@ -120,8 +120,11 @@ def find_twin(
     """
     inner, time_limit = as_before_make(env)
     if (own := own_task(inner)) is not None:
-        rows = None if actions is None else np.array(actions, env.action_space.dtype)
-        chosen = levels(acted) if acted else None if rows is None else [rows.ravel().tolist()]
+        chosen = None
+        if actions is not None:
+            chosen = [np.array(actions, env.action_space.dtype).ravel().tolist()]
+        elif acted and any(factor.cuts is not None for factor in acted.factors):
+            chosen = levels(acted)
         twin = Twin(env, time_limit, own)
         twin.has_mask = run.use_mask and inner.has_mask
         return twin if inner.choose_among(chosen) else None
