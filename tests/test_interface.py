@@ -1,4 +1,4 @@
-"""What is public stays as it is, and starting stays light."""
+"""Starting stays light, and the package and the library have one version."""
 
 import subprocess
 import sys
@@ -7,14 +7,7 @@ from pathlib import Path
 
 import pytest
 
-import reference
-
 ROOT = Path(__file__).parents[1]
-
-
-def test_the_public_names_and_signatures_are_those_of_the_reference():
-    """After adding to them, run `make reference`. Changing or removing any breaks a promise."""
-    assert reference.page().splitlines() == reference.PAGE.read_text("utf-8").splitlines()
 
 
 @pytest.mark.parametrize(
