@@ -49,7 +49,7 @@ def _print_version(asked: bool) -> None:
 
 def _common(
     version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print it and exit.")
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
     ] = False,
 ) -> None:
     """Multi-Excitation Projective Simulation: agents whose reasoning can be read."""

@@ -27,15 +27,22 @@ def explain(
     action: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="A", help="A class, or a clip; may be repeated. Default: the likeliest."
+            metavar="A",
+            help="The class or action to explain. Repeat it for an action of several clips. "
+            "Default: the likeliest.",
         ),
     ] = None,
     top: Annotated[
-        int, typer.Option(min=1, max=MAX_CHAINS, metavar="N", help="Lines of each kind.")
+        int,
+        typer.Option(
+            min=1, max=MAX_CHAINS, metavar="N", help="How many lines to print in each part."
+        ),
     ] = 5,
     picture: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Draw the likeliest chain too, as PNG, SVG or PDF."),
+        typer.Option(
+            metavar="FILE", help="Also draw the explanation into this PNG, SVG or PDF file."
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -91,10 +98,10 @@ def _draw(agent: BaseAgent, explanation: Any, path: Path) -> None:
 
 def rules(
     file: AgentFile,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many to list.")] = 20,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many rules to list.")] = 20,
     containing: Annotated[
         list[str] | None,
-        typer.Option(metavar="CLIP", help="Only rules with this clip; may be repeated."),
+        typer.Option(metavar="CLIP", help="List only rules with this clip. May be repeated."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -18,24 +18,40 @@ def evaluate(
     file: AgentFile,
     env_id: Annotated[
         str | None,
-        typer.Argument(metavar="[ID]", help="A Gymnasium id. Default: the one that it trained in."),
+        typer.Argument(
+            metavar="[ID]",
+            help="The Gymnasium id to play in. Default: the one that the agent trained in.",
+        ),
     ] = None,
-    episodes: Annotated[int, typer.Option(min=1, metavar="N", help="How many to play.")] = 100,
+    episodes: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many episodes to play.")
+    ] = 100,
     seed: Annotated[
         int,
-        typer.Option(min=0, metavar="N", help="Of the environment, and of draws among actions."),
+        typer.Option(
+            min=0, metavar="N", help="The seed of the environment, and of draws among actions."
+        ),
     ] = 0,
     use_mask: Annotated[
         bool | None,
-        typer.Option("--use-mask/--no-mask", help="Heed the action mask. Default: as in training."),
+        typer.Option(
+            "--use-mask/--no-mask",
+            help="Take only actions that the action mask allows. Default: as in training.",
+        ),
     ] = None,
     sample: Annotated[
-        bool, typer.Option("--sample", help="Draw actions as in training, and not the best.")
+        bool,
+        typer.Option(
+            "--sample", help="Draw actions as in training, in place of taking the best one."
+        ),
     ] = False,
     max_episode_steps: Annotated[
         int | None,
         typer.Option(
-            min=1, metavar="N", help="Cut episodes here. Default: 1,000 if there is no time limit."
+            min=1,
+            metavar="N",
+            help="Cut each episode after this many steps. Default: the environment's own time "
+            "limit, or 1,000 if it has none.",
         ),
     ] = None,
     as_json: AsJson = False,

@@ -27,7 +27,10 @@ from meps.tables.sheets import Format
 
 _FORMATS = {"hif": formats.HIF, "python": formats.PYTHON, "c": formats.C}
 _Out = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Default: a new file, named after the agent's.")
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="The file to write. Default: a new one, named after the agent's."
+    ),
 ]
 
 
@@ -38,13 +41,20 @@ def report(
         list[str] | None,
         typer.Option(
             metavar="'NAME=VALUE...'",
-            help="Explain this; may be repeated. Quote a value with spaces once more.",
+            help="An observation to explain, in the words of meps explain. May be repeated. A "
+            "value with spaces needs quotes of its own.",
         ),
     ] = None,
     table: Annotated[
-        Path | None, typer.Option(metavar="FILE", help=f"Explain {CHOSEN} rows from all over it.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help=f"A table of cases. The page explains {CHOSEN} rows from all over it.",
+        ),
     ] = None,
-    title: Annotated[str | None, typer.Option(metavar="TEXT", help="Default: FILE's name.")] = None,
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The page's title. Default: FILE's name.")
+    ] = None,
     separator: Separator = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
@@ -77,14 +87,25 @@ def export(
     kind: Annotated[
         str | None,
         typer.Option(
-            "--format", metavar="NAME", help="hif, python or c. Default: as --out ends, or hif."
+            "--format",
+            metavar="NAME",
+            help="What to write: hif, python or c. Default: what the name after --out says, or "
+            "else hif.",
         ),
     ] = None,
     step: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Take the history's leaf at this step.")
+        int | None,
+        typer.Option(
+            min=0,
+            metavar="N",
+            help="Write the memory as its history has it at this step. Default: as it is now.",
+        ),
     ] = None,
     top: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Only the strongest hyperedges.")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Write only the N strongest hyperedges. Default: all."
+        ),
     ] = None,
 ) -> None:
     agent = load_with_h_values(file)

@@ -11,7 +11,7 @@ from meps.storage import load
 
 _FILES = "How the table is written"
 
-AgentFile = Annotated[Path, typer.Argument(metavar="FILE", help="A saved agent.")]
+AgentFile = Annotated[Path, typer.Argument(metavar="FILE", help="The file of a saved agent.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
@@ -20,11 +20,23 @@ def _of_file(metavar: str, description: str) -> Any:
 
 
 Separator = Annotated[
-    str | None, _of_file("CHAR", "Such as ';' or 'tab'. Default: as the rows show.")
+    str | None,
+    _of_file(
+        "CHAR",
+        "The character between cells, such as ';' or 'tab'. Default: the one that fits the rows.",
+    ),
 ]
-Decimal = Annotated[str | None, _of_file("MARK", "'.' or ','. Default: as the numbers show.")]
-Encoding = Annotated[str | None, _of_file("NAME", "Such as cp1252 or utf-16. Default: utf-8.")]
-SheetName = Annotated[str | None, _of_file("NAME", "Default: the one that holds the cases.")]
+Decimal = Annotated[
+    str | None,
+    _of_file("MARK", "The decimal mark, '.' or ','. Default: the one that fits the numbers."),
+]
+Encoding = Annotated[
+    str | None,
+    _of_file("NAME", "The encoding of a text file, such as cp1252 or utf-16. Default: utf-8."),
+]
+SheetName = Annotated[
+    str | None, _of_file("NAME", "The sheet of a workbook. Default: the largest that holds cases.")
+]
 
 
 def load_agent(file: Path) -> BaseAgent:

@@ -14,12 +14,20 @@ def policy(
     file: AgentFile,
     env_id: Annotated[
         str | None,
-        typer.Argument(metavar="[ID]", help="A Gymnasium id. Default: the one that it trained in."),
+        typer.Argument(
+            metavar="[ID]",
+            help="The Gymnasium id to play in. Default: the one that the agent trained in.",
+        ),
     ] = None,
     episodes: Annotated[
-        int, typer.Option(min=1, metavar="N", help="How many to play, to count each line's steps.")
+        int,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="How many episodes to play, to count how often each line applies.",
+        ),
     ] = 100,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Of those episodes.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The seed of those episodes.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     agent = load_agent(file)

@@ -15,7 +15,13 @@ from meps.tables.sheets import Format
 
 def predict(
     file: AgentFile,
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV or xlsx file.")],
+    table: Annotated[
+        Path,
+        typer.Argument(
+            metavar="TABLE",
+            help="A CSV, TSV or xlsx file with the columns that the agent trained on.",
+        ),
+    ],
     separator: Separator = None,
     decimal: Decimal = None,
     encoding: Encoding = None,

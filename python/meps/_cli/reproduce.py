@@ -29,25 +29,41 @@ def reproduce(
         list[str] | None,
         typer.Argument(
             metavar="[NAME...]",
-            help="invasion, deceptive, maintenance, gridworld, plain-invasion, quantum-invasion, "
+            help="The experiments to run: "
+            "invasion, deceptive, maintenance, gridworld, plain-invasion, quantum-invasion, "
             "quantum-search, quantum-xor, quantum-maintenance, resetting, locusts, colours, "
             "experts-video, experts-speech, experts-pong, experts-gridworld, experts-track, "
             "experts-meps, thought-xor, thought-frozenlake or thought-invasion. Default: all.",
         ),
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Write DIR/NAME/.")] = Path("results"),
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="DIR", help="The folder in which each experiment gets a folder of its own."
+        ),
+    ] = Path("results"),
     agents: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Per variant. Default: the experiment's own."),
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="How many agents to train in each variant. Default: the experiment's own number.",
+        ),
     ] = None,
     variant: Annotated[
-        list[str] | None, typer.Option(metavar="V", help="Run only this variant; may be repeated.")
+        list[str] | None,
+        typer.Option(metavar="V", help="Run only this variant. May be repeated. Default: all."),
     ] = None,
     threads: Annotated[
         int | None,
-        typer.Option(min=1, max=_core.max_threads, metavar="N", help="Default: all cores."),
+        typer.Option(
+            min=1,
+            max=_core.max_threads,
+            metavar="N",
+            help="How many threads train the agents. Default: one for each core.",
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, metavar="S", help="Seeds every agent.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, metavar="S", help="The seed of all agents.")] = 0,
     history: Annotated[
         bool,
         typer.Option("--history", help="Also save each variant's first agent, with its history."),

@@ -19,18 +19,35 @@ class _StderrHandler(logging.Handler):
 
 def sweep(
     file: Annotated[
-        Path, typer.Argument(metavar="SWEEP.toml", help="The environments, agents and seeds.")
+        Path,
+        typer.Argument(
+            metavar="SWEEP.toml",
+            help="The TOML file that lists the environments, agents and seeds.",
+        ),
     ],
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Runs that it holds are kept. Default: results/SWEEP."),
+        typer.Option(
+            metavar="DIR",
+            help="The folder for the results. Runs that it already holds are not done again. "
+            "Default: results/SWEEP.",
+        ),
     ] = None,
     workers: Annotated[
         int | None,
-        typer.Option(min=1, max=_core.max_threads, metavar="N", help="Default: all cores."),
+        typer.Option(
+            min=1,
+            max=_core.max_threads,
+            metavar="N",
+            help="How many local processes do the runs. Default: one for each core.",
+        ),
     ] = None,
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+        str | None,
+        typer.Option(
+            metavar="ADDRESS",
+            help="Run on the workers of this Dask scheduler. Default: run locally.",
+        ),
     ] = None,
 ) -> None:
     # Imported late, so that the help is quick.

@@ -45,35 +45,73 @@ class _Trained(NamedTuple):
 
 def train(
     source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A CSV, TSV or xlsx file, or a Gymnasium id.")
+        str,
+        typer.Argument(
+            metavar="SOURCE",
+            help="A CSV, TSV or xlsx file, or a Gymnasium id. Write MODULE:ID if a module of "
+            "your own registers the id.",
+        ),
     ],
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Default: a new file, named after SOURCE.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Where to save the agent. Default: a new file, named after SOURCE."
+        ),
     ] = None,
     bodies: Annotated[
         int | None,
-        typer.Option(min=1, max=255, metavar="K", help="The most observables in a rule."),
+        typer.Option(
+            min=1,
+            max=255,
+            metavar="K",
+            help="The most observables in one rule. Default: 3 for a table and 2 for the paper's"
+            " agent; a value agent chooses.",
+        ),
     ] = None,
     steps: Annotated[
         int | None,
         typer.Option(
-            min=1, metavar="N", help="For an environment. Default: 400,000 for a value agent."
+            min=1,
+            metavar="N",
+            help="How many steps to train in an environment. Default: 400,000 for a value agent,"
+            " and 100,000 for any other.",
         ),
     ] = None,
     bins: Annotated[
-        int | None, typer.Option(min=2, metavar="N", help="For each continuous observable.")
+        int | None,
+        typer.Option(
+            min=2,
+            metavar="N",
+            help="How many intervals to cut each number into, and how many levels a continuous "
+            "action has. Default: 16 to 64 for a table and 6 for the paper's agent; a value"
+            " agent chooses.",
+        ),
     ] = None,
     beta: Annotated[
         float | None,
-        typer.Option(metavar="B", help="Inverse temperature of the softmax: higher explores less."),
+        typer.Option(
+            metavar="B",
+            help="Inverse temperature of the softmax of the paper's agent: higher explores less."
+            " Default: 1.",
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, metavar="S", help="Seeds everything.")] = 0,
+    seed: Annotated[
+        int, typer.Option(min=0, metavar="S", help="The seed of all random draws.")
+    ] = 0,
     history: Annotated[
-        bool, typer.Option("--history", help="Also save up to 100 leaves, for meps report.")
+        bool,
+        typer.Option(
+            "--history",
+            help="Also save up to 100 snapshots of the memory during training, for meps report.",
+        ),
     ] = False,
     record_every: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Save a leaf every N steps or episodes instead."),
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Save a snapshot every N steps, episodes or rounds of growth. Default: none.",
+        ),
     ] = None,
     as_json: AsJson = False,
     rules: Annotated[
@@ -81,38 +119,80 @@ def train(
         typer.Option(
             min=1,
             metavar="N",
-            help="The most tails. For an environment, save a short policy that imitates the agent.",
+            help="The most rules to keep. In an environment, this saves a short policy that "
+            "imitates the trained agent. Default: no limit.",
         ),
     ] = None,
-    threads: Annotated[int | None, _of_table("N", "Default: 1.")] = None,
-    target: Annotated[str | None, _of_table("COLUMN", "The classes. Default: the last.")] = None,
-    holdout: Annotated[
-        float | None, _of_table("SHARE", "Rows kept out, to measure accuracy. Default: 0.25.")
+    threads: Annotated[
+        int | None,
+        _of_table("N", "How many threads grow the rules. The result stays the same. Default: 1."),
     ] = None,
-    ignore: Annotated[list[str] | None, _of_table("COLUMN", "Leave out; may be repeated.")] = None,
+    target: Annotated[
+        str | None,
+        _of_table("COLUMN", "The column to predict. Default: the last that is not ignored."),
+    ] = None,
+    holdout: Annotated[
+        float | None,
+        _of_table(
+            "SHARE",
+            "The share of rows that is kept out of training, to measure accuracy on. "
+            "Default: 0.25.",
+        ),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, _of_table("COLUMN", "Leave this column out. May be repeated.")
+    ] = None,
     keep: Annotated[
-        list[str] | None, _of_table("COLUMN", "Use, though it looks like an identifier.")
+        list[str] | None,
+        _of_table(
+            "COLUMN", "Use this column although it looks like an identifier. May be repeated."
+        ),
     ] = None,
     categorical: Annotated[
-        list[str] | None, _of_table("COLUMN", "Its numbers are codes; do not bin them.")
+        list[str] | None,
+        _of_table(
+            "COLUMN", "Take this column's numbers as codes, and not as quantities. May be repeated."
+        ),
     ] = None,
-    missing: Annotated[list[str] | None, _of_table("TEXT", "Marks a missing cell.")] = None,
+    missing: Annotated[
+        list[str] | None,
+        _of_table("TEXT", "Text that marks a missing cell, as an empty one does. May be repeated."),
+    ] = None,
     separator: Separator = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
     sheet: SheetName = None,
     family: Annotated[
-        str | None, _of_env("NAME", "The kind of agent: value by default, or meps for the paper's.")
+        str | None,
+        _of_env(
+            "NAME",
+            "The kind of agent, such as value, meps (the paper's), experts, linear, "
+            "hamiltonian, photonic, variational, hybrid or reflecting. Default: value, but "
+            "meps for a built-in task or with --beta, --glow-damping or --forgetting.",
+        ),
     ] = None,
-    episodes: Annotated[int | None, _of_env("N", "Train this long instead.", min=1)] = None,
+    episodes: Annotated[
+        int | None, _of_env("N", "Train for this many episodes, in place of --steps.", min=1)
+    ] = None,
     glow_damping: Annotated[
-        float | None, _of_env("RATE", "Of the paper's agent. Default: 0.1.")
+        float | None,
+        _of_env(
+            "RATE",
+            "The share of its glow that a hyperedge of the paper's agent loses at each "
+            "step: lower lets rewards reach further back. Default: 0.1.",
+        ),
     ] = None,
     forgetting: Annotated[
-        float | None, _of_env("RATE", "Of the paper's agent. Default: 0.")
+        float | None,
+        _of_env(
+            "RATE",
+            "The share of what the paper's agent has learned that it forgets at each step. "
+            "Default: 0.",
+        ),
     ] = None,
     use_mask: Annotated[
-        bool | None, _of_env(None, "Heed the environment's action mask.", "--use-mask")
+        bool | None,
+        _of_env(None, "Take only actions that the environment's action mask allows.", "--use-mask"),
     ] = None,
 ) -> None:
     of_table = checks.given(

@@ -24,7 +24,7 @@ _MOST_PRINTED, _MOST_DRAWN = 10, 8
 
 
 def _repeated(metavar: str, description: str) -> Any:
-    return typer.Option(metavar=metavar, help=f"{description}; may be repeated.")
+    return typer.Option(metavar=metavar, help=f"{description}. May be repeated.")
 
 
 def watch(
@@ -33,23 +33,31 @@ def watch(
         typer.Argument(metavar="TABLE", help="A CSV, TSV or xlsx file with a row for each step."),
     ],
     column: Annotated[
-        list[str] | None, _repeated("NAME", "Watch this one, and not all columns of numbers")
+        list[str] | None,
+        _repeated("NAME", "Watch only this column, in place of all columns of numbers"),
     ] = None,
     time: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="The column that labels the steps. Default: a likely one."
+            metavar="NAME",
+            help="The column that labels the steps. Default: one that looks like a time.",
         ),
     ] = None,
     missing: Annotated[
-        list[str] | None, _repeated("TEXT", "A mark of a gap, such as -9999")
+        list[str] | None, _repeated("TEXT", "Text that marks a missing value, such as -9999")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="For the alarms. Default: TABLE-alarms.csv.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The CSV file for the list of alarms. Default: TABLE-alarms.csv."
+        ),
     ] = None,
     picture: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A .png, .svg or .pdf. Default: TABLE-alarms.png."),
+        typer.Option(
+            metavar="FILE",
+            help="The PNG, SVG or PDF file for the drawing. Default: TABLE-alarms.png.",
+        ),
     ] = None,
     as_json: AsJson = False,
     separator: Separator = None,

@@ -11,12 +11,17 @@ def why(
     file: AgentFile,
     percept: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME=VALUE...]", help="The observation, as for meps explain."),
+        typer.Argument(
+            metavar="[NAME=VALUE...]", help="The observation, written as for meps explain."
+        ),
     ] = None,
     other: Annotated[
         list[str] | None,
         typer.Option(
-            "--not", metavar="A", help="Ask why not this action, or clip of one; may be repeated."
+            "--not",
+            metavar="A",
+            help="Ask why the agent does not take this action. Repeat it for an action of "
+            "several clips.",
         ),
     ] = None,
     as_json: AsJson = False,

@@ -7,16 +7,34 @@ from meps.envs.native import NativeEnv
 
 
 class PlainInvasionGame(NativeEnv):
-    """One of two signs shows the door that will be attacked. That door pays 1, and the other 0."""
+    """The invasion game of classic Projective Simulation.
+
+    One of two signs shows the door that will be attacked. That door pays 1, and the other 0. One
+    round is one episode.
+
+    Args:
+        render_mode: It must be None, as the task draws nothing.
+    """
 
     def __init__(self, *, render_mode: None = None) -> None:
         super().__init__(Discrete(2), Discrete(2), _core.PlainInvasionGame, render_mode=render_mode)
 
 
 class GridWorld(NativeEnv):
-    """A maze of 6 by 9 cells, observed as (row, column), whose goal pays 1 and is 14 steps away.
+    """A maze of 6 by 9 cells, whose goal pays 1 and is 14 steps from the start.
 
-    The actions are up, down, left and right. A bump counts as a step, and there is no time limit.
+    The observation is (row, column), and the actions are up, down, left and right. A bump into a
+    wall counts as a step, and there is no time limit::
+
+        . . . . . . . # G
+        . . # . . . . # .
+        S . # . . . . # .
+        . . # . . . . . .
+        . . . . . # . . .
+        . . . . . . . . .
+
+    Args:
+        render_mode: It must be None, as the task draws nothing.
     """
 
     def __init__(self, *, render_mode: None = None) -> None:

@@ -8,10 +8,16 @@ from meps.envs.native import NativeEnv
 
 
 class InvasionGame(NativeEnv):
-    """The Invasion Game With Distraction (section V.1).
+    """The Invasion Game With Distraction, from section V.1 of the mePS paper.
 
-    The attacker shows two observables that matter and ``distractors`` that do not, each with one of
-    ``values`` values. The door (first + second) mod ``doors`` pays 1, and any other -10.
+    The attacker shows two observables that matter, and some that do not. The door (first + second)
+    mod ``doors`` pays 1, and any other -10. One round is one episode.
+
+    Args:
+        values: How many values each observable has.
+        distractors: How many observables have no bearing on the right door.
+        doors: How many actions there are.
+        render_mode: It must be None, as the task draws nothing.
     """
 
     def __init__(
@@ -28,11 +34,15 @@ class InvasionGame(NativeEnv):
 
 
 class DeceptiveInvasionGame(NativeEnv):
-    """The Deceptive Invasion Game (section V.2).
+    """The Deceptive Invasion Game, from section V.2 of the mePS paper.
 
-    The first observable announces one of ten doors, the second is 10 to 13, and the third
-    distracts. If the first two have an even sum, the announced door pays 2 and any other -11. If
-    it is odd, the next door pays 2, the announced one -11 and any other -10.
+    The first observable announces one of ten doors, the second is a number from 10 to 13, and the
+    third only distracts. If the first two have an even sum, the announced door pays 2 and any other
+    -11. If the sum is odd, the next door (0 follows 9) pays 2, the announced one -11 and any other
+    -10. One round is one episode.
+
+    Args:
+        render_mode: It must be None, as the task draws nothing.
     """
 
     def __init__(self, *, render_mode: None = None) -> None:

@@ -12,7 +12,14 @@ from meps.envs.native import NativeEnv
 
 
 class Scenario(NamedTuple):
-    """A broken computer, in the words of the paper's Table 1."""
+    """A broken computer, in the words of Table 1 of the mePS paper.
+
+    Args:
+        symptoms: What the agent is shown, from ``ComputerMaintenance.SYMPTOMS``.
+        components: The broken parts, from ``ComputerMaintenance.COMPONENTS``.
+        causes: Why they are broken, from ``ComputerMaintenance.CAUSES``.
+        fixes: What repairs them, from ``ComputerMaintenance.FIXES``.
+    """
 
     symptoms: Iterable[str]
     components: Iterable[str]
@@ -21,14 +28,26 @@ class Scenario(NamedTuple):
 
 
 class ComputerMaintenance(NativeEnv):
-    """Shows a scenario's symptoms until the agent explains and repairs it in one action.
+    """The repair shop from section V.3 of the mePS paper.
 
-    The action has a bit for each of the ``blamed`` components, ``causes``, ``repaired`` components
-    and ``fixes``. ``info["layer_rewards"]`` holds the hypothesis and the plausibility reward.
+    An episode shows the eight symptom bits of one scenario, until the agent gives the whole
+    explanation and repair in one action. The action is a ``Dict`` of bits for the ``blamed``
+    components, the ``causes``, the ``repaired`` components and the ``fixes``. The class attributes
+    ``SYMPTOMS``, ``COMPONENTS``, ``CAUSES`` and ``FIXES`` hold the words in the order of the bits.
+
+    The reward is the sum of the two parts in ``info["layer_rewards"]``, one for the hypothesis and
+    one for its plausibility. :doc:`/docs/reference/maintenance` lists them.
 
     Args:
-        scenarios: Drawn uniformly; by default the paper's eleven.
+        scenarios: Those from which each episode draws one uniformly. By default they are the
+            paper's eleven.
         a_max: Rewards shrink from this step of an episode, which is cut after 2 a_max + 1 steps.
+        render_mode: It must be None, as the task draws nothing.
+
+    Example:
+        >>> virus = Scenario(["slow performance"], ["OS"], ["malware"], ["run antivirus"])
+        >>> ComputerMaintenance(scenarios=[virus], a_max=100).reset()[0].tolist()
+        [0, 0, 0, 0, 1, 0, 0, 0]
     """
 
     SYMPTOMS = (
@@ -76,6 +95,7 @@ class ComputerMaintenance(NativeEnv):
 
     @property
     def scenarios(self) -> tuple[Scenario, ...]:
+        """The scenarios from which episodes draw."""
         return tuple(Scenario(*map(_as_words, bits, _TABLE)) for bits in self._scenarios)
 
 

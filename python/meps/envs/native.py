@@ -45,7 +45,10 @@ class NativeEnv(BuiltInEnv):
     """Whether its task truncates episodes itself."""
 
     def choose_among(self, levels: Sequence[Sequence[float]] | None) -> bool:
-        """Have the task's integers stand for these real actions. Return whether it can be run."""
+        """Have the task's integers stand for these real actions. Return whether it can be run.
+
+        :meta private:
+        """
         return True
 
     @property

@@ -26,13 +26,15 @@ _DIGITS = np.pad(
 
 
 class PicturedInvasionGame(PlainEnv):
-    """Three digits of 9 by 7 pixels side by side, under Gaussian noise clipped to between 0 and 1.
+    """The invasion game with its three observables shown as a noisy picture of digits.
 
-    The door (first + second) mod 2 pays 1, and the other -10. One round is one episode, whose last
+    The picture has 9 by 21 pixels, under Gaussian noise that is clipped to between 0 and 1. The
+    door (first + second) mod 2 pays 1, and the other -10. One round is one episode, whose last
     observation is the same digits under new noise.
 
     Args:
-        noise: Its standard deviation, where ink is 1 and paper 0.
+        noise: The standard deviation of the noise, where ink is 1 and paper 0.
+        render_mode: It must be None, as the task draws nothing.
     """
 
     def __init__(self, *, noise: float = 0.3, render_mode: None = None) -> None:

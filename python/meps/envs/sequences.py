@@ -11,14 +11,17 @@ from meps.envs.base import PlainEnv
 
 
 class CombinationLock(PlainEnv):
-    """Shows the number of the next dial, which the action sets. The right combination pays 1.
+    """A lock whose dials are set one after the other. The right combination pays 1.
 
-    Nothing is revealed before the last dial, so a random episode wins with 1 / positions^dials.
+    The observation is the number of the next dial, and the action sets it. Nothing is revealed
+    before the last dial, so a random episode wins with the probability 1 / positions^dials. The
+    task is deterministic and its episodes have one length, as `meps_quantum.HybridAgent` needs.
 
     Args:
         dials: The number of steps in an episode.
         positions: The number of actions.
         combination: The right position of each dial. By default dial i has (i + 1) mod positions.
+        render_mode: It must be None, as the task draws nothing.
     """
 
     def __init__(
@@ -58,10 +61,12 @@ class OpenMaze(PlainEnv):
     """A square with no inner walls. Reaching the far corner in the fewest steps pays 1.
 
     Every episode has 2 (side - 1) steps. The observation is the cell's number, row by row, and the
-    actions are up, down, left and right. A bump counts as a step.
+    actions are up, down, left and right. A bump counts as a step. Like `CombinationLock`, it suits
+    `meps_quantum.HybridAgent`.
 
     Args:
         side: The number of cells along one side.
+        render_mode: It must be None, as the task draws nothing.
     """
 
     def __init__(self, *, side: int = 5, render_mode: None = None) -> None:

@@ -21,10 +21,16 @@ def _outcomes(cell: int, move: tuple[int, int]) -> list[tuple[float, int, float,
 
 
 class TeleportGrid(NativeEnv):
-    """Two rows of eight cells. Stepping onto the reward pays 100, and teleports to a random cell.
+    """A small grid in which stepping onto R pays 100, and teleports the agent to a random cell.
 
-    The observation is the number of one of the 13 free cells, and the actions are up, down, left
-    and right. It never ends. A random policy earns 0.79 a step, and the best one 20.
+    The observation is the number of one of the 13 free cells, row by row, and the actions are up,
+    down, left and right. It never ends. A random policy earns 0.79 a step, and the best one 20::
+
+        . . . . . . . .
+        R . # . . # . .
+
+    Args:
+        render_mode: It must be None, as the task draws nothing.
     """
 
     def __init__(self, *, render_mode: None = None) -> None:

@@ -22,7 +22,7 @@ _SIDEWAYS = _PIXELS * (np.arange(_COLUMNS) - (_COLUMNS - 1) / 2)
 
 
 class RaceTrack(PlainEnv):
-    """Steer a car at constant speed along a winding road, from -1 (left) to 1 (right).
+    """A car that is steered at constant speed along a winding road, from -1 (left) to 1 (right).
 
     The observation is a picture of 8 by 16 pixels, in which the road is bright. A step on the road
     pays 1. Leaving it pays -10 and ends the episode, and a lap of 500 steps truncates it.
@@ -30,6 +30,7 @@ class RaceTrack(PlainEnv):
     Args:
         track: The number of a road to drive in every episode, from a random point of its lap. By
             default each episode has a new road.
+        render_mode: It must be None, as the task draws nothing.
     """
 
     def __init__(self, *, track: int | None = None, render_mode: None = None) -> None:

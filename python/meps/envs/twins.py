@@ -113,6 +113,8 @@ def find_twin(
     A twin with no mask is returned even if the run asks for one, so compare `Twin.has_mask`.
 
     Args:
+        env: With any wrappers that `gym.make` has added.
+        run: Its length decides whether a twin pays off.
         actions: For a Box of actions, those among which the agent chooses, one in each row. The
             task's action is then the number of a row. They are rounded to the Box's dtype, in which
             the agent must give them to the loop in Python too.

@@ -11,10 +11,13 @@ from meps.envs.base import PlainEnv
 
 
 class XOR(PlainEnv):
-    """Shows two random bits. The action that is their exclusive or pays 1, and ends the episode.
+    """The smallest task for thought: it shows two bits, and their exclusive or pays 1.
+
+    Either of the two actions ends the episode.
 
     Args:
         wrong_reward: What the other action pays.
+        render_mode: It must be None, as the task draws nothing.
     """
 
     def __init__(self, *, wrong_reward: float = 0.0, render_mode: None = None) -> None:

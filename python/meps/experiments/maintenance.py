@@ -16,9 +16,15 @@ EPISODES = 300
 
 
 def technician(env: gym.Env[Any, Any], cutoff: int | None) -> Agent:
-    """Return the paper's agent for Computer Maintenance, with that cutoff on every group.
+    """Make the mePS paper's agent for Computer Maintenance.
 
-    None gives the unrestricted one.
+    Args:
+        env: A `meps.envs.ComputerMaintenance`.
+        cutoff: The most clips that a tail or a head takes from each group. None gives the paper's
+            unrestricted agent.
+
+    Returns:
+        An untrained agent with three layers.
     """
     return Agent(maintenance_memory(cutoff), coupling=Coupling(env), policy=MAINTENANCE_POLICY)
 

@@ -1,4 +1,4 @@
-"""Saved agents. Every family's are in one kind of file, which docs/saving.md describes."""
+"""Saved agents. All families share one kind of file: see :doc:`/docs/reference/agent-files`."""
 
 import importlib.metadata
 import os
@@ -12,9 +12,17 @@ __all__ = ["FormatError", "load", "write"]
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Return the agent that was saved in a file, ready to carry on bit for bit.
+    """Read a saved agent of any family. The file holds data only, so loading runs no code from it.
 
-    The file holds data only. If it is damaged, foreign or too new, this raises `FormatError`.
+    Args:
+        path: A file that an agent's ``save`` has written, in this release or an earlier one.
+
+    Returns:
+        The agent, ready to carry on bit for bit.
+
+    Raises:
+        meps.storage.FormatError: If the file is damaged, is no saved agent, or needs a newer meps.
+        OSError: If it cannot be read.
     """
     kind, state = container.read(path)
     loaders = importlib.metadata.entry_points(group="meps.loaders")

@@ -38,9 +38,14 @@ def write(path: str | os.PathLike[str], kind: str, state: Any) -> None:
     """Save an object that is no `meps.BaseAgent` in the same kind of file, atomically.
 
     Args:
-        kind: Names an entry point in the group "meps.loaders". `load` calls it with the state.
-        state: What JSON can hold, with NumPy arrays of numbers anywhere in it. No dict may have
-            the key "$array".
+        path: The file to write.
+        kind: The name of an entry point in the group ``meps.loaders``. `load` calls that with the
+            state, and reports whatever it raises as a `FormatError`.
+        state: What JSON can hold, with NumPy arrays of numbers anywhere in it. No dict may have the
+            key ``"$array"``.
+
+    Raises:
+        OSError: If the file cannot be written. An earlier file of that name then stays whole.
     """
     arrays: list[NDArray[Any]] = []
 

@@ -34,23 +34,31 @@ def sweep(
 ) -> SweepResult:
     """Train each agent of a grid in each of its environments, once for each seed.
 
-    A run that raises is logged and has an ``error`` in the results, and the rest go on. No number
-    depends on where the runs are done, or in what order.
+    A run that raises is reported to the logger ``meps`` and has an ``error`` in the results, and
+    the rest go on. No number depends on where the runs are done, or in what order.
 
     Args:
-        source: A TOML file, or a dict with the same keys; see docs/sweeps.md.
-        out: The folder that keeps each run as it arrives, and the tables and the figure at the
-            end. Runs that it already holds are not done again. With None, nothing is written.
-        workers: How many local processes; by default, one for each core.
-        scheduler: Use a Dask cluster instead: a client, a cluster, or a scheduler's address.
-        progress: Show a bar on a terminal once the sweep has lasted a second.
+        source: A TOML file, or a dict with the same keys: see :doc:`/docs/reference/sweep-files`.
+        out: The folder that keeps each run as it arrives, and the tables and the figure at the end.
+            Runs that it already holds are not done again. With None, nothing is written.
+        workers: How many local processes to use, by default one for each core.
+        scheduler: A Dask client, cluster or scheduler's address, to run there instead.
+        progress: Whether to show a bar on a terminal once the sweep has lasted a second.
 
-    >>> game, agents = {"id": "meps/InvasionGame-v0"}, {"grid": {"bodies": [1, 2]}}
-    >>> result = sweep({"environments": [game], "agents": [agents], "steps": 10_000, "seeds": 5})
-    >>> result.summary[["rank", "agent.bodies", "mean"]].round(1)
-       rank  agent.bodies  mean
-    0     1             2   1.0
-    1     2             1  -4.4
+    Returns:
+        The scores, curves and ranking of all runs.
+
+    Raises:
+        ValueError: Before any run, if a key is misspelt, a value is impossible, or the folder is in
+            use or holds other results.
+
+    Example:
+        >>> game, grid = {"id": "meps/InvasionGame-v0"}, {"grid": {"bodies": [1, 2]}}
+        >>> result = sweep({"environments": [game], "agents": [grid], "steps": 10_000, "seeds": 5})
+        >>> result.summary[["rank", "agent.bodies", "mean"]].round(1)
+           rank  agent.bodies  mean
+        0     1             2   1.0
+        1     2             1  -4.4
     """
     return complete(source, out, workers, scheduler, progress)[0]
 
@@ -104,7 +112,17 @@ def complete(
 
 
 def load(path: str | os.PathLike[str]) -> SweepResult:
-    """Return the results in a sweep's folder, as far as it has come. Nothing is run or written."""
+    """Read the results in a sweep's folder, as far as it has come. Nothing is run or written.
+
+    Args:
+        path: The folder, from this release or an earlier one. Its sweep may still be running.
+
+    Returns:
+        The results of the runs that have ended.
+
+    Raises:
+        ValueError: If the folder's description is damaged, or needs a newer meps.
+    """
     return SweepResult(folder.read(Path(path)))
 
 

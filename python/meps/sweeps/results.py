@@ -20,10 +20,12 @@ if TYPE_CHECKING:
 
 
 class SweepResult:
-    """What `sweep` returns. Printing it shows the ranking.
+    """The results of a sweep, as pandas tables. Printing it shows the ranking.
 
-    Each table starts with the settings: ``environment``, its options as ``env.*``, ``steps`` or
-    ``episodes``, ``agent``, and its options as ``agent.*``.
+    You do not make one: `sweep` and `load` return it. Each table starts with the settings:
+    ``environment``, its options as ``env.*``, ``steps`` or ``episodes``, ``agent``, and its options
+    as ``agent.*``. The labels in ``environment`` and ``agent`` together identify a setting. An
+    option that an entry leaves at its default is empty.
     """
 
     def __init__(self, table: RunTable) -> None:
@@ -32,7 +34,10 @@ class SweepResult:
 
     @functools.cached_property
     def results(self) -> "pd.DataFrame":
-        """A row for each run that has ended: its settings, seed, scores, error and meps version."""
+        """A row for each run that has ended: its settings, seed, scores, error and meps version.
+
+        It has no timings, so equal sweeps give equal tables.
+        """
         table, seeds, rows = self._table, self._manifest.seeds, self._rows
         errors = np.full(table.done.shape, None)
         for place, error in table.errors.items():
@@ -58,10 +63,10 @@ class SweepResult:
 
     @functools.cached_property
     def summary(self) -> "pd.DataFrame":
-        """A row for each setting, best first in each environment.
+        """A row for each setting, by its ``rank`` in its environment.
 
-        ``mean`` is that of the column ``rank_by`` over ``n`` seeds, and ``low`` to ``high`` is
-        Student's 95% interval for it.
+        ``mean`` is that of the score ``rank_by`` over ``n`` seeds, ``low`` to ``high`` is Student's
+        95% interval for it, and ``failed`` counts the runs that raised.
         """
         import pandas as pd
 
@@ -74,7 +79,8 @@ class SweepResult:
 
     @functools.cached_property
     def curves(self) -> "pd.DataFrame":
-        """A row for each point of each setting's learning curves, with the mean over seeds.
+        """A row for each of up to 50 points of each learning curve, with the statistics of
+        `summary`.
 
         A point is the mean over the steps or episodes up to ``x``, since the point before. The
         columns ``cost.*`` have the mean of each cost up to there, or NaN where it is unknown.
@@ -100,7 +106,11 @@ class SweepResult:
         return self._settings(columns.pop("setting")).assign(**columns)
 
     def figure(self) -> "Figure":
-        """Draw the best agents' learning curves and intervals, in a row for each environment."""
+        """Draw learning curves and intervals, in a row for each of the first twelve environments.
+
+        Returns:
+            A Matplotlib figure with the best seven agents in each.
+        """
         from meps.sweeps.figure import comparison
 
         return comparison(self._table, self._standings)

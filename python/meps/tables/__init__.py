@@ -1,4 +1,7 @@
-"""Learning from a table of cases: a CSV, TSV or xlsx file, or a DataFrame."""
+"""Learning from a table of cases: a CSV, TSV or xlsx file, or a DataFrame.
+
+:doc:`/docs/reference/table-files` says how cells, rows and files are read.
+"""
 
 import importlib.util
 from typing import TYPE_CHECKING

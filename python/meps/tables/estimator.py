@@ -21,15 +21,17 @@ from meps.tables import features, growing, labels
 class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A scikit-learn classifier whose model is a list of rules that add up. It needs no tuning.
 
-    It takes arrays, and DataFrames with text, categories and missing cells. After `fit`, ``agent_``
-    is the `RuleAgent` with the rules, and ``classes_`` has the classes.
+    It needs the extra ``sklearn``, and takes arrays, and DataFrames with text, categories and
+    missing cells. It leaves out no column or row, and text that training did not see twice counts
+    as missing. After `fit`, ``agent_`` is the `RuleAgent` with the rules, and ``classes_`` has the
+    classes.
 
     Args:
         max_rules: The most tails. By default, validation within the training rows decides.
         bodies: The most clips in a tail.
-        bins: Among whose cuts a threshold is chosen. The default is from 16 to 64, by the rows.
+        bins: How many intervals a column of numbers is cut into. By default there are 16 to 64.
         n_jobs: Threads, or -1 for one on each core. The result does not depend on them.
-        random_state: Of the inner folds and the search.
+        random_state: The seed of the inner folds and the search.
 
     >>> frame = pd.read_csv("examples/houseplants.csv")
     >>> cases, diagnoses = frame.drop(columns=["plant", "diagnosis"]), frame["diagnosis"]
@@ -51,12 +53,16 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs, self.random_state = n_jobs, random_state
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:  # noqa: N803
-        """Grow the rules, and return the estimator.
+        """Grow the rules.
 
         Args:
             X: A row for each case.
             y: Their classes.
-            sample_weight: Whole numbers count as so many rows. Others are scaled to a mean of 1.
+            sample_weight: A weight for each row. Whole numbers count as so many rows, so write
+                weights that only stress some rows as fractions. Those are scaled to a mean of 1.
+
+        Returns:
+            The estimator.
 
         Raises:
             ValueError: For one class, a target that is a quantity, or too large a table.
@@ -94,14 +100,28 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:  # noqa: N803
-        """Return the probabilities by row and class, in the order of ``classes_``."""
+        """Give the probability of each class.
+
+        Args:
+            X: A row for each case, with the columns of training.
+
+        Returns:
+            An array of the shape (rows, classes), with the classes in the order of ``classes_``.
+        """
         check_is_fitted(self, "agent_")
         spaces: Any = self.agent_.env_spaces
         rows = features.encode(self._table(X, reset=False), spaces[0].columns)
         return self.agent_.class_probabilities(rows)
 
     def predict(self, X: Any) -> NDArray[Any]:  # noqa: N803
-        """Return each row's likeliest class."""
+        """Give the likeliest class of each row.
+
+        Args:
+            X: A row for each case, with the columns of training.
+
+        Returns:
+            One of ``classes_`` for each row.
+        """
         likeliest = self.predict_proba(X).argmax(1)
         return self.classes_[likeliest]  # type: ignore[no-any-return]
 

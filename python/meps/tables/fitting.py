@@ -19,15 +19,21 @@ HOLDOUT = 0.25
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
-    """What `fit` returns. The accuracies are None if no row was held out."""
+    """A table's rules with their accuracy. You do not make one: `fit` returns it.
+
+    The accuracies are None if no row was held out.
+    """
 
     agent: RuleAgent
-    """The one that was evaluated. It has not seen the held-out rows."""
+    """The agent that was evaluated. It has not seen the held-out rows."""
     table: Table
+    """The table as it was read."""
     steps: int
     """The rounds of growth."""
     training_rows: int
+    """How many rows the rules were grown from."""
     holdout_rows: int
+    """How many rows were kept out."""
     repeated_rows: int
     """How many held-out rows equal a training row, in the class and in every column that is used.
     If they are copies of one case, the accuracy is too high."""
@@ -36,6 +42,7 @@ class Fit:
     majority_accuracy: float | None
     """The share whose class is the commonest of the training rows."""
     majority_class: str
+    """That commonest class."""
 
 
 def fit(
@@ -54,15 +61,16 @@ def fit(
     """Grow rules that tell a table's classes, and measure them on rows that they have not seen.
 
     Args:
-        table: A CSV, TSV or xlsx file, or a DataFrame. ``options`` are those of `Table`.
+        table: A CSV, TSV or xlsx file, or a DataFrame.
         max_rules: The most tails. By default, validation within the training rows decides.
         bodies: The most clips in a tail.
         holdout: The share of the rows to keep out of training, and to measure accuracy on.
-        seed: Of the split, the inner folds and the search.
-        threads: The result does not depend on them.
+        seed: The seed of the split, the inner folds and the search.
+        threads: How many threads to use. The result stays the same.
         history: Record a leaf in the agent's ``history`` for each round of growth.
         record_every: Record one every so many rounds instead.
         progress: Show a bar on a terminal once growing has lasted a second.
+        **options: Those of `Table`, such as ``target`` and ``ignore``.
 
     Returns:
         The agent, the table as it was read, and the accuracy.
@@ -70,6 +78,11 @@ def fit(
     Raises:
         ValueError: If there is only one class, the target is a quantity, no column varies, or the
             table is too large.
+
+    Example:
+        >>> plants = fit("examples/houseplants.csv", target="diagnosis", ignore=["plant"])
+        >>> plants.agent.explain({"soil": "wet", "dry_days": 1}).action
+        frozenset({'diagnosis=overwatered'})
     """
     every = int(checks.flag("history", history))
     every = every if record_every is None else checks.whole("record_every", record_every, 1)

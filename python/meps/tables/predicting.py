@@ -19,12 +19,22 @@ if TYPE_CHECKING:
 
 
 def predict(agent: BaseAgent, table: Source, **options: Unpack[Format]) -> "pd.DataFrame":
-    """Return the table with two more columns: the likeliest class, and its probability.
+    """Predict the class of each row of a table.
 
-    They are named "prediction" and "probability"; a column that has such a name already gains
-    " (given)". There is a row for each row of the table, and the predictions have the type of the
-    target if that is among its columns. A case that excites no tail gets the commonest class, and
-    no probability. A file's row of totals gets neither.
+    Args:
+        agent: An agent that was trained on a table.
+        table: A CSV, TSV or xlsx file, or a DataFrame. Its columns may come in any order, but each
+            trained one must be there.
+        **options: ``separator``, ``decimal``, ``encoding`` and ``sheet``, as for `Table`.
+
+    Returns:
+        The table with the columns ``prediction`` and ``probability``. A column that already has
+        such a name gains " (given)". The predictions have the type of the target if that is among
+        the columns. A case that excites no tail gets the commonest class and no probability, and a
+        file's row of totals gets neither.
+
+    Raises:
+        ValueError: If the agent was not trained on a table, or a trained column is absent.
     """
     return predicted(agent, table, options, as_written=False)
 
