@@ -7,9 +7,14 @@ CMAKE := PATH="$(BIN):$$PATH" cmake
 COMMA := ,
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: run test lint test-cpp fuzz reference benchmark format clean
+.PHONY: run reproduce test lint test-cpp fuzz docs benchmark format clean
 
 run: .venv/installed
+	$(BIN)/meps reproduce invasion deceptive maintenance $(ARGS)
+	mkdir -p results
+	$(BIN)/meps train MountainCar-v0 --rules 4 --out results/MountainCar-v0.meps
+
+reproduce: .venv/extras
 	$(BIN)/meps reproduce $(ARGS)
 
 test: .venv/extras .venv/with-test
@@ -55,8 +60,11 @@ build/fuzz/installed: pyproject.toml $(CORE)
 		build/fuzz/bin/pip install --quiet --editable .
 	touch $@
 
-reference: .venv/extras
-	$(BIN)/python tests/reference.py
+# From scratch, since Sphinx repeats no warning for a page that has not changed.
+docs: .venv/extras .venv/with-docs
+	rm -rf build/site build/doctrees docs/reference/api
+	PATH="$(BIN):$$PATH" sphinx-build --quiet --fail-on-warning --conf-dir docs \
+		--doctree-dir build/doctrees . build/site
 
 benchmark: .venv/extras .venv/with-benchmark .venv/with-quantum-benchmark .venv/with-deep-benchmark
 	$(CMAKE) -S . -B build/benchmark -G Ninja -DMEPS_BENCHMARKS=ON
@@ -73,6 +81,7 @@ benchmark: .venv/extras .venv/with-benchmark .venv/with-quantum-benchmark .venv/
 	$(BIN)/python benchmarks/quantum.py
 	$(BIN)/python benchmarks/quantum_learning.py
 	$(BIN)/meps reproduce quantum-search quantum-xor quantum-maintenance --out build/results
+	$(BIN)/meps reproduce resetting locusts colours --out build/results
 	$(BIN)/python benchmarks/experts.py
 	$(BIN)/python benchmarks/streams.py sines
 	$(BIN)/python benchmarks/streams.py steps

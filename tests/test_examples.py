@@ -17,6 +17,7 @@ OUTPUT = {
     "resetting.py": r"episodes: 0.011[3-8]",
     "locality.py": r"1920 parameters, caught [1-3]\d%\nlocal: 112 parameters, caught 8\d%",
     "maintenance.py": r"-> fixes=replace components \+ repaired=MoBo \+ repaired=SSD",
+    "mountain_car.py": r"otherwise -> action=\w+\n\nMean return -(9\d|10[0-4])",
     "pictures.py": r"Wrote 4 pictures, a report and a hypergraph to results/pictures",
     "taxi.py": r"-\d+ at first, \d+ at last",
     "thinking.py": r"rounds: (9[5-9]|100)%(?s:.*)-> obs0\+obs1 is odd.*\n.*action=1, because",
@@ -55,8 +56,11 @@ def run(capsys, monkeypatch, tmp_path):
     return output_of
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
+@pytest.mark.parametrize(
+    "name", sorted({path.name for path in EXAMPLES.glob("*.py")} - {"tank.py"})
+)
 def test_example(name, run):
+    """The tank is no script. The manual's commands train in it."""
     if name == "speech.py" and not Path("/usr/share/asterisk/sounds/en/digits").exists():
         pytest.skip("needs Debian's asterisk-core-sounds-en-wav")
     assert re.search(OUTPUT[name], run(name))

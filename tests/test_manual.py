@@ -1,4 +1,4 @@
-"""Runs the manual's snippets that are no doctests, and follows its links."""
+"""Runs the manual's snippets that are no doctests. Sphinx follows the links of its pages."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ import meps
 ROOT = Path(__file__).parents[1]
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text("utf-8")
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 SMALL_SWEEP = 'steps = 99\nseeds = 2\n[[environments]]\nid = "meps/XOR-v0"\n[[agents]]\n'
 
@@ -105,12 +105,9 @@ def test_the_slurm_script_with_a_mock_queue(clone, monkeypatch):
     run_small_sweep([sys.executable, "-c", local.replace("print(result)", "    " + secured)])
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)(?:#([^)]*))?\)", PAGES[page]):
-        path = (ROOT / page).parent / target if target else ROOT / page
-        assert path.exists()
+def test_the_links_of_the_readme_lead_somewhere():
+    for target, anchor in re.findall(r'(?:\]\(|src=")([^)"#]+)#?([^)"]*)', PAGES["README.md"]):
+        assert (ROOT / target).exists()
         if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8").lower(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", PAGES[target].lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
-    assert page == "README.md" or f"({page})" in PAGES["README.md"]
