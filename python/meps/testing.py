@@ -23,18 +23,33 @@ _STEPS, _DRAWS = 100, 400
 
 
 def check_agent(make: Callable[..., Any], env: gym.Env[Any, Any] | None = None) -> None:
-    """Raise `AssertionError`, with the rule that is broken, unless the agent keeps the contract.
+    """Check that an agent keeps the contract on which training, sweeps and files rely.
 
-    Any `meps.Learner` is checked for its actions, masks, seeds and, if it has them, copies. A
-    `meps.BaseAgent` is also checked for its files, freezing, probabilities and explanations.
+    What is checked depends on the agent:
+
+    - Any `meps.Learner` must take actions from the action space, repeat them under the same seed,
+      and obey masks.
+    - If it has ``copy``, its copies and pickles must carry on as it would, and ``copy(seed=...)``
+      must take a new random stream.
+    - A `meps.BaseAgent` must also carry on alike after it is saved and loaded. It must draw its
+      actions as ``action_probabilities`` says, change nothing when it is asked for probabilities or
+      explanations, learn nothing while it is frozen, and allow an episode to be ended twice.
+
+    The check does not test whether the agent learns well.
 
     Args:
-        make: Returns a new agent when it is called as ``make(env, seed=)``, as ``for_env`` does.
-        env: By default a small invasion game. Masks and probabilities are checked only if its
-            actions are `Discrete`.
+        make: A function that returns a new agent when it is called as ``make(env, seed=...)``, as
+            ``for_env`` does.
+        env: The environment to check in, which must repeat itself under a seed. The default is a
+            small invasion game. Masks, probabilities and freezing are checked only if its action
+            space is ``Discrete``.
 
-    >>> import meps
-    >>> check_agent(meps.Agent.for_env)
+    Raises:
+        AssertionError: If the agent breaks a rule. The message names the first such rule.
+
+    Example:
+        >>> import meps
+        >>> check_agent(meps.Agent.for_env)
     """
     env = gym.make("meps/InvasionGame-v0", values=2) if env is None else env
     trial = _Trial(make, env)

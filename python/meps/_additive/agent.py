@@ -35,33 +35,87 @@ from meps.explain.edits import Edits
 
 
 class ValueAgent(HValueAgent, family="value"):
-    """Learns the value of each action as a sum of h-values, and needs no tuning.
+    r"""An agent that learns the value of each action as a sum of h-values, and needs no tuning.
 
-    ``value(observation, action)`` is the sum of ``h(tail -> action)`` over the tails that the
-    observation excites. The agent draws its tails from what it has seen, and learns their h-values
-    by temporal differences. While it learns it also explores; frozen, it takes the best action.
-    A refused call changes nothing, and neither do questions.
+    The value of an action is the discounted return that the agent expects after it. It is the sum
+    of the h-values from all tails that the observation excites to that action. The agent draws its
+    tails from what it has seen, and learns their h-values by temporal differences. While it learns
+    it also explores, and once it is frozen it takes the best action. :doc:`/docs/values` describes
+    the method and its results.
+
+    A call that raises an error changes nothing, and neither does a query. NaN is refused in
+    observations and rewards.
+
+    The agent stores its latest 65,536 steps, or as many as fit into 48 MB. Its file holds those
+    steps too, with their observations, so that training resumes bit for bit. It makes at most
+    :math:`2^{23}` h-values, and its lookups hold at most :math:`2^{23}` values of observables. An
+    endless run therefore stays below 300 MB, or twice that while tails are drawn anew. A history
+    adds to that, and so does listing the rules. The file of an agent for CartPole has about 2 MB.
 
     Args:
-        observation_space: Of up to 2,048 numbers. Parts that are text are left out, with a warning.
-        action_space: Discrete or bounded, with up to 1,024 values in all its parts.
-        discount: What a reward is worth for each step that it comes later, from 0 to 1.
-        bodies: The most clips in a tail. By default, a tail has up to four intervals, or the values
+        observation_space: A space of up to 2,048 numbers, which rules out pictures such as Atari's.
+            A ``Box`` gives clips that are intervals, such as ``obs0=[-0.6, -0.4)``. It may be
+            unbounded, and its bounds, units and offsets do not matter. Numbers that take few
+            values, like the pixels of MiniGrid, also get a clip for each value. A discrete space
+            gives a clip for each value, and integers without labels get intervals too, unless one
+            stands alone. Text, such as MiniGrid's mission, is left out with a warning.
+        action_space: A discrete or bounded space, with up to 1,024 values in all its parts. Parts
+            are joined while they have at most 32 combinations. The values of those groups add up,
+            so the agent cannot learn how one group depends on another.
+        discount: The factor by which a reward counts less for each step that it comes later, from 0
+            to 1. Raise it if what matters lies far more than 100 steps ahead.
+        bodies: The most clips in a tail. By default a tail has up to four intervals, or the values
             of any number of discrete observables.
-        bins: For an observable within one grid of tails. By default it varies from 2 to 10.
-        action_bins: The levels of a continuous action, from bound to bound. The default is 7 for a
-            lone number, and else 5 for each.
-        seed: Of the agent's own random stream.
+        bins: The number of bins for each observable within one grid of tails. By default it varies
+            from 2 to 10 between grids.
+        action_bins: The number of evenly spaced levels of a continuous action, from bound to bound.
+            The default is 7 if the action is one number, and otherwise 5 for each number. Raise it
+            for finer control.
+        seed: The seed of the agent's own random stream. By default it is taken from the operating
+            system.
 
     Raises:
-        ValueError: If a space is too large, or the actions are unbounded.
+        ValueError: If a space is too large, the actions are unbounded, or an option is out of
+            range.
+        TypeError: If an option is unknown or has the wrong type.
 
-    >>> import meps
-    >>> env = gym.make("CliffWalking-v1")
-    >>> agent = ValueAgent.for_env(env, seed=0)
-    >>> result = meps.train(agent, env, steps=100_000, seed=0)
-    >>> meps.evaluate(agent, env, episodes=1).mean
-    -13.0
+    Example:
+        >>> import meps
+        >>> env = gym.make("CliffWalking-v1")
+        >>> agent = ValueAgent.for_env(env, seed=0)
+        >>> result = meps.train(agent, env, steps=100_000, seed=0)
+        >>> meps.evaluate(agent, env, episodes=1).mean
+        -13.0
+
+    .. rubric:: The method in detail
+
+    Tails come in sets, and an observation excites one tail of each. A *grid* cuts two to four
+    observables into bins, with a random shift. There are 24 grids, and up to 8 more for each
+    observable. A *lookup* has a tail for each combination of discrete values that has occurred.
+    There are lookups for single observables, for pairs, and for the whole observation.
+
+    The tails are drawn anew after 32 steps and whenever the steps have doubled, but at least every
+    million steps. The cuts lie halfway between equal widths and equal shares of the latest
+    observations. The new tails first learn the values of the old ones. To find the observables
+    that matter, the agent measures how much its errors grow when one is replaced by its value at
+    another step.
+
+    Every 32 steps, and at the end of an episode, the agent goes back over those steps and moves
+    each value towards its :math:`\lambda`-return, with :math:`\lambda = 0.9`. The return is cut off
+    after an action that was clearly worse than the best. For each new step, one stored step is also
+    learned again. Since some exploration gets into the returns, values tend to lie a little below
+    those of the best policy.
+
+    Each hyperedge has its own step size, which falls as it is used. In a grid, four fifths of an
+    update also go to the other actions, so that errors in the value of a situation cancel when
+    actions are compared.
+
+    With a chance that falls from 0.2 to 0.02, the agent starts to repeat a random action. It does
+    so for :math:`n` steps or more with a chance of :math:`1/n`. Until its rewards have varied 30
+    times, it also seeks what is new to it.
+
+    The h-values are a running mean of its estimates, over the last tenth of its steps and at most
+    100,000. A frozen agent, an evaluation and an explanation use this mean.
     """
 
     acts_best_when_frozen = True
@@ -96,19 +150,46 @@ class ValueAgent(HValueAgent, family="value"):
         core.room_for_leaves = history.MAX_BYTES - sum(leaf.bytes for leaf in leaves)
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
-        """Return an action. ``mask`` has Gymnasium's form, or is a set of allowed clips."""
+        """Choose the best action, or explore if the agent is learning.
+
+        While it learns, the agent acts on its latest estimates, and `values` gives their running
+        mean. The two may therefore disagree about the best action.
+
+        Args:
+            observation: A value of the observation space.
+            mask: The allowed actions, in the form that the action space's ``sample`` method takes,
+                or as a set of clip names. By default all are allowed.
+
+        Returns:
+            A value of the action space.
+
+        Raises:
+            ValueError: If the observation or the mask is not valid.
+        """
         return self._design.act(self._core, observation, mask)
 
     def learn(self, reward: float | Sequence[float]) -> None:
-        """Note the reward for the latest action. The values follow within 32 steps."""
+        """Take the reward for the latest action.
+
+        The values follow within 32 steps, or at the end of the episode.
+
+        Args:
+            reward: One number, or a list of parts that are added up.
+
+        Raises:
+            ValueError: If the reward is NaN or too large.
+        """
         self._core.learn(reward if type(reward) is float else checks.total_reward(reward))
 
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
-        """Learn from the episode's last steps.
+        """End the episode, and learn from its last steps.
 
         Args:
-            observation: The last one. Without it, the one before is taken to have stayed.
-            truncated: Whether the episode was cut off, so that its last observation has a value.
+            observation: The episode's last observation. By default it is taken to equal the one
+                before.
+            truncated: Whether the episode was cut off, for instance by a time limit. The last
+                observation then still has a value. Since it comes with no mask, that value counts
+                the actions which the agent has tried before.
         """
         is_needed = truncated and observation is not None
         self._core.end_episode(self._numbers(observation) if is_needed else None, bool(truncated))
@@ -119,18 +200,38 @@ class ValueAgent(HValueAgent, family="value"):
 
     @locked
     def values(self, observation: Any, *, mask: Any = None) -> dict[Hashable, float]:
-        """Return the discounted return that it expects of each allowed action.
+        """Compute the discounted return that the agent expects of each allowed action.
 
-        Composite and continuous actions are keyed by tuples, in the order of their space.
+        Args:
+            observation: An observation, in any form that `act` takes.
+            mask: The allowed actions, as for `act`. By default all are allowed.
+
+        Returns:
+            A dict from actions to values. A continuous action, or one of several parts, is keyed by
+            a tuple in the order of its space.
+
+        Raises:
+            ValueError: If the observation or the mask is not valid, or the actions are too many to
+                list.
         """
         numbers, heads = self._numbers(observation), self._design.heads
         values, (allowed, _) = self._core.values(numbers), self._chances(numbers, mask)
         return {heads.key(each): float(values[list(each)].sum()) for each in heads.choices(allowed)}
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Hashable, float]:
-        """Return the exact probability of each action that it may take next, keyed as in `values`.
+        """Compute the exact probability of each action that the agent may take next.
 
-        While it learns, they include its exploration.
+        While the agent learns, the probabilities include its exploration.
+
+        Args:
+            observation: An observation, in any form that `act` takes.
+            mask: The allowed actions, as for `act`. By default all are allowed.
+
+        Returns:
+            A dict from actions to probabilities, keyed as in `values`.
+
+        Raises:
+            ValueError: As for `values`.
         """
         numbers, heads = self._numbers(observation), self._design.heads
         allowed, probability = self._chances(numbers, mask)
@@ -157,12 +258,31 @@ class ValueAgent(HValueAgent, family="value"):
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> ValueExplanation:
-        """Give each action's value, and the terms that add up to it, by tail and by observable.
+        """Give each action's value, and the terms that add up to it.
 
         Args:
-            action: The one to explain, as `act` returns it or by its clips' names. The default is
-                the best.
+            observation: An observation, in any form that `act` takes.
+            action: The action to explain, as `act` returns it or by the names of its clips. The
+                default is the best one.
+            mask: The allowed actions, as for `act`. By default all are allowed.
             top: How many lines of each kind to print.
+
+        Returns:
+            A `meps.explain.Verdict` that prints as text. Of more than 1,024 actions it covers the
+            explained one, and those that differ from it in one part. It has these further fields.
+
+            - ``values`` maps each allowed action to its value, best first.
+            - ``value`` is the value of the explained action.
+            - ``rival`` is the best of the other actions, or None if there is none.
+            - ``terms`` has an item for each excited tail, with the ``tail`` and a dict ``h`` of
+              what it adds to each action. Those that do most to separate the action from its rival
+              come first.
+            - ``by_observable`` has the same sums by observable, with each term split evenly among
+              the observables of its tail. The empty tail is called ``(always)``.
+            - ``edits`` describes the forbidden and pinned rules that apply.
+
+        Raises:
+            ValueError: If an argument is not valid, or the mask or an edit rules the action out.
         """
         design, numbers = self._design, self._numbers(observation)
         allowed, probability = self._chances(numbers, mask)
@@ -181,11 +301,20 @@ class ValueAgent(HValueAgent, family="value"):
 
     @locked
     def rules(self, *, top: int | None = 20, containing: Iterable[str] = ()) -> ValueRules:
-        """Rank the hyperedges by how strongly, and how often, they speak for their action.
+        """List the hyperedges as rules, ranked by their lead times their support.
 
         Args:
-            top: How many to return, or None for all.
-            containing: Clips, or names of observables, that a rule must hold.
+            top: How many rules to return, or None for all.
+            containing: The clips, or names of observables, that each rule must hold.
+
+        Returns:
+            A tuple of rules that prints as a table, and has ``to_dicts()`` for JSON. Each rule has
+            a ``tail``, a ``head`` and an ``h``. Its ``lead`` is how far ``h`` lies above the mean
+            of the tail's h-values for all actions. Its ``support`` is about how many steps of
+            training excited the tail.
+
+        Raises:
+            ValueError: If ``containing`` has a name that is no observable and no clip of a rule.
         """
         design = self._design
         top = None if top is None else checks.whole("top", top, 1)
@@ -196,17 +325,34 @@ class ValueAgent(HValueAgent, family="value"):
 
     @locked
     def h(self, tail: Iterable[str], head: Iterable[str]) -> float:
-        """Return the h-value of a hyperedge, which is 0 if the tail is not among its rules."""
+        """Look up the h-value of a hyperedge.
+
+        Args:
+            tail: The clips of the hyperedge's tail, written as in `rules`.
+            head: The clips of its head.
+
+        Returns:
+            The h-value, which is 0 if no rule has this tail.
+
+        Raises:
+            ValueError: If the head is not one that `rules` could list.
+        """
         tails = self._tails()
         found = tails.find(tail_clips(self._design.observations, tail))
         return float(tails.h[found, self._head(head)].sum())
 
     @locked
     def set_h(self, tail: Iterable[str], head: Iterable[str], h: float) -> None:
-        """Set the h-value of one of its `rules`. Further training goes on from that value.
+        """Set the h-value of one of the agent's `rules`, from which further training goes on.
+
+        Args:
+            tail: The clips of the rule's tail, written as in `rules`.
+            head: The clips of its head.
+            h: The new h-value.
 
         Raises:
-            ValueError: If no rule has this tail. `pin` and `forbid` take any tail.
+            ValueError: If no rule has this tail or this head, or if several rules have the tail.
+                `pin` and `forbid` take any tail.
         """
         clips, tails = tail_clips(self._design.observations, tail), self._tails()
         if len(found := tails.find(clips)) != 1:
@@ -225,25 +371,44 @@ class ValueAgent(HValueAgent, family="value"):
         return parts[0][int(fits[parts[0]].argmax())]
 
     def forbid(self, tail: Iterable[str], head: Iterable[str]) -> None:
-        """Never take an action while a tail is excited, unless no other action is allowed.
+        """Keep the agent from taking an action while a tail is excited.
 
-        The agent keeps to this when it explores, and learns to do without the action there.
+        The agent keeps to this even when it explores, and learns the best policy that is left.
+
+        Edits work as a mask does. The environment's mask applies first, then what is forbidden, and
+        then the pins from the latest to the oldest. An edit that would leave no action is passed
+        over.
 
         Args:
-            tail: Any clips, written as in its rules, such as ``{"obs0>=1.5", "obs2=3"}``.
+            tail: Any clips, written as in `rules`, such as ``{"obs0>=1.5", "obs2=3"}``.
             head: The clips of the action, such as ``{"action=1"}``.
+
+        Raises:
+            ValueError: If a clip is not valid, if every action has the head, or if the head spans
+                parts of the action that the agent chooses separately.
         """
         self._edit(tail, head, "forbidden")
 
     def pin(self, tail: Iterable[str], head: Iterable[str]) -> None:
-        """Always take an action while a tail is excited, unless it is masked or forbidden.
+        """Make the agent take an action whenever a tail is excited.
 
-        The arguments are those of `forbid`. Of two pins that apply, the later one decides.
+        A mask or a forbidden rule overrules a pin. Of two pins that apply, the later one decides.
+
+        Args:
+            tail: Any clips, as for `forbid`.
+            head: The clips of the action.
+
+        Raises:
+            ValueError: If a clip is not valid, or if every action has the head.
         """
         self._edit(tail, head, "pinned")
 
     def release(self, tail: Iterable[str], head: Iterable[str]) -> None:
-        """Undo a `forbid` or a `pin`.
+        """Undo `forbid` or `pin`.
+
+        Args:
+            tail: The tail of the edit.
+            head: The head of the edit.
 
         Raises:
             ValueError: If there is no such edit.
@@ -262,7 +427,7 @@ class ValueAgent(HValueAgent, family="value"):
 
     @property
     def edits(self) -> Edits:
-        """What is forbidden or pinned, oldest first. Each has a tail, a head and a kind."""
+        """The rules that are forbidden or pinned, oldest first, as a `meps.explain.Edits`."""
         return Edits(each.edit for each in self._guards)
 
     def decisions(self, observation: Any, mask: Any, **how: bool) -> AdditiveDecisions:
@@ -278,19 +443,25 @@ class ValueAgent(HValueAgent, family="value"):
     @property
     @locked
     def history(self) -> "ValueHistory[ValueAgent] | None":
-        """The leaves that have been recorded so far, or None. `train` records with ``history=``."""
+        """The leaves that `meps.train` has recorded with ``history=True``, or None.
+
+        It works like a `meps.History`, but has neither ``h`` nor ``changes``, because the tails are
+        drawn anew during training. Each leaf stores the whole memory, and is a frozen agent with
+        the values of its step. The recorded rewards are those of training, in which the agent
+        explores.
+        """
         wrap = functools.partial(_of_leaf, self._design, self._sources)
         return ValueHistory(self._leaves, wrap) if self._leaves else None
 
     @property
     @locked
     def num_parameters(self) -> int:
-        """The h-values of all tails that have been excited in training."""
+        """The number of h-values, counting all tails that have been excited in training."""
         return self._core.num_tails() * len(self._design.heads)
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those that it was made with, except ``seed``."""
+        """A dict of the constructor's options, except the spaces and ``seed``."""
         return dict(self._design.options)
 
     @property
@@ -299,7 +470,10 @@ class ValueAgent(HValueAgent, family="value"):
 
     @locked
     def seen_observations(self, most: int) -> list[Any]:
-        """Return some of the stored steps' observations, evenly spread."""
+        """Return some of the stored steps' observations, evenly spread.
+
+        :meta private:
+        """
         observations = self._design.observations
         rows = self._core.stored_observations(most).reshape(-1, len(observations.names))
         return list(map(observations.from_numbers, rows.tolist()))

@@ -32,10 +32,12 @@ _HOW = "grow one with meps.tables.fit or meps.tables.RuleClassifier"
 
 
 class RuleAgent(ValueAgent, family="rules"):
-    """What `tables.fit` returns as its agent: a `ValueAgent` whose tails are a list of rules.
+    """A classifier made of rules that were grown from a table.
 
-    Its values are the logits of the classes, and `act` draws from their softmax. It takes a case as
-    a dict of cells. It is always frozen, as it learns from labelled rows and not from rewards.
+    You do not make one: it is the ``agent`` in the result of `meps.tables.fit`. It is a
+    `meps.ValueAgent` whose actions are the classes, and whose values are their logits. It is always
+    frozen, because it learns from labelled rows and not from rewards. :doc:`/docs/tables` shows how
+    to read it.
     """
 
     acts_best_when_frozen = False
@@ -50,7 +52,10 @@ class RuleAgent(ValueAgent, family="rules"):
 
     @classmethod
     def of_leaves(cls, design: Design, leaves: list[Recorded], *, keeps_history: bool) -> Self:
-        """Return the agent of the last leaf."""
+        """Return the agent of the last leaf.
+
+        :meta private:
+        """
         self, memory = cls.__new__(cls), columns.unpacked(leaves[-1].memory)
         cases = memory.pop("cases")
         core = _core.ValueAgent.of_leaf(design.core, memory, leaves[-1].steps)
@@ -67,12 +72,31 @@ class RuleAgent(ValueAgent, family="rules"):
             raise ValueError("each rule must cover some rows")
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
-        """Draw a class by its probability, and return its position among the classes."""
+        """Draw a class by its probability.
+
+        Args:
+            observation: A case, as a dict from the names of columns to their cells.
+            mask: The allowed classes, as for `meps.ValueAgent.act`. By default all are allowed.
+
+        Returns:
+            The position of the class in `classes`.
+
+        Raises:
+            ValueError: If the case or the mask is not valid.
+        """
         ends = np.cumsum(self._probabilities(self._numbers(observation), mask))
         return int(np.searchsorted(ends, self._core.uniform() * ends[-1], side="right"))
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Hashable, float]:
-        """Return the calibrated probability of each class, by its position among the classes."""
+        """Compute the calibrated probability of each class, which is the softmax of the logits.
+
+        Args:
+            observation: A case, as for `act`.
+            mask: The allowed classes, as for `act`.
+
+        Returns:
+            A dict from positions in `classes` to probabilities. Those that are 0 are left out.
+        """
         found = self._probabilities(self._numbers(observation), mask).tolist()
         return {number: p for number, p in enumerate(found) if p}
 
@@ -88,7 +112,10 @@ class RuleAgent(ValueAgent, family="rules"):
 
     @locked
     def class_probabilities(self, rows: NDArray[np.int32]) -> Floats:
-        """Return them by encoded row and class."""
+        """Return the probabilities by encoded row and class.
+
+        :meta private:
+        """
         if self._guards:
             logits = self._core.allowed_values(rows.astype(float), NO_MASK)
         else:
@@ -102,11 +129,21 @@ class RuleAgent(ValueAgent, family="rules"):
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> CaseExplanation:
-        """Give each class's probability and logit, and the rules that add up to that.
+        """Give each class's probability and logit, and the rules that add up to the logit.
 
         Args:
-            action: The class to explain, as text or by its position. The default is the likeliest.
+            observation: A case, as for `act`.
+            action: The class to explain, by its name or its position. The default is the likeliest.
+            mask: The allowed classes, as for `act`.
             top: How many lines of each kind to print.
+
+        Returns:
+            An explanation like that of `meps.ValueAgent.explain`, whose values are logits. Its
+            further field ``without`` maps each clip of the case to the probability of the class if
+            that cell were missing, with the largest changes first.
+
+        Raises:
+            ValueError: If an argument is not valid, or the mask or an edit rules the class out.
         """
         if isinstance(action, str):
             action = self.parse_action([action])
@@ -127,13 +164,27 @@ class RuleAgent(ValueAgent, family="rules"):
     def rules(  # type: ignore[override]
         self, *, top: int | None = 20, containing: Iterable[str] = ()
     ) -> CaseRules:
-        """Rank the hyperedges by how much they add to telling the training rows' classes apart.
+        """List the rules, ranked by how much they help to tell the training rows' classes apart.
 
-        Those of the empty tail are no rules. They are in `intercepts`, and in each explanation.
+        The h-values of the empty tail are not listed. They are in `intercepts`, and in each
+        explanation.
 
         Args:
-            top: How many to return, or None for all.
-            containing: Clips, or names of columns, that a rule must hold.
+            top: How many rules to return, or None for all.
+            containing: The clips, or names of columns, that each rule must hold.
+
+        Returns:
+            A tuple of rules that prints as a table, and has ``to_dicts()`` for JSON. Each rule has
+            a ``tail``, a class as its ``head``, and these further fields. Counts are of training
+            rows, or of their weights.
+
+            - ``h`` is what the rule adds to the logit. Below 0, it speaks against the class.
+            - ``support`` is the number of rows that the rule covers.
+            - ``precision`` is the share of those rows that have the class.
+            - ``classes`` maps each class to its number among those rows, commonest first.
+
+        Raises:
+            ValueError: If ``containing`` has a name that is no column and no clip of a rule.
         """
         top = None if top is None else checks.whole("top", top, 1)
         found = ranked_rules(
@@ -149,7 +200,7 @@ class RuleAgent(ValueAgent, family="rules"):
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """In the order of the actions."""
+        """The names of the classes, in the order of the actions."""
         acted = self._design.spaces.action
         assert isinstance(acted, ClassSpace)
         return acted.classes
@@ -157,33 +208,43 @@ class RuleAgent(ValueAgent, family="rules"):
     @property
     @locked
     def intercepts(self) -> dict[str, float]:
-        """Each class's logit where no rule applies."""
+        """A dict from each class to its logit where no rule applies."""
         return dict(zip(self.classes, self._tails().h[0].tolist(), strict=True))
 
     @property
     def num_tails(self) -> int:
-        """Of its rules. One tail may speak for or against several classes."""
+        """The number of distinct tails in the rules, each of which may concern several classes."""
         return len(self._cases) - 1
 
     @property
     @locked
     def num_parameters(self) -> int:
-        """The h-values that are not 0, the intercepts among them."""
+        """The number of h-values that are not 0, including the intercepts."""
         return int(np.count_nonzero(self._tails().h))
 
     @property
     @locked
     def history(self) -> "ValueHistory[RuleAgent] | None":  # type: ignore[override]
-        """With ``history=True``, a leaf for each round of growth. Its steps count the rounds."""
+        """A leaf for each round of growth if it was fitted with ``history=True``, or else None.
+
+        It works like `meps.ValueAgent.history`, but its steps count the rounds.
+        """
         wrap = functools.partial(_of_leaf, self._design)
         return ValueHistory(self._leaves, wrap) if self._leaves else None
 
     @property
     def assessment(self) -> Assessment | None:
-        """What the report shows of its accuracy. A leaf has none."""
+        """What the report shows of its accuracy. A leaf has none.
+
+        :meta private:
+        """
         return self._assessment
 
     def assess(self, assessment: Assessment) -> None:
+        """Set `assessment`.
+
+        :meta private:
+        """
         self._assessment = assessment
 
     def record_interval(self, interval: _core.Interval) -> None:

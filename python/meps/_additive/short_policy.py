@@ -72,11 +72,14 @@ class ShortExplanation(ValueExplanation):
 
 
 class ShortPolicy(ValueAgent, family="short"):
-    """What `distil` returns: a `ValueAgent` of a few rules. The first that applies decides.
+    """A policy of a few if-then rules, of which the first that applies decides.
 
-    The h-values spell that order, as each rule outweighs all later ones together. A rule whose
-    action is masked is passed over, and with no rule left it takes the first allowed action. It is
-    always frozen, and draws no random numbers.
+    You do not make one: `distil` returns it. It is a `ValueAgent` that is always frozen and draws
+    no random numbers. A rule whose action is masked is passed over, and if no rule is left, the
+    policy takes the first allowed action.
+
+    Its h-values only express the order of the rules. Each is the least power of two that outweighs
+    all later rules for any other action.
     """
 
     rule_order = "in their order"
@@ -93,6 +96,10 @@ class ShortPolicy(ValueAgent, family="short"):
     def of_lines(
         cls, design: Design, lines: Lines, decided: Iterable[int], comparison: Comparison
     ) -> Self:
+        """Make one from what a distillation found.
+
+        :meta private:
+        """
         self = cls.__new__(cls)
         self._env_spaces = design.spaces
         self._lines, self._decided, self._comparison = lines, tuple(decided), comparison
@@ -105,17 +112,36 @@ class ShortPolicy(ValueAgent, family="short"):
 
     @property
     def comparison(self) -> Comparison:
-        """What it earned beside its teacher when it was made, before any edit."""
+        """What the policy and its teacher earned in the same episodes, before any edit.
+
+        These episodes had no part in choosing the rules. The comparison prints as two sentences,
+        and has these fields:
+
+        - ``mean`` and ``standard_error`` describe the policy's returns.
+        - ``teacher_mean`` and ``teacher_standard_error`` describe the teacher's.
+        - ``episodes`` is the number of episodes that the policy played.
+        - ``agreement`` is the share of the policy's steps at which the teacher would have done the
+          same.
+        """
         return self._comparison
 
     def rules(  # type: ignore[override]
         self, *, top: int | None = None, containing: Iterable[str] = ()
     ) -> ShortRules:
-        """Return the whole policy, with the share of steps that each rule decides.
+        """List the rules in their order, with the share of steps that each decides.
 
         Args:
-            top: How many to return, from the first on. None gives all.
-            containing: Clips, or names of observables, that a rule must hold.
+            top: How many rules to return, from the first on. The default is all.
+            containing: The clips, or names of observables, that each rule must hold.
+
+        Returns:
+            A tuple of rules that prints as a table, and has ``to_dicts()`` for JSON. Each rule has
+            a ``tail``, a ``head`` and an ``h``. Its ``support`` is the number of steps that it
+            decided in the episodes of the `comparison`, and its ``share`` is the same as a
+            fraction.
+
+        Raises:
+            ValueError: If ``containing`` has a name that is no observable and no clip of a rule.
         """
         top = None if top is None else checks.whole("top", top, 1)
         names, every = self._design.observations.names, self._all_rules()
@@ -148,7 +174,21 @@ class ShortPolicy(ValueAgent, family="short"):
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> ShortExplanation:
-        """Say which rules apply, and which decides. The options are a `ValueAgent`'s."""
+        """Say which rules apply to an observation, and which of them decides.
+
+        Args:
+            observation: An observation, in any form that `act` takes.
+            action: The action to explain. The default is the one that the policy takes.
+            mask: The allowed actions, as for `act`. By default all are allowed.
+            top: How many rules to print.
+
+        Returns:
+            An explanation like that of `ValueAgent.explain`. Its further field ``rules`` has the
+            rules that apply, in their order.
+
+        Raises:
+            ValueError: As for `ValueAgent.explain`.
+        """
         found = super().explain(observation, action=action, mask=mask, top=top)
         numbers = self._numbers(observation)
         applying = (
@@ -160,7 +200,18 @@ class ShortPolicy(ValueAgent, family="short"):
         return ShortExplanation(**fields, rules=ShortRules(applying))
 
     def set_h(self, tail: Iterable[str], head: Iterable[str], h: float) -> None:
-        """Refused, as its h-values only spell the order of its rules. Use `pin` or `forbid`."""
+        """Refuse to set an h-value, since these only express the order of the rules.
+
+        Use `pin` to put a rule first, or `forbid` to rule it out.
+
+        Args:
+            tail: The tail of a rule.
+            head: The head of that rule.
+            h: The h-value, which is not set.
+
+        Raises:
+            TypeError: Always.
+        """
         raise TypeError(
             "a ShortPolicy's h-values only spell the order of its rules; put a rule first with "
             "pin(tail, head), or rule it out with forbid(tail, head)"

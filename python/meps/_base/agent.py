@@ -35,14 +35,30 @@ def _arguments(function: Callable[..., Any]) -> list[str]:
 
 
 class BaseAgent(Lockable):
-    """The base of every family of agents, which training, sweeps, files and the commands use.
+    """The base class of every kind of agent that can be trained, saved and swept.
 
-    Declare a family as ``class MyAgent(meps.BaseAgent, family="mine")``, and write the abstract
-    methods. The base adds copying, saving, freezing, locks for threads, and the comparison of an
-    environment with the agent's own. `meps.testing.check_agent` tests the result.
+    A subclass is called a family. Declare one as ``class MyAgent(meps.BaseAgent, family="mine")``,
+    and write the abstract methods. :doc:`/docs/families` has a whole example, and
+    `meps.testing.check_agent` tests the result. A subclass with no ``family`` of its own is loaded
+    from a file as its parent.
+
+    The base class adds copying, saving, freezing and locks for threads. Copies are made with
+    ``copy.deepcopy``, and ensembles pickle the agent, so whatever a family holds must allow both.
+    Do not reuse the names in ``dir(meps.BaseAgent)`` for other purposes.
+
+    Several threads may share an agent: a call waits until another thread's call has ended. Two
+    cases raise ``RuntimeError`` instead, and change nothing. One is any call while another thread
+    trains the agent. The other is a call of `learn` when another thread has acted, ended an episode
+    or trained since this thread acted.
 
     Args:
-        observation_space, action_space: Those of the environment that the agent is for.
+        observation_space: The observation space of the environment that the agent is for.
+        action_space: The action space of that environment. To be saved, both must be of a kind that
+            `Agent.for_env` takes.
+
+    Raises:
+        TypeError: If the subclass has no family name or lacks an abstract method, or if an argument
+            is not a Gymnasium space.
     """
 
     _meps_family: ClassVar[str] = ""
@@ -86,33 +102,90 @@ class BaseAgent(Lockable):
 
     @abc.abstractmethod
     def act(self, observation: Any, *, mask: Any = None) -> Any:
-        """Return an action. ``mask`` has the form that the action space's ``sample`` takes."""
+        """Choose an action for an observation.
+
+        A family must draw only from the agent's own random stream.
+
+        Args:
+            observation: A value of the observation space.
+            mask: The allowed actions, in the form that the action space's ``sample`` method takes.
+                By default all are allowed.
+
+        Returns:
+            A value of the action space.
+        """
 
     @abc.abstractmethod
     def learn(self, reward: float) -> None:
-        """Learn from the reward for the latest action, unless `learning` is False."""
+        """Learn from the reward for the latest action, unless `learning` is False.
+
+        Args:
+            reward: The reward, as one number.
+        """
 
     @abc.abstractmethod
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
-        """End the episode at its last observation, if given. With no open episode, do nothing."""
+        """End the open episode, or do nothing if none is open.
+
+        Training also calls this before each run.
+
+        Args:
+            observation: The episode's last observation, if it is known.
+            truncated: Whether the episode was cut off, for instance by a time limit.
+        """
 
     @abc.abstractmethod
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
-        """Return the probability with which `act` would take each action, and change nothing."""
+        """Compute the probability with which `act` would take each action.
+
+        This must change nothing, not even the random stream. A family with continuous actions may
+        raise an error instead.
+
+        Args:
+            observation: An observation, in any form that `act` takes.
+            mask: The allowed actions, as for `act`. By default all are allowed.
+
+        Returns:
+            A dict from actions to their probabilities.
+        """
 
     @abc.abstractmethod
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> Any:
-        """Return the reasons for an action, as an object that prints and has ``to_dict()``."""
+        """Give the agent's reasons for an action.
+
+        This must change nothing, not even the random stream.
+
+        Args:
+            observation: An observation, in any form that `act` takes.
+            action: The action to explain. The default is the likeliest.
+            mask: The allowed actions, as for `act`. By default all are allowed.
+            top: How many lines of each kind to print.
+
+        Returns:
+            An object that prints as text, and whose ``to_dict()`` can be written as JSON.
+        """
 
     @abc.abstractmethod
     def seed_random_stream(self, seed: int) -> None:
-        """Restart the agent's random stream from this seed."""
+        """Restart the agent's random stream, as `copy` and ensembles need.
+
+        Args:
+            seed: The seed of the new stream.
+        """
 
     @abc.abstractmethod
     def file_state(self) -> dict[str, Any]:
-        """Return what `save` writes. A family adds JSON values and NumPy arrays to the base's."""
+        """Collect the state that `save` writes.
+
+        A family adds its own entries to the result of ``super().file_state()``. The keys
+        "observation_space", "action_space", "learning", "sources" and "trained_in" are taken.
+
+        Returns:
+            A dict of JSON values and NumPy arrays of real numbers. In the JSON values, numbers must
+            be finite and keys must be text.
+        """
         return (couplings.stored_spaces(self._env_spaces) if self._env_spaces else {}) | {
             "learning": self.learning,
             "sources": stored_sources.stored(self.env_sources),
@@ -121,7 +194,17 @@ class BaseAgent(Lockable):
     @classmethod
     @abc.abstractmethod
     def from_file_state(cls, state: dict[str, Any]) -> Self:
-        """Return the agent of a `file_state`. A family fills in the one that the base returns."""
+        """Rebuild an agent from its saved state, without calling ``__init__``.
+
+        A family fills in the agent that ``super().from_file_state(state)`` returns.
+
+        Args:
+            state: What `file_state` returned. Its arrays are now read-only, and its tuples have
+                become lists.
+
+        Returns:
+            The restored agent.
+        """
         self = cls.__new__(cls)
         self._learning = checks.flag("learning", state.get("learning", True))
         self._sources = stored_sources.restored(state)
@@ -133,9 +216,16 @@ class BaseAgent(Lockable):
 
     @classmethod
     def for_env(cls, env: vectors.AnyEnv, **options: Any) -> Self:
-        """Make an agent for an environment's spaces. ``options`` go to the constructor.
+        """Make an agent for an environment's spaces.
 
-        In a world of several players, the option ``player`` names the one that it is for.
+        Args:
+            env: A Gymnasium environment, a vector environment, or a world of several players as
+                `meps.train_population` takes it.
+            **options: Further arguments of the constructor. In a world whose players have different
+                spaces, ``player`` names the one that the agent is for.
+
+        Returns:
+            An untrained agent.
         """
         env = vectors.single(players.view(env, options.pop("player", None)))
         agent = cls(env.observation_space, env.action_space, **options)
@@ -146,12 +236,26 @@ class BaseAgent(Lockable):
 
     @classmethod
     def from_options(cls, env: gym.Env[Any, Any], **options: Any) -> Self:
-        """Make an agent from the plain values of a sweep's file or a command, as `for_env` does."""
+        """Make an agent from the plain values of a sweep's file or a command line.
+
+        By default this calls `for_env`. Override it, together with `option_names`, if some options
+        of your family are objects that must be built from numbers and text.
+
+        Args:
+            env: The environment that the agent is for.
+            **options: The options that `option_names` lists.
+
+        Returns:
+            An untrained agent.
+        """
         return cls.for_env(env, **options)
 
     @classmethod
     def option_names(cls) -> list[str]:
-        """Return what `from_options` takes: the options of `for_env` and of the constructor."""
+        """Return the names of the options that `from_options` takes.
+
+        By default these are the options of `for_env` and of the constructor.
+        """
         names = checks.keyword_only(cls.for_env)
         for kind in cls.__mro__[: cls.__mro__.index(BaseAgent)]:
             if (constructor := vars(kind).get("__init__")) is None:
@@ -166,12 +270,19 @@ class BaseAgent(Lockable):
 
     @property
     def env_spaces(self) -> tuple[gym.Space[Any], gym.Space[Any]] | None:
-        """The observation and action spaces that it was made for. None if it takes clip names."""
+        """The observation space and the action space that the agent was made for.
+
+        It is None for a `meps.Agent` without a coupling, which takes the names of clips.
+        """
         return self._env_spaces
 
     @property
     def learning(self) -> bool:
-        """Set it to False to freeze the agent. Its copies and files then stay frozen too."""
+        """Whether the agent learns from rewards.
+
+        Set it to False to freeze the agent, so that `learn` changes nothing. Its copies, ensembles
+        and files then stay frozen too.
+        """
         return self._learning
 
     @learning.setter
@@ -180,7 +291,15 @@ class BaseAgent(Lockable):
         self._set_learning(checks.flag("learning", value))
 
     def copy(self, *, seed: int | None = None) -> Self:
-        """Return an independent copy. Without a new ``seed`` it would make the same choices."""
+        """Make an independent copy of the agent.
+
+        Args:
+            seed: The seed of a new random stream. By default the copy continues this agent's
+                stream, and so makes the same choices as this agent would.
+
+        Returns:
+            The copy, with all that this agent has learned.
+        """
         twin = copy.deepcopy(self)
         if seed is not None:
             twin.seed_random_stream(checks.seed_or_entropy(seed))
@@ -190,7 +309,12 @@ class BaseAgent(Lockable):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the agent to a file, from which `meps.load` resumes it bit for bit.
 
-        An earlier file of that name is replaced only once the new one is whole.
+        Args:
+            path: Where to write. An earlier file of that name is replaced only once the new one is
+                complete.
+
+        Raises:
+            OSError: If the file cannot be written.
         """
         container.write(
             path, self._meps_family, self.file_state() | origins.stored(self.trained_in)
@@ -203,8 +327,19 @@ class BaseAgent(Lockable):
         """Say why the agent prefers its likeliest action to another, and what would change that.
 
         Args:
-            action: The other one, as `act` returns it or by its clips' names.
+            observation: An observation, in any form that `act` takes.
+            action: The other action, as `act` returns it or by the names of its clips.
+            mask: The allowed actions, as for `act`. By default all are allowed.
             top: How many reasons to print.
+
+        Returns:
+            A `meps.explain.Contrast` with the reasons, and the smallest change of the observation
+            that leads to the other action.
+
+        Raises:
+            ValueError: If the agent has no alternative to that action here, or as for
+                `counterfactual`.
+            TypeError: As for `counterfactual`.
         """
         top = checks.whole("top", top, 1)
         return questions.why_not(self._around(observation, mask), observation, action, top)
@@ -213,22 +348,46 @@ class BaseAgent(Lockable):
     def counterfactual(
         self, observation: Any, *, action: Any = None, mask: Any = None
     ) -> questions.Counterfactual:
-        """Return the smallest change of an observation that alters the likeliest action.
+        """Find the smallest change of an observation that alters the likeliest action.
 
-        It changes the fewest observables, and among such changes it goes the shortest way. The
-        result says whether the search was exhaustive.
+        The smallest change alters the fewest observables. Among such changes it goes the shortest
+        way, where the whole range of an ordered observable counts as 1, and so does any change of a
+        label. An observable never loses its value, but a clip that may be on or off can be turned
+        off, which prints as ``no NAME``.
 
         Args:
-            action: The one that the change must lead to. By default any will do, and so will a tie.
+            observation: An observation, in any form that `act` takes.
+            action: The action that the change must lead to. By default any other action will do,
+                and so will a tie.
+            mask: The allowed actions, as for `act`. By default all are allowed.
+
+        Returns:
+            A `meps.explain.Counterfactual`, which also says whether the search was exhaustive.
+
+        Raises:
+            ValueError: If the observation is not valid, or a walk from it can fail.
+            TypeError: If the agent's choice depends on earlier observations, or if its family can
+                be questioned only on discrete spaces and it has others.
         """
         return questions.counterfactual(self._around(observation, mask), observation, action)
 
     @locked
     def sufficient_clips(self, observation: Any, *, mask: Any = None) -> questions.SufficientClips:
-        """Return the fewest clips of an observation that fix the likeliest action.
+        """Find the fewest clips of an observation that fix the likeliest action.
 
-        With them the agent decides the same, whatever the other observables are. The result says
-        whether the search was exhaustive.
+        As long as these clips are excited, the agent decides the same, whatever the other
+        observables are.
+
+        Args:
+            observation: An observation, in any form that `act` takes.
+            mask: The allowed actions, as for `act`. By default all are allowed.
+
+        Returns:
+            A `meps.explain.SufficientClips`, which also says whether the search was exhaustive.
+
+        Raises:
+            ValueError: As for `counterfactual`.
+            TypeError: As for `counterfactual`.
         """
         return questions.sufficient_clips(self._around(observation, mask), observation)
 
@@ -238,10 +397,15 @@ class BaseAgent(Lockable):
         return self.decisions(observation, mask)
 
     def select_episode(self, index: int) -> None:
-        """Choose the open episode to which `act`, `learn` and `end_episode` refer.
+        """Choose the open episode to which `act`, `learn` and `end_episode` refer from now on.
 
-        Training on a vector environment keeps one for each sub-environment, and returns to number
-        0, the default. A family of your own overrides this to train there.
+        Training on a vector environment keeps one open episode for each sub-environment, and
+        players who share an agent have one each. A family of your own must override this method to
+        be trained in those ways.
+
+        Args:
+            index: The number of the episode. An agent starts with 0, and training returns to 0 when
+                it ends.
 
         Raises:
             TypeError: If ``index`` is not 0, and the family can keep only one episode open.
@@ -259,26 +423,44 @@ class BaseAgent(Lockable):
     # What the built-in families refine. The reference leaves these out, as they may change.
 
     remembers_observations: ClassVar[bool] = False
-    """Whether its choice depends on earlier observations, and so cannot be foreseen."""
+    """Whether its choice depends on earlier observations, and so cannot be foreseen.
+
+    :meta private:
+    """
 
     takes_reward_parts = False
-    """Whether `learn` gets an environment's ``layer_rewards`` in place of their sum."""
+    """Whether `learn` gets an environment's ``layer_rewards`` in place of their sum.
+
+    :meta private:
+    """
 
     acts_best_when_frozen: ClassVar[bool] = False
-    """Whether `act` and `native_loop` take the best action while `learning` is False."""
+    """Whether `act` and `native_loop` take the best action while `learning` is False.
+
+    :meta private:
+    """
 
     @property
     def trained_in(self) -> origins.TrainedIn:
-        """The id of its latest environment, and whether it had masks there. Its file keeps them."""
+        """The id of the latest environment, and whether it had masks. The agent's file keeps both.
+
+        :meta private:
+        """
         return self._meps_trained_in
 
     def remember_training(self, env_id: str | None, *, use_mask: bool) -> None:
+        """Set `trained_in`.
+
+        :meta private:
+        """
         self._meps_trained_in = origins.TrainedIn(env_id, use_mask)
 
     def frozen_copy(self, seed: int, *, best: bool) -> Self | None:
         """Return one whose `act` takes the best action, or else acts as in training.
 
         None has an evaluation choose from `action_probabilities` instead.
+
+        :meta private:
         """
         if best != self.acts_best_when_frozen:
             return None
@@ -288,7 +470,10 @@ class BaseAgent(Lockable):
 
     @property
     def env_sources(self) -> sources.Sources:
-        """The wrappers that give the agent's observations and actions their meaning."""
+        """The wrappers that give the agent's observations and actions their meaning.
+
+        :meta private:
+        """
         return self._sources
 
     @env_sources.setter
@@ -300,6 +485,8 @@ class BaseAgent(Lockable):
 
         Raises:
             TypeError: If the agent has no such grid.
+
+        :meta private:
         """
         if self.remembers_observations:
             raise TypeError("this agent's choice depends on earlier observations, and not on one")
@@ -307,40 +494,64 @@ class BaseAgent(Lockable):
         return SpaceDecisions(self.env_spaces, probabilities, observation)
 
     def abandon_episode(self) -> None:
-        """End an episode that was left open, before a run starts another."""
+        """End an episode that was left open, before a run starts another.
+
+        :meta private:
+        """
         self.end_episode(truncated=True)
 
     def unguarded_calls(self) -> tuple[Callable[..., Any], Callable[[Any], Any]]:
-        """Return `act` and `learn` without their locks, for a run that has the agent to itself."""
+        """Return `act` and `learn` without their locks, for a run that has the agent to itself.
+
+        :meta private:
+        """
         act, learn = (
             inspect.unwrap(each).__get__(self) for each in (type(self).act, type(self).learn)
         )
         return act, learn
 
     def native_loop(self, env: gym.Env[Any, Any], run: Run) -> NativeLoop | None:
-        """Return a loop in C++ that gives this run the same result as the loop in Python."""
+        """Return a loop in C++ that gives this run the same result as the loop in Python.
+
+        :meta private:
+        """
         return None
 
     def native_ensemble(self, env: gym.Env[Any, Any], run: Run) -> NativeEnsemble | None:
-        """Return the same for an ensemble. A seed must then set nothing but random streams."""
+        """Return the same for an ensemble. A seed must then set nothing but random streams.
+
+        :meta private:
+        """
         return None
 
     def native_seating(self, env: gym.Env[Any, Any], run: Run) -> _core.Seating | None:
-        """Return what lets the core play this agent among others, in the environment's task."""
+        """Return what lets the core play this agent among others, in the environment's task.
+
+        :meta private:
+        """
         return None
 
     def parse_observation(self, assignments: Sequence[str]) -> Any:
-        """Return the observation that a command spells as NAME=VALUE."""
+        """Return the observation that a command spells as NAME=VALUE.
+
+        :meta private:
+        """
         assert self._env_spaces is not None
         return words.value(self._env_spaces.observation, "obs", assignments)
 
     def parse_action(self, assignments: Sequence[str]) -> Any:
-        """Return the action that a command spells likewise, in a form that `explain` takes."""
+        """Return the action that a command spells likewise, in a form that `explain` takes.
+
+        :meta private:
+        """
         assert self._env_spaces is not None
         return words.value(self._env_spaces.action, "action", assignments)
 
     def likeliest_actions(self, rows: NDArray[np.int32]) -> tuple[NDArray[np.int64], Floats]:
-        """Return the likeliest class of each row of a table, and its probability: 0 for a guess."""
+        """Return the likeliest class of each row of a table, and its probability: 0 for a guess.
+
+        :meta private:
+        """
         distinct, positions = np.unique(rows, axis=0, return_inverse=True)
         best = np.array(list(map(self._likeliest_action, distinct))).reshape(-1, 2)[positions]
         return best[:, 0].astype(np.int64), best[:, 1]
@@ -355,18 +566,34 @@ class HValueAgent(BaseAgent):
     @property
     @abc.abstractmethod
     def learned_steps(self) -> int:
-        """How often it has learned, in all its runs."""
+        """How often it has learned, in all its runs.
+
+        :meta private:
+        """
 
     @property
     @abc.abstractmethod
-    def history(self) -> Any: ...
+    def history(self) -> Any:
+        """The leaves that have been recorded so far, or None."""
 
     @abc.abstractmethod
     def record_interval(self, interval: _core.Interval) -> None:
-        """Add a leaf to the history, with what was earned in the interval that it ends."""
+        """Add a leaf to the history, with what was earned in the interval that it ends.
+
+        :meta private:
+        """
 
     @abc.abstractmethod
-    def rules(self, *, top: int | None = 20, containing: Iterable[str] = ()) -> Any: ...
+    def rules(self, *, top: int | None = 20, containing: Iterable[str] = ()) -> Any:
+        """List the hyperedges as rules, strongest first.
+
+        Args:
+            top: How many rules to return, or None for all.
+            containing: The names of clips that each rule must hold.
+
+        Returns:
+            A tuple of rules that prints as a table.
+        """
 
 
 def family_maker(name: object) -> tuple[Callable[..., Any], list[str] | None]:

@@ -18,17 +18,19 @@ _Floats: TypeAlias = NDArray[np.float64]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Costs:
-    """What a run had spent by each point of its learning curve. The last point has the totals.
+    """What a run had spent by each point of its learning curve.
 
-    A classical agent spends one call and one shot on each step.
+    You do not make one: `Result.costs` and `EnsembleResult.costs` return it. The last point of each
+    array has the totals. A classical agent spends one call and one shot on each step, and
+    :doc:`/docs/costs` explains what quantum agents spend.
 
     Attributes:
-        steps: The steps that were played.
-        episodes: The episodes that have ended, and those that a hybrid agent spent in
-            superposition. It is None for an ensemble that ran by steps.
-        calls: The runs of the agent's memory or circuit, or of its inverse.
-        shots: The runs that were measured, whether or not they gave an action.
-        parameters: The size of the agent, or None if it does not tell.
+        steps: The number of steps that were played.
+        episodes: The number of episodes that have ended, including those that a hybrid agent spent
+            in superposition. It is None for an ensemble that ran by steps.
+        calls: How often the agent's memory or circuit was run, forwards or backwards.
+        shots: How many of those runs were measured, whether or not they gave an action.
+        parameters: The agent's number of parameters, or None if it does not state one.
     """
 
     steps: _Floats

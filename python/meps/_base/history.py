@@ -28,26 +28,43 @@ class BaseHistory(Checked, Generic[Leaf]):
 
     @property
     def steps(self) -> NDArray[np.int64]:
-        """By leaf: how often the agent had learned by then, in all its runs."""
+        """The step of each leaf, which counts how often the agent had learned in all its runs."""
         return self._columns["steps"].astype(np.int64)
 
     @property
     def rewards(self) -> NDArray[np.float64]:
-        """By leaf: the mean reward of the steps since the one before, or NaN if it is unknown."""
+        """For each leaf, the mean reward of the steps since the leaf before.
+
+        It is NaN where no run that recorded the history saw a step.
+        """
         return self._columns["rewards"].copy()
 
     @property
     def returns(self) -> NDArray[np.float64]:
-        """By leaf: the mean return of the episodes that ended since the one before, or NaN."""
+        """For each leaf, the mean return of the episodes that ended since the leaf before.
+
+        An episode that the end of a run cut short is left out. The mean is NaN where no episode
+        ended.
+        """
         return self._columns["returns"].copy()
 
     @property
     def lengths(self) -> NDArray[np.float64]:
-        """By leaf: the mean number of steps of those episodes, or NaN."""
+        """For each leaf, the mean number of steps of the episodes in `returns`, or NaN."""
         return self._columns["lengths"].copy()
 
     def at(self, step: int) -> Leaf:
-        """Return the leaf that was recorded at this step."""
+        """Return the leaf that was recorded at a step.
+
+        Args:
+            step: One of `steps`.
+
+        Returns:
+            The agent as it was then, as a new object.
+
+        Raises:
+            ValueError: If no leaf was recorded at this step.
+        """
         step, steps = checks.whole("step", step, 0), self._columns["steps"]
         number = bisect.bisect_left(steps, step, key=int)
         if step not in steps[number : number + 1].tolist():

@@ -23,36 +23,56 @@ _NO_LIMIT = 2**62
 
 
 class CompiledEnv(NativeEnv):
-    """A Gymnasium environment from two plain functions, which train at the speed of C++.
+    """A Gymnasium environment made of two plain functions, which trains at the speed of C++.
 
-    numba compiles the functions when the environment is made, with the helpers that they call and
-    the values that their global variables have then. It needs the extra ``compiled``.
+    numba compiles the functions when the environment is made, so this needs the extra ``compiled``.
+    :doc:`/docs/compiled` is the guide.
+
+    The functions may call your own plain functions, also from your other modules, and these are
+    compiled with them. Global and enclosing variables, and your modules' constants, keep the values
+    that they have when the environment is made. Compiled integers have 64 bits and wrap round, and
+    an integer to a negative power is 0, so write ``2.0**-n``.
+
+    Their argument ``rng`` has the methods ``random()``, ``uniform(low, high)``,
+    ``normal(loc, scale)``, ``standard_normal()``, ``exponential(scale)``, and ``integers(n)`` or
+    ``integers(low, high)``. Each gives one number.
 
     Args:
-        reset: ``reset(state, rng)`` starts an episode, and returns the observation. That is a
-            number, or a tuple or array with one for each number of the space.
-        step: ``step(state, action, rng)`` returns the observation, the reward, and whether the
-            episode has terminated. The action is a number, or a tuple if it has several.
-        state: The first values of the float64 array that both functions change in place.
-        observation_space, action_space: Any spaces of numbers.
-        max_episode_steps: Episodes are truncated at this length.
-        mask: ``mask(state)`` returns a truth value for each action of a Discrete space. It becomes
-            ``info["action_mask"]``.
+        reset: A function ``reset(state, rng)`` that starts an episode and returns the observation.
+            That is a number, or a flat tuple or array with one for each number of the space. A
+            ``Dict`` has them in the order of its keys, which Gymnasium may have sorted.
+        step: A function ``step(state, action, rng)`` that returns the observation, the reward, and
+            whether the episode has terminated. The action is an integer, a float for a ``Box``, or
+            a flat tuple if it has several numbers. Real numbers are clipped to their bounds.
+        state: The first values of the float64 array that both functions change in place. It carries
+            over from episode to episode, but a reset with a seed first restores these values.
+        observation_space: Any space of numbers.
+        action_space: Any space of numbers.
+        max_episode_steps: The length at which episodes are truncated. By default there is no limit.
+        mask: A function ``mask(state)`` that returns a truth value for each action of a
+            ``Discrete`` space. Its result becomes ``info["action_mask"]``, so train with
+            ``use_mask=True``.
+        render_mode: It must be None, since the environment cannot be rendered.
 
     Raises:
-        ValueError: If a function cannot be compiled. `reset`, `step` and training also raise it if
-            a function raises, or gives a reward or an observation that is not valid.
+        ValueError: If a function cannot be compiled, calls itself, or draws from another generator
+            than ``rng``. Resetting, stepping and training also raise it if a function raises an
+            error, or gives an invalid reward, observation or mask.
+        TypeError: If a function has the wrong arguments, or ``state`` is not a flat list of
+            numbers.
+        ModuleNotFoundError: If numba is not installed.
 
-    >>> def reset(state, rng):
-    ...     state[0] = rng.integers(2)
-    ...     return int(state[0])
-    >>> def step(state, action, rng):
-    ...     return 0, float(action == state[0]), True
-    >>> two = gym.spaces.Discrete(2)
-    >>> env = CompiledEnv(reset, step, state=[0], observation_space=two, action_space=two)
-    >>> observation, info = env.reset(seed=0)
-    >>> env.step(observation)[1:3]
-    (1.0, True)
+    Example:
+        >>> def reset(state, rng):
+        ...     state[0] = rng.integers(2)
+        ...     return int(state[0])
+        >>> def step(state, action, rng):
+        ...     return 0, float(action == state[0]), True
+        >>> two = gym.spaces.Discrete(2)
+        >>> env = CompiledEnv(reset, step, state=[0], observation_space=two, action_space=two)
+        >>> observation, info = env.reset(seed=0)
+        >>> env.step(observation)[1:3]
+        (1.0, True)
     """
 
     _task: _core.CompiledTask
@@ -86,6 +106,10 @@ class CompiledEnv(NativeEnv):
     def of(
         cls, blueprint: Blueprint, state: Any, observed: gym.Space[Any], acted: gym.Space[Any]
     ) -> "CompiledEnv":
+        """Make one from a blueprint, as a `CompiledWorld` does.
+
+        :meta private:
+        """
         self = cls.__new__(cls)
         BuiltInEnv.__init__(self, observed, acted, None)
         self._start(blueprint, state, _NO_LIMIT)
@@ -105,7 +129,7 @@ class CompiledEnv(NativeEnv):
 
     @property
     def state(self) -> NDArray[np.float64]:
-        """A copy of the array that the functions change. A reset with a seed restores it first."""
+        """A read-only copy of the array that the functions change."""
         found = np.array(self._task.whole_state()[-1])
         found.flags.writeable = False
         return found
@@ -120,7 +144,10 @@ class CompiledEnv(NativeEnv):
 
     @property
     def levels(self) -> tuple[tuple[float, ...], ...]:
-        """Those that `choose_among` last got."""
+        """The levels that `choose_among` last got.
+
+        :meta private:
+        """
         return self._levels
 
     def choose_among(self, levels: Sequence[Sequence[float]] | None) -> bool:

@@ -19,21 +19,30 @@ _PLAYERS, _TURNS_LEFT, _MOST_TURNS, _STATUS, _PLAYER = range(-5, 0)
 
 
 class CompiledWorld(Checked):
-    """Players who take turns in a world of three plain functions, for `train_population`.
+    """A world of three plain functions in which players take turns, for `train_population`.
 
-    They are compiled as in a `CompiledEnv`. The players are named "player_0", "player_1" and so on,
-    and move in that order. The world also has the calls of a turn-taking environment in PettingZoo.
+    The functions are compiled as in a `CompiledEnv`, and follow the same rules. The players are
+    named "player_0", "player_1" and so on, and move in that order. To play by hand, use the methods
+    below, which are those of a turn-taking environment in PettingZoo. :doc:`/docs/populations` has
+    an example.
 
     Args:
-        reset: ``reset(state, rng)`` starts an episode.
-        observe: ``observe(state, player, rng)`` returns what a player sees, given its number.
-        step: ``step(state, player, action, rewards, rng)`` makes that player's move, and returns
-            whether the episode has terminated. It pays any player by adding to ``rewards[number]``,
-            which that player learns from at its next turn.
-        players: How many there are.
-        state, observation_space, action_space: As in a `CompiledEnv`, and the same for all players.
-        max_rounds: Episodes are truncated once each player has had so many turns.
-        mask: ``mask(state, player)`` returns a truth value for each action of a Discrete space.
+        reset: A function ``reset(state, rng)`` that starts an episode.
+        observe: A function ``observe(state, player, rng)`` that returns what the player with that
+            number sees.
+        step: A function ``step(state, player, action, rewards, rng)`` that makes the player's move,
+            and returns whether the episode has terminated. It may pay any player by adding to
+            ``rewards[number]``, which that player learns from at its next turn.
+        players: The number of players.
+        state: The first values of the float64 array that the functions change in place.
+        observation_space, action_space: Any spaces of numbers, which are the same for all players.
+        max_rounds: The number of turns for each player after which an episode is truncated. By
+            default there is no limit.
+        mask: A function ``mask(state, player)`` that returns a truth value for each action of a
+            ``Discrete`` space.
+
+    Raises:
+        ValueError, TypeError, ModuleNotFoundError: As for a `CompiledEnv`.
     """
 
     def __init__(
@@ -69,56 +78,95 @@ class CompiledWorld(Checked):
 
     @property
     def turns(self) -> CompiledEnv:
-        """The turns of all players as the steps of one task, as the core's population takes it."""
+        """The turns of all players as the steps of one task, as the core's population takes it.
+
+        :meta private:
+        """
         return self._turns
 
     @property
     def state(self) -> NDArray[np.float64]:
-        """A copy of the array that the functions change."""
+        """A read-only copy of the array that the functions change."""
         return self._turns.state[: self._size]
 
     @property
     def possible_agents(self) -> list[str]:
-        """The names of the players."""
+        """The names of all players."""
         return list(self._names)
 
     @property
     def agents(self) -> list[str]:
-        """Those who have yet to see the episode's end."""
+        """The names of the players who have yet to see the end of the episode."""
         return list(self._left)
 
     @property
     def agent_selection(self) -> str:
-        """The player whose turn it is."""
+        """The name of the player whose turn it is."""
         return self._names[self._player]
 
     def observation_space(self, agent: str) -> gym.Space[Any]:
-        """Return that of a player, which is the same for all."""
+        """Look up a player's observation space.
+
+        Args:
+            agent: The player's name.
+
+        Returns:
+            The space, which is the same for all players.
+        """
         return self._turns.observation_space
 
     def action_space(self, agent: str) -> gym.Space[Any]:
-        """Return that of a player, which is the same for all."""
+        """Look up a player's action space.
+
+        Args:
+            agent: The player's name.
+
+        Returns:
+            The space, which is the same for all players.
+        """
         return self._turns.action_space
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start an episode."""
+        """Start an episode, in which "player_0" moves first.
+
+        Args:
+            seed: The seed of the functions' ``rng``. A seed also restores the first `state`. By
+                default both carry on.
+            options: It must be None or empty, since the world takes no options.
+        """
         observation, info = self._turns.reset(seed=seed, options=options)
         self._left, self._player = list(self._names), 0
         self._last = observation, 0.0, False, False, info
 
     def agent_iter(self) -> Iterator[str]:
-        """Yield the player of each turn, until all have seen the episode's end."""
+        """Yield the name of the player at each turn, until all have seen the end of the episode."""
         while self._left:
             yield self.agent_selection
 
     def last(self) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """Return the player's observation, its reward, terminated, truncated and an info."""
+        """Show the player whose turn it is what has happened.
+
+        Returns:
+            The player's observation, its reward since its last turn, whether the episode has
+            terminated, whether it was truncated, and an info dict.
+
+        Raises:
+            gymnasium.error.ResetNeeded: If no episode is open.
+        """
         if self._last is None or not self._left:
             raise gym.error.ResetNeeded("the world is in no episode; call reset first")
         return self._last
 
     def step(self, action: Any) -> None:
-        """Make the player's move. Once the episode has ended for it, give None."""
+        """Make the move of the player whose turn it is.
+
+        Args:
+            action: A value of the action space, or None once the episode has ended for the player.
+
+        Raises:
+            gymnasium.error.ResetNeeded: If no episode is open.
+            ValueError: If the action is not valid, or a function fails.
+        """
         _, _, terminated, truncated, _ = self.last()
         if terminated or truncated:
             self._left.remove(self.agent_selection)

@@ -48,34 +48,57 @@ def distil(
     seed: int | None = None,
     progress: bool = True,
 ) -> ShortPolicy:
-    """Return a policy of a few if-then rules that imitates a teacher, which is left as it is.
+    """Find a policy of a few if-then rules that imitates a teacher.
+
+    Each rule has up to four clips. Numbers and plain integers get thresholds and intervals, and
+    labelled values get clips such as ``skin=red`` or ``skin!=red``. The teacher is left as it is.
+    :doc:`/docs/short-policies` describes the search.
+
+    What the teacher is asked depends on its kind:
+
+    - A `ValueAgent` gives its values, so that the rules go where a wrong action would cost most.
+    - Any other agent gives its best action. One that remembers earlier observations sees each
+      episode from its start.
+    - A function is called as ``teacher(observation)``. Under ``use_mask`` it also gets ``mask=``,
+      if it has that argument.
+    - A model of Stable-Baselines3 is asked to ``predict`` with ``deterministic=True``, through its
+      ``VecNormalize`` if it has one.
+    - A classifier of scikit-learn is asked to ``predict``.
 
     Args:
-        teacher: An agent of any family, a function from an observation to an action, or a model of
-            Stable-Baselines3. Under ``use_mask``, a function that has an argument ``mask`` gets it.
-        env: Where the teacher and the candidates play.
-        max_rules: Up to 100, counting the last, which always applies. Each has up to four clips.
-        steps: About how many steps of the environment it may take in all.
-        names: One for each number of an observation. The default is the environment's
-            ``observation_names`` if it has those.
-        action_names: One for each action of a Discrete space. The default is its ``action_names``.
-        action_bins: The levels of a continuous action. The default is as for a `ValueAgent`.
-        use_mask: Keep to ``info["action_mask"]``.
-        max_episode_steps: Cut episodes at this length, as in `evaluate`.
-        seed: Seeds the search and the environment.
-        progress: Show a bar on a terminal once this has lasted a second.
+        teacher: The policy to imitate, which is of one of these kinds.
+        env: The environment in which the teacher and the candidate policies play.
+        max_rules: The most rules, up to 100. This counts the last rule, which always applies.
+        steps: About how many steps of the environment to take in all. Lower it for a slow
+            environment.
+        names: A name for each number of an observation. The default is the environment's attribute
+            ``observation_names``, or else the keys of its space. meps knows the names for
+            Gymnasium's classic-control and toy-text tasks, and for LunarLander.
+        action_names: A name for each action of a ``Discrete`` space without labels. The default is
+            found likewise, from the attribute ``action_names``.
+        action_bins: The number of levels of a continuous action. The default is as for a
+            `ValueAgent`.
+        use_mask: Whether to keep to ``info["action_mask"]``.
+        max_episode_steps: The length at which episodes are cut, with the same default as in
+            `evaluate`.
+        seed: The seed of the search and the environment. By default it is taken from the operating
+            system.
+        progress: Whether to show a progress bar in a terminal or a notebook, once the call has
+            lasted a second.
 
     Returns:
-        A frozen agent. Its `comparison` says what it earns beside the teacher.
+        A `ShortPolicy`, whose ``comparison`` says what it earns beside the teacher.
 
     Raises:
-        TypeError: If the teacher is none of these.
-        ValueError: If the teacher was made for another environment, or chooses no valid action.
+        TypeError: If the teacher is of none of these kinds.
+        ValueError: If the teacher was made for another environment or chooses an invalid action, or
+            if the names do not suit the spaces.
 
-    >>> env = gym.make("MountainCar-v0")
-    >>> short = distil(lambda observation: 2 if observation[1] >= 0 else 0, env, seed=0)
-    >>> len(short.rules()), short.comparison.agreement
-    (2, 1.0)
+    Example:
+        >>> env = gym.make("MountainCar-v0")
+        >>> short = distil(lambda observation: 2 if observation[1] >= 0 else 0, env, seed=0)
+        >>> len(short.rules()), short.comparison.agreement
+        (2, 1.0)
     """
     checks.instance("env", env, gym.Env)
     most, steps = (

@@ -64,6 +64,10 @@ class PolicyTable(RuleList[PolicyLine]):
     _title, _unit, _is_ordered = "", "", False
 
     def titled(self, title: str, unit: str, *, is_ordered: bool, is_exact: bool) -> Self:
+        """Set how the table prints.
+
+        :meta private:
+        """
         self._title, self._unit, self._is_ordered, self.is_exact = title, unit, is_ordered, is_exact
         return self
 
@@ -102,28 +106,44 @@ def policy_table(
     seed: int | None = None,
     use_mask: bool = False,
 ) -> PolicyTable:
-    """Return an agent's whole policy, with probabilities and how often each line applies.
+    """List an agent's whole policy, with probabilities and how often each line applies.
 
-    If the agent tells apart at most 20,000 kinds of observation, the table is exact, and kinds with
-    the same likeliest action share a line. Otherwise, and under masks, it is a summary in up to 16
-    rules of what the agent does in the environment. A `ShortPolicy` gives its own rules.
+    The table is exact if the agent tells apart at most 20,000 kinds of observation. Kinds with the
+    same likeliest action then share a line, which gives their mean probabilities, and the commonest
+    line comes first.
+
+    A larger policy, or one under masks, is summed up in at most 16 rules that are fitted to the
+    agent's steps in the environment. The probabilities of a line then say how often the agent took
+    each action there. A `ShortPolicy` without edits gives its own rules.
 
     Args:
-        env: Where the agent plays its best action, to count how often each line applies. With none,
-            each kind of observation counts the same.
-        episodes: How many to play there.
-        seed: Seeds those episodes.
-        use_mask: Keep to ``info["action_mask"]``.
+        agent: An agent of any family.
+        env: An environment in which the agent plays its best action, to count how often each line
+            applies. Without one, each kind of observation counts the same.
+        episodes: How many episodes to play there.
+        seed: The seed of those episodes. By default it is taken from the operating system.
+        use_mask: Whether to keep to ``info["action_mask"]``.
+
+    Returns:
+        A tuple of lines that prints as a table. It has ``to_dicts()`` for JSON, and ``is_exact``
+        says whether each line holds at all its observations. A line has these fields.
+
+        - ``tail`` holds the clips that describe its observations.
+        - ``head`` is the likeliest action there. It is empty where a walk can fail.
+        - ``probabilities`` maps actions to their probabilities, likeliest first.
+        - ``share`` says how often the line applies.
 
     Raises:
-        ValueError: If only a summary can be given, and there is no environment.
+        ValueError: If only a summary can be given and there is no environment, or if the agent was
+            made for another environment.
 
-    >>> import meps
-    >>> env = gym.make("meps/InvasionGame-v0")
-    >>> agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
-    >>> result = meps.train(agent, env, steps=20_000, seed=0)
-    >>> len(policy_table(agent))
-    4
+    Example:
+        >>> import meps
+        >>> env = gym.make("meps/InvasionGame-v0")
+        >>> agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
+        >>> result = meps.train(agent, env, steps=20_000, seed=0)
+        >>> len(policy_table(agent))
+        4
     """
     checks.instance("agent", agent, BaseAgent)
     is_own = isinstance(agent, ShortPolicy) and not agent.edits

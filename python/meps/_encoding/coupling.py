@@ -24,25 +24,45 @@ from meps._util.attributes import Checked, Immutable
 
 
 class Coupling(Checked, Immutable):
-    """Joins an environment's spaces to the groups of a memory.
+    """The mapping between an environment's spaces and the clips of a memory.
 
-    A `OneOf` group takes one integer of a space, or one binned component of a Box. A `SomeOf` group
-    takes as many bits as it has clips, and a clip is excited where its bit is 1. Plain clips take a
-    bit each, or together the values of a space that is one integer. Groups and their values match
-    a space's keys and labels by name, and by position where either side has only numbers.
+    It turns an observation into excited clips, and the clips that a walk reaches into an action.
+    Each part of a space is paired with a group of the memory:
+
+    - A `OneOf` group takes one integer, or one binned component of a ``Box``.
+    - A `SomeOf` group takes one bit for each of its clips, and a clip is excited where its bit is
+      1.
+    - Plain clips take one bit each, or together the values of one ``Discrete`` space.
+
+    Parts are paired with groups by name where the keys of a ``Dict`` or the columns of a table name
+    groups. Otherwise they are paired in order. The labels of a `Labelled` space must match their
+    group's values by name, but where either side has only numbers or bins, values match by
+    position. A mismatch raises ``ValueError`` when you make the `Agent`.
+
+    For any other coupling function (Definition 4 of the mePS paper), wrap the environment.
 
     Args:
-        env: Its spaces are kept, and any thought space or perceiving hierarchy around it.
-        percepts: The groups that an observation excites, in the order of the space's parts.
-        actions: The groups that are read out as the action, hidden ones too. For both, the default
-            is the keys of a Dict space if they name groups, and else the first or the last layer.
-        bins: For the Box components of the observation: a number of equal bins for all, or a list
-            with a number or a list of edges for each.
-        action_bins: The same for the action, which is then the centre of a bin.
-        guess: Act uniformly at random if an observation excites no tail, and raise no `WalkError`.
-        first_sight: Text, and without ``bins`` any Box of integers, goes to groups whose values are
-            `FirstSight`. A Box of more than eight integers is one value, named by its hash.
-            With "whole", a smaller one is one value too.
+        env: The environment. The coupling keeps its spaces, and any thought space or perceiving
+            hierarchy that wraps it.
+        percepts: The names of the groups that an observation excites, in the order of the space's
+            parts. The default is the keys of a ``Dict`` if they name groups, and otherwise the
+            first layer.
+        actions: The names of the groups that make up the action. The default is found likewise,
+            with the last layer. A hidden group may be among them, and gives the clips that any head
+            along the path held.
+        bins: How to cut the components of a ``Box`` observation into bins. Give one number of equal
+            bins for all components, or a list with a number or a list of edges for each. From n + 1
+            edges come n bins, and the outer two take whatever lies beyond them, infinity included.
+            An unbounded component needs edges, and a single bin ignores a component.
+        action_bins: The same for a ``Box`` action, which is then the centre of a bin.
+        guess: Whether to act uniformly at random when an observation excites no tail. By default
+            that raises `WalkError`.
+        first_sight: Whether text goes to groups whose values are a `FirstSight`. Without ``bins``,
+            so does any ``Box`` of integers. A ``Box`` of more than eight integers is one value,
+            which is named by its hash. With "whole", a smaller one is one value too.
+
+    Raises:
+        ValueError: If the bins do not suit a ``Box``.
     """
 
     def __init__(

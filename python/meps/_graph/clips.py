@@ -17,7 +17,12 @@ ClipSet: TypeAlias = frozenset[str]
 
 
 class WalkError(ValueError):
-    """A walk that gives no action: a dead end, an endless cycle, or too many hyperedges."""
+    """A walk through a memory gave no action.
+
+    The walk met a dead end, took more steps than the agent's ``walk_limit``, or had too many
+    relevant hyperedges. The message names the clips that were excited. The h-values and the glow
+    stay as they were, but after `Agent.act` the random stream has moved on.
+    """
 
     __module__ = "meps"
 
@@ -50,13 +55,22 @@ class _Named:
 
 @dataclass(frozen=True)
 class OneOf(_Named):
-    """The values of one observable. A tail or head holds at most one of them.
+    """A group of clips that exclude each other, such as the values of one observable.
 
-    Its clips are named ``name=value``. With ``required``, every tail and head in the group's layer
-    holds one.
+    A tail or a head holds at most one clip of the group.
 
-    >>> OneOf("door", range(2))
-    OneOf(name='door', values=range(0, 2), required=False)
+    Args:
+        name: The name of the group. Its clips are named ``name=value``.
+        values: The values, as a list, a range or a `FirstSight`.
+        required: Whether every tail and head in the group's layer must hold one of its clips.
+
+    Raises:
+        ValueError: If there are no values or too many, or if two have the same name.
+        TypeError: If the name is not text, or the values are not a list.
+
+    Example:
+        >>> OneOf("door", range(2))
+        OneOf(name='door', values=range(0, 2), required=False)
     """
 
     _: KW_ONLY
@@ -73,10 +87,20 @@ class Phrases(OneOf):
 
 @dataclass(frozen=True)
 class SomeOf(_Named):
-    """Clips that can be excited together. A tail or head holds at most ``cutoff`` of them.
+    """A group of clips that can be excited together, such as the symptoms of a patient.
 
-    Its clips are named ``name=value``. With ``required``, every tail and head in the group's layer
-    holds at least one.
+    Args:
+        name: The name of the group. Its clips are named ``name=value``.
+        values: The values, as a list or a range.
+        cutoff: The most clips of the group that one tail or head may hold. By default there is no
+            limit.
+        required: Whether every tail and head in the group's layer must hold at least one of its
+            clips.
+
+    Raises:
+        ValueError: If there are no values or too many, if two have the same name, or if ``cutoff``
+            is less than 1.
+        TypeError: If the name is not text, or the values are not a list.
     """
 
     _: KW_ONLY

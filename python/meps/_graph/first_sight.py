@@ -10,18 +10,33 @@ NEW = "(new)"
 
 
 class FirstSight(Sequence[str]):
-    """Values for a `OneOf` that become clips when an agent first acts on them while it learns.
+    """The values of a `OneOf` group that cannot be listed in advance, such as words.
 
-    Each agent keeps its own list. A value that it has not seen yet excites the clip ``NAME=(new)``,
-    which has learned nothing.
+    A value becomes a clip when an agent first acts on it while it learns. Each agent keeps its own
+    list. In a query, or for a frozen agent, an unseen value excites the clip ``NAME=(new)``, which
+    has learned nothing.
+
+    `Agent.for_env` sets this up where it is needed. In a memory of your own, combine it with
+    ``Coupling(env, first_sight=True)``.
+
+    Such an agent can be saved, explained, drawn, edited and taught, and its file holds the text
+    that it has seen. It trains in Python, and cannot be pruned, transferred or made quantum. Its
+    ``num_parameters`` counts the room for all values, but only those that have learned take up
+    memory.
 
     Args:
-        max_values: How many it may come to hold. One more is refused.
-        seen: Those that it holds from the start, as text.
+        max_values: The most values that the group may come to hold. The agent raises ``ValueError``
+            at one more.
+        seen: The values that it holds from the start, as text.
 
-    >>> import meps
-    >>> meps.OneOf("colour", FirstSight(1000))
-    OneOf(name='colour', values=FirstSight(1000), required=False)
+    Raises:
+        ValueError: If ``seen`` repeats a value, or has more than ``max_values``.
+        TypeError: If ``seen`` holds anything but text.
+
+    Example:
+        >>> import meps
+        >>> meps.OneOf("colour", FirstSight(1000))
+        OneOf(name='colour', values=FirstSight(1000), required=False)
     """
 
     def __init__(self, max_values: int = 100_000, *, seen: Iterable[str] = ()) -> None:
@@ -35,7 +50,7 @@ class FirstSight(Sequence[str]):
 
     @property
     def max_values(self) -> int:
-        """As it was given."""
+        """The most values that the group may come to hold."""
         return self._most
 
     @property
@@ -45,13 +60,24 @@ class FirstSight(Sequence[str]):
 
     @property
     def used(self) -> int:
+        """The number of clips that have been made, with the one for new values.
+
+        :meta private:
+        """
         return len(self._labels)
 
     def place(self, label: str) -> int | None:
+        """Return the place of a value, or None if it has not been seen.
+
+        :meta private:
+        """
         return self._places.get(label)
 
     def sight(self, name: str, label: str) -> int:
-        """Return the place of a value, which gets one if it is new."""
+        """Return the place of a value, which gets one if it is new.
+
+        :meta private:
+        """
         if not (place := self._places.get(label)):
             if len(self._labels) > self._most:
                 raise ValueError(

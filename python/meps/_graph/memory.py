@@ -30,23 +30,39 @@ MAX_RESTRICTED = 2_000_000
 
 
 class Memory(Checked, Immutable):
-    """A hypergraph of clips, declared by its layers. It is immutable and holds no h-values.
+    """The hypergraph of clips on which an `Agent` walks, with the rules of that walk.
 
-    Hyperedges are never listed, so a memory may have far more of them than would fit in RAM.
+    This is the Episodic and Compositional Memory of the mePS paper, and :doc:`/docs/memories`
+    introduces it. The constructor declares a memory by its layers and never lists the hyperedges,
+    so there may be far more of them than would fit in RAM. To list them yourself, use `from_edges`.
+
+    A memory is immutable and holds no learned h-values, so many agents can share one.
 
     Args:
-        layers: Lists of groups or clip names, from percepts to actions.
-        io: The allowed (clips in the tail, clips in the head), or one such list for each pair of
-            layers. None allows all that the groups allow.
-        walk: Which hyperedges are relevant, and what becomes of passive excitations. Under "free"
-            a hyperedge may join any clips; under the others it leads into the next layer.
-        couple_out: End a walk at its "first" action clip, or when "all" excitations are on them.
-        exclusive: Make a hyperedge irrelevant where it would put two excitations on one clip.
-            Otherwise they merge.
+        layers: Two or more layers, from the percepts to the actions. Each is a list of `OneOf`
+            groups, `SomeOf` groups and names of single clips.
+        io: The allowed sizes of hyperedges, as a list of pairs (clips in the tail, clips in the
+            head). It may also hold one such list for each pair of layers. By default all sizes are
+            allowed that the groups allow. A size that no set of clips has adds nothing, so one list
+            can serve layers of any width.
+        walk: The rule for which hyperedges are relevant, and for what happens to excitations
+            outside the chosen tail. It is "free", "feed_forward", "shallow_first",
+            "discard_passive" or "standard", as :doc:`/docs/memories` describes. Under "free" a
+            hyperedge may join any clips, and under the others it leads into the next layer.
+        couple_out: When a walk ends. With "first" it ends once an action clip is excited, and with
+            "all" once all excitations are on action clips.
+        exclusive: Whether a hyperedge is irrelevant if it would put two excitations on one clip, as
+            in Pauli blocking. By default the two merge (Remark 8 of the paper).
 
-    >>> shown = [OneOf(name, range(10)) for name in "xyz"]
-    >>> Memory([shown, [OneOf("door", range(2))]], io=[(2, 1)]).num_parameters
-    600
+    Raises:
+        ValueError: If there are fewer than two layers, if names repeat, if an option is not valid,
+            or if the memory is too large to index.
+        TypeError: If a layer holds anything but groups and names.
+
+    Example:
+        >>> shown = [OneOf(name, range(10)) for name in "xyz"]
+        >>> Memory([shown, [OneOf("door", range(2))]], io=[(2, 1)]).num_parameters
+        600
     """
 
     def __init__(
@@ -82,13 +98,32 @@ class Memory(Checked, Immutable):
         couple_out: CoupleOut = "first",
         exclusive: bool = False,
     ) -> Self:
-        """Make a memory from {(tail, head): initial h}, or from a list of (tail, head).
+        """Make a memory from a list of its hyperedges.
 
-        ``layers`` lists the clips from shallow to deep. The walks "feed_forward", "shallow_first"
-        and "discard_passive" need it. Groups in it name clips for a `Coupling`, and set no cutoff.
+        Args:
+            edges: A dict from ``(tail, head)`` to the hyperedge's initial h-value, where tail and
+                head are tuples of clip names. With a plain list of ``(tail, head)``, the agent sets
+                the initial h-value. A head may equal its tail only under the walk "standard".
+            actions: The names of the action clips.
+            layers: The clips or groups by layer, from shallow to deep. Groups here only name clips
+                for a `Coupling`, and set no cutoff. By default the clips are those that the
+                hyperedges name.
+            walk: The walk rule, as in `Memory`. The rules "feed_forward", "shallow_first" and
+                "discard_passive" need ``layers``, and each hyperedge must then lead from one layer
+                into the next.
+            couple_out: When a walk ends, as in `Memory`.
+            exclusive: Whether two excitations may not meet on a clip, as in `Memory`.
 
-        >>> Memory.from_edges({(("hungry",), ("cook",)): 3.0}, actions=["cook"]).clips
-        ('cook', 'hungry')
+        Returns:
+            The memory.
+
+        Raises:
+            ValueError: If a hyperedge or an action names an unknown clip, or if a hyperedge does
+                not suit the walk rule.
+
+        Example:
+            >>> Memory.from_edges({(("hungry",), ("cook",)): 3.0}, actions=["cook"]).clips
+            ('cook', 'hungry')
         """
         checks.choice("walk", walk, _core.Walk.__members__)
         action_names = names_in("actions", actions)
@@ -103,10 +138,25 @@ class Memory(Checked, Immutable):
     def unrestricted(
         cls, clips: Iterable[str], *, actions: Iterable[str], couple_out: CoupleOut = "first"
     ) -> Self:
-        """Make the standard memory in which every set of clips leads to every set (Definition 12).
+        """Make the memory in which every set of clips leads to every set of clips.
 
-        >>> Memory.unrestricted([f"c{i}" for i in range(24)], actions=["c0"]).num_parameters
-        281474943156225
+        This is Definition 12 of the mePS paper. Its walk rule is "standard".
+
+        Args:
+            clips: The names of all clips.
+            actions: The names of those that are actions.
+            couple_out: When a walk ends, as in `Memory`.
+
+        Returns:
+            The memory.
+
+        Raises:
+            ValueError: If there are no clips or too many, or if an action is not among them.
+
+        Example:
+            >>> clips = [f"c{i}" for i in range(24)]
+            >>> Memory.unrestricted(clips, actions=["c0"]).num_parameters
+            281474943156225
         """
         names = ClipNames([names_in("clips", clips)])
         if not names:
@@ -118,13 +168,25 @@ class Memory(Checked, Immutable):
         )
 
     def restrict(self, keep: Callable[[ClipSet, ClipSet], object]) -> Self:
-        """Return a memory with only the hyperedges for which ``keep(tail, head)`` is true.
+        """Make a memory with only the hyperedges that pass a test.
 
-        The predicate is called once for each hyperedge, now, and never during training.
+        Args:
+            keep: A function ``keep(tail, head)`` of two frozensets of clip names, which says
+                whether to keep that hyperedge. It is called now, once for each hyperedge, and never
+                during training.
 
-        >>> line = Memory([["a0", "a1", "a2"], ["b0", "b1", "b2"]], io=[(1, 1)])
-        >>> line.restrict(lambda tail, head: min(tail)[1] == min(head)[1]).num_parameters
-        3
+        Returns:
+            A new memory with the same clips and walk rules.
+
+        Raises:
+            ValueError: If this memory has more than 2,000,000 hyperedges, or if ``keep`` refuses
+                all of them.
+            TypeError: If ``keep`` is not a function.
+
+        Example:
+            >>> line = Memory([["a0", "a1", "a2"], ["b0", "b1", "b2"]], io=[(1, 1)])
+            >>> line.restrict(lambda tail, head: min(tail)[1] == min(head)[1]).num_parameters
+            3
         """
         if not callable(keep):
             raise TypeError(f"keep is {checks.brief(keep)}; give a function of (tail, head)")
@@ -146,38 +208,43 @@ class Memory(Checked, Immutable):
         return self._of(Graph(graph.names, _core.ListedEdges, recipe, graph.actions, *rules))
 
     def edges(self) -> Iterator[tuple[ClipSet, ClipSet]]:
-        """Yield every hyperedge as (tail, head), lazily."""
+        """Yield the hyperedges one by one, each as a pair of frozensets ``(tail, head)``."""
         return ((tail.names, head.names) for tail, head in self._graph.every_edge())
 
     @property
     def num_parameters(self) -> int:
-        """The number of hyperedges, each of which has one h-value."""
+        """The number of hyperedges, for each of which an agent has one h-value."""
         return self._graph.edges.num_edges
 
     @property
     def clips(self) -> tuple[str, ...]:
+        """The names of all clips, layer by layer."""
         return tuple(self._graph.names)
 
     @property
     def layers(self) -> tuple[tuple[str, ...], ...]:
-        """The clips by layer. A memory that was given none has one."""
+        """The names of the clips in each layer. A memory that was given no layers has one."""
         names = iter(self._graph.names)
         return tuple(tuple(itertools.islice(names, size)) for size in self._graph.names.layer_sizes)
 
     @property
     def actions(self) -> tuple[str, ...]:
+        """The names of the action clips."""
         return tuple(map(self._graph.names.name, self._graph.actions))
 
     @property
     def walk(self) -> Walk:
+        """The name of the walk rule, such as "feed_forward"."""
         return self._graph.walk
 
     @property
     def couple_out(self) -> CoupleOut:
+        """Whether a walk ends at the "first" action clip, or once "all" excitations are on them."""
         return self._graph.couple_out
 
     @property
     def exclusive(self) -> bool:
+        """Whether a hyperedge is irrelevant if it would put two excitations on one clip."""
         return self._graph.exclusive
 
     def __repr__(self) -> str:

@@ -22,25 +22,31 @@ _paused: list[object] = []
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Status:
-    """What `train` gives its callback: how far the run has come.
+    """How far a run of training has come.
 
-    >>> import gymnasium as gym
-    >>> import meps
-    >>> env = gym.make("meps/InvasionGame-v0")
-    >>> agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
-    >>> result = meps.train(agent, env, steps=10_000, seed=0, callback=print, callback_every=5000)
-    5,000 steps, 5,000 episodes, mean return 1 in the latest 100
-    10,000 steps, 10,000 episodes, mean return 1 in the latest 100
+    You do not make one: `train` gives it to its callback. It prints as one line.
+
+    Attributes:
+        agent: The agent that is being trained, not a copy.
+        steps: The number of steps of this run so far.
+        episodes: The number of episodes that have ended in this run.
+        recent_returns: The returns of the latest 100 of those episodes, or of all if there are
+            fewer. The oldest comes first.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> import meps
+        >>> env = gym.make("meps/InvasionGame-v0")
+        >>> agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
+        >>> _ = meps.train(agent, env, steps=10_000, seed=0, callback=print, callback_every=5000)
+        5,000 steps, 5,000 episodes, mean return 1 in the latest 100
+        10,000 steps, 10,000 episodes, mean return 1 in the latest 100
     """
 
     agent: Any
-    """The one that trains, not a copy."""
     steps: int
-    """Of this run."""
     episodes: int
-    """Those that have ended in this run."""
     recent_returns: Floats
-    """Of the latest 100 of them, or of all if there are fewer. The oldest comes first."""
 
     @property
     def mean_return(self) -> float:

@@ -23,10 +23,11 @@ MAX_SIZE = 2**30
 
 
 class EnsembleResult(Checked):
-    """What `train_ensemble` returns: what each member earned, in a row of its own.
+    """What the members of an ensemble earned, in arrays with one row for each member.
 
-    A run by steps keeps `rewards`, and a run by episodes keeps the rest: the other lengths would
-    differ from member to member.
+    You do not make one: `train_ensemble` returns it. A run by steps keeps only `rewards`, and a run
+    by episodes keeps only the other arrays, since rows would otherwise differ in length. Reading an
+    array that was not kept raises ``AttributeError``.
     """
 
     def __init__(
@@ -52,27 +53,27 @@ class EnsembleResult(Checked):
 
     @property
     def rewards(self) -> Floats:
-        """The mean reward of each window: shape (size, steps / window)."""
+        """The mean reward in each window of steps, with the shape (size, steps / window)."""
         return self._kept(0, by_steps=True)
 
     @property
     def returns(self) -> Floats:
-        """Shape (size, episodes)."""
+        """The sum of the rewards of each episode, with the shape (size, episodes)."""
         return self._kept(1, by_steps=False)
 
     @property
     def lengths(self) -> NDArray[np.int64]:
-        """Shape (size, episodes)."""
+        """The number of steps of each episode, with the shape (size, episodes)."""
         return self._kept(2, by_steps=False)
 
     @property
     def layer_rewards(self) -> Floats:
-        """The parts of each return: shape (size, episodes, pairs of layers)."""
+        """The parts of each return, with the shape (size, episodes, pairs of layers)."""
         parts, returns = self._kept(3, by_steps=False), self.returns
         return parts.reshape(*returns.shape, parts.size // max(returns.size, 1))
 
     def costs(self) -> Costs:
-        """Return what each member had spent, in arrays with the shape of `rewards` or `returns`."""
+        """Return the `Costs` of all members, in arrays shaped like `rewards` or `returns`."""
         shape = (self.rewards if self._by_steps else self.returns).shape
         steps = np.broadcast_to(self._budget.points(self._record[2].astype(np.int64)), shape)
         episodes = None if self._by_steps else np.ones(shape).cumsum(axis=1)
@@ -96,22 +97,50 @@ def train_ensemble(
     use_mask: bool = False,
     progress: bool = True,
 ) -> EnsembleResult:
-    """Train ``size`` copies of the agent, each on its own copy of the environment.
+    """Train many independent copies of an agent, on all cores.
 
-    The copies start from the agent's present state. The agent and the environment stay as they are.
+    Each copy, or member, starts from the agent's present state and trains as in `train`. The agent
+    and the environment that you pass stay as they are, and no history is recorded.
+
+    Members run in threads where both the agent and the task are native, as with an `Agent` on a
+    table or on a native task of `meps.envs`. Otherwise they run in processes.
+
+    Each member gets a pickled copy of the environment as it is now. The copy includes data that is
+    set on its classes and in your modules, up to 16 MB for each value. An ``EzPickle`` environment,
+    such as those of Box2D and MuJoCo, is constructed again and then given the attributes that have
+    changed. An object that cannot be pickled, such as Box2D's world, is left as the constructor or
+    ``reset`` makes it.
 
     Args:
-        steps: How long each member trains. Give this or ``episodes``.
-        window: Average the rewards over this many steps.
-        threads: How many members train at once; by default, as many as there are cores. Native
-            tasks use threads and other environments processes. The result does not depend on it.
-        seed: Seeds every member and every environment.
+        agent: An agent of any family, or a `Learner` with a method ``copy(seed=...)``.
+        env: A Gymnasium environment.
+        size: The number of members.
+        steps: The number of steps for each member. Give either this or ``episodes``.
+        episodes: The number of episodes for each member.
+        window: The number of steps over which rewards are averaged, which must divide ``steps``.
+        threads: How many members train at once. The default is the number of cores. The result does
+            not depend on it.
+        seed: The seed from which those of all members and their environments are derived. By
+            default it is taken from the operating system.
+        use_mask: Whether to pass ``info["action_mask"]`` to the members.
+        progress: Whether to show a progress bar in a terminal or a notebook, once the call has
+            lasted a second.
 
-    >>> import meps
-    >>> env = gym.make("meps/InvasionGame-v0")
-    >>> agent = meps.Agent.for_env(env, io=[(2, 1)])
-    >>> train_ensemble(agent, env, size=50, steps=10_000, window=100, seed=0).rewards.shape
-    (50, 100)
+    Returns:
+        An `EnsembleResult` with a row for each member.
+
+    Raises:
+        ValueError: If the agent was made for another environment, if ``window`` does not suit the
+            run, or unless exactly one of ``steps`` and ``episodes`` is given.
+        TypeError: If the agent has no ``copy``, or if the environment holds an object that cannot
+            be pickled and that neither its constructor nor ``reset`` makes.
+
+    Example:
+        >>> import meps
+        >>> env = gym.make("meps/InvasionGame-v0")
+        >>> agent = meps.Agent.for_env(env, io=[(2, 1)])
+        >>> train_ensemble(agent, env, size=50, steps=10_000, window=100, seed=0).rewards.shape
+        (50, 100)
     """
     # Imported late: it is slow to load, and only ensembles need it.
     import joblib

@@ -31,25 +31,32 @@ _RANDOM_REALS = 1000
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """What `evaluate` returns: the episodes that it played. It prints as one sentence or two."""
+    """What an agent earned in episodes without learning.
+
+    You do not make one: `evaluate` returns it. It prints as one or two sentences.
+
+    Attributes:
+        returns: An array with the sum of the rewards of each episode.
+        lengths: An array with the number of steps of each episode.
+        cut: The number of episodes that the evaluation cut short. Their returns count as they
+            stood.
+        max_episode_steps: The length at which it would cut an episode, or None if it left that to
+            the environment.
+    """
 
     returns: Floats
-    """By episode: the sum of its rewards."""
     lengths: NDArray[np.int64]
-    """By episode: its steps."""
     cut: int
-    """How many episodes the evaluation cut short. Their returns count as they stood."""
     max_episode_steps: int | None
-    """The length at which it would cut one. None if it left that to the environment."""
 
     @property
     def mean(self) -> float:
-        """Of the returns."""
+        """The mean of the returns."""
         return float(self.returns.mean())
 
     @property
     def standard_error(self) -> float:
-        """Of the mean. NaN for a single episode."""
+        """The standard error of the mean, which is NaN for a single episode."""
         count = len(self.returns)
         # Equal returns then have no spread at all, where their mean would leave some by rounding.
         differences = self.returns - self.returns[0]
@@ -82,35 +89,52 @@ def evaluate(
     max_episode_steps: int | None = None,
     progress: bool = True,
 ) -> Evaluation:
-    """Play episodes without learning, and leave the agent as it is.
+    """Play episodes without learning, and measure what the agent earns.
 
-    Wrappers that learn, such as `experts.Perception` and Gymnasium's ``NormalizeObservation``, are
-    frozen meanwhile. In a callback of `train`, that run's environment is copied and not disturbed.
+    The agent stays as it is, with its random stream, its history and any open episode.
+
+    Wrappers that learn are frozen meanwhile, such as `meps.experts.Perception` and Gymnasium's
+    ``NormalizeObservation`` and ``NormalizeReward``. Those within the processes of an asynchronous
+    vector environment are out of reach.
+
+    In a callback of `train`, the run's environment is copied and so not disturbed. A vector
+    environment, or one that cannot be pickled, is not copied, so evaluate in a second one.
 
     Args:
-        agent: Of any family. A plain `Learner` is copied, and its ``learn`` is never called.
-        env: A Gymnasium environment, or a vector of them.
-        episodes: How many to play.
-        seed: Seeds the environment, and the draws among actions.
-        use_mask: Keep to ``info["action_mask"]``.
-        best: Take the likeliest action, and draw among equals. False acts as in training.
-        max_episode_steps: Cut episodes at this length. By default that is 1,000 where the
+        agent: An agent of any family, or any other `Learner`. The latter is copied, by its
+            ``copy(seed=...)`` if it has one, and its ``learn`` is never called. If it also learns
+            in ``act`` or ``end_episode``, give it an attribute ``learning``, which is set to False
+            on the copy.
+        env: A Gymnasium environment or a vector environment. A vector is played in rounds of one
+            episode for each sub-environment, so that short episodes do not count more often than
+            long ones.
+        episodes: How many episodes to play.
+        seed: The seed of the environment, and of the draws among actions. By default the result
+            differs from call to call.
+        use_mask: Whether to keep to ``info["action_mask"]``.
+        best: Whether to take the likeliest action of ``action_probabilities``, with a random draw
+            among equals. A `meps.experts.ExpertAgent` instead plays as a frozen copy with
+            ``selection="greedy"``. With False, the agent draws its actions as it does in training.
+        max_episode_steps: The length at which episodes are cut. The default is 1,000 if the
             environment has no ``TimeLimit``, and otherwise none are cut.
-        progress: Show a bar on a terminal once this has lasted a second.
+        progress: Whether to show a progress bar in a terminal or a notebook, once the call has
+            lasted a second.
 
     Returns:
-        The returns and lengths, their mean with its standard error, and the number that were cut.
+        An `Evaluation` with the returns, their mean and its standard error.
 
     Raises:
-        ValueError: If the agent was made for another environment.
-        TypeError: If ``best`` is True, and no ``action_probabilities`` describes ``act``.
+        ValueError: If the agent was made for another environment, or a reward is not finite.
+        TypeError: If ``best`` is True and the best action is unknown. That is so if the agent has
+            no ``action_probabilities``, or overrides ``act`` but not that method.
 
-    >>> import meps
-    >>> env = gym.make("meps/InvasionGame-v0")
-    >>> agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
-    >>> result = meps.train(agent, env, steps=10_000, seed=0)
-    >>> print(evaluate(agent, env, episodes=500, seed=1))
-    Mean return 1 in 500 episodes, with standard error 0.
+    Example:
+        >>> import meps
+        >>> env = gym.make("meps/InvasionGame-v0")
+        >>> agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
+        >>> result = meps.train(agent, env, steps=10_000, seed=0)
+        >>> print(evaluate(agent, env, episodes=500, seed=1))
+        Mean return 1 in 500 episodes, with standard error 0.
     """
     match, best = loop.check_players(agent, env, takes_vectors=True), checks.flag("best", best)
     with trial(env, episodes, seed, use_mask, max_episode_steps, progress) as (env, run):

@@ -29,42 +29,77 @@ LEAVES = 100
 
 @runtime_checkable
 class Learner(Protocol):
-    """What `train` needs of an agent. `train_ensemble` also needs ``copy(seed=)``."""
+    """The three methods that `train` needs of an agent.
 
-    def act(self, observation: Any, *, mask: Any = None) -> Any: ...
+    You do not make one, and need not inherit from it: any object with these methods can be trained.
+    `train_ensemble` also needs a method ``copy(seed=...)``. To save an agent and sweep it as well,
+    derive it from `BaseAgent`.
+    """
 
-    def learn(self, reward: Any) -> None: ...
+    def act(self, observation: Any, *, mask: Any = None) -> Any:
+        """Choose an action.
 
-    def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None: ...
+        Args:
+            observation: A value of the observation space.
+            mask: The environment's ``info["action_mask"]``, which is passed only if the run uses
+                masks.
+
+        Returns:
+            A value of the action space.
+        """
+
+    def learn(self, reward: Any) -> None:
+        """Learn from the reward for the latest action.
+
+        Args:
+            reward: The reward of the step.
+        """
+
+    def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
+        """End the episode.
+
+        Args:
+            observation: The episode's last observation, if it is known.
+            truncated: Whether the episode was cut off, for instance by a time limit.
+        """
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """What one agent earned. An episode that the run cut short counts as the last one.
+    """What one agent earned in a run of training.
 
-    Of a vector environment's episodes, it has only those that ended, in the order of their ends.
+    You do not make one: `train` and `train_population` return it. An episode that the end of the
+    run cut short counts as the last one. For a vector environment it has only the episodes that
+    ended, in the order of their ends.
+
+    Attributes:
+        rewards: An array with the reward of each step.
+        returns: An array with the sum of the rewards of each episode.
+        lengths: An array with the number of steps of each episode.
+        layer_rewards: An array with the parts of each return, by episode and pair of layers. It has
+            no columns if the rewards have no parts.
     """
 
     rewards: Floats
-    """By step."""
     returns: Floats
-    """By episode: the sum of its rewards."""
     lengths: NDArray[np.int64]
-    """By episode: its steps."""
     layer_rewards: Floats
-    """By episode and pair of layers: the parts of the return. No columns if rewards have none."""
     _by_steps: bool = field(default=False, repr=False, kw_only=True)
     _ledger: Ledger | None = field(default=None, repr=False, kw_only=True)
     _parameters: int | None = field(default=None, repr=False, kw_only=True)
 
     def costs(self, *, by: Literal["episode", "step"] = "episode") -> Costs:
-        """Return what the run had spent by the end of each episode, or of each step.
+        """Count what the run had spent by the end of each episode, or of each step.
 
         Args:
             by: With "episode" the arrays match `returns`, and with "step" they match `rewards`.
 
+        Returns:
+            The `Costs` at each of these points.
+
         Raises:
-            ValueError: If the run was in a vector environment, whose episodes overlap.
+            ValueError: If the run was in a vector environment, whose episodes overlap, or was that
+                of a population.
         """
         checks.choice("by", by, ("episode", "step"))
         if self._ledger is None:
@@ -108,35 +143,120 @@ def train(
     callback_every: int | None = None,
     progress: bool = True,
 ) -> Result:
-    """Reset the environment, and train the agent on it in place.
+    """Train an agent on an environment, changing the agent in place.
 
-    The built-in tasks and several of Gymnasium's run in C++ unless they are wrapped or subclassed,
-    with the same result.
+    The run first resets the environment and ends any episode that the agent has open. An episode
+    that the end of the run cuts short counts as truncated. Ctrl-C stops a run, and the agent keeps
+    what it has learned. :doc:`/docs/training` is the guide.
+
+    If the environment gives ``info["layer_rewards"]``, those parts must add up to the reward. An
+    agent with several pairs of layers then learns from the parts, and any other from the whole
+    reward.
 
     Args:
-        env: A Gymnasium environment, or a vector of them, whose steps and episodes count together.
-        steps: How long to train. Give this or ``episodes``.
-        seed: Seeds the environment, its wrappers and their spaces. The agent has its own stream.
-        use_mask: Pass ``info["action_mask"]`` to the agent.
-        history: Add leaves to `Agent.history`: at the start, after each hundredth and at the end.
-        record_every: Add them this many steps apart instead; or episodes, if the run counts those.
-        callback: Gets a `Status` at an interval, and stops the run by returning True. It may
-            evaluate, copy and save the agent, and the run's result stays the same.
-        callback_every: In steps; or episodes, if the run counts those. By default a hundredth.
-        progress: Show a bar on a terminal once the run has lasted a second.
+        agent: An agent of any family, or any other `Learner`.
+        env: A Gymnasium environment, or a vector environment of any kind and in any autoreset mode.
+        steps: The number of steps to train for. Give either this or ``episodes``.
+        episodes: The number of episodes to train for. If an episode might never end, make the
+            environment with ``gym.make(..., max_episode_steps=...)``.
+        seed: The seed of the environment, its wrappers and their spaces. The agent has its own
+            random stream. By default the environment is not seeded again.
+        use_mask: Whether to pass ``info["action_mask"]`` to the agent.
+        history: Whether to add leaves to the agent's :doc:`history </docs/history>`. They are
+            recorded at the start, after each hundredth of the run, and at its end.
+        record_every: Record leaves this many steps apart instead, or this many episodes if the run
+            counts episodes.
+        callback: A function that gets a `Status` at regular intervals, and may return True to stop
+            the run. It may evaluate, copy and save the agent without changing the run's result.
+        callback_every: The interval of the callback, in the same unit as the run's length. The
+            default is a hundredth of the run.
+        progress: Whether to show a progress bar in a terminal or a notebook, once the call has
+            lasted a second.
 
     Returns:
-        The rewards of the steps, and the returns and lengths of the episodes.
+        A `Result` with the reward of each step, and the return and length of each episode.
 
     Raises:
-        ValueError: If the agent was made for another environment.
-        TypeError: If the environment is a vector, and the agent can keep only one episode open.
+        ValueError: If the agent was made for another environment, or unless exactly one of
+            ``steps`` and ``episodes`` is given.
+        TypeError: If the environment has several players, if it is a vector and the agent can keep
+            only one episode open, or if a history is asked of an agent without h-values.
+        RuntimeError: If another thread is training the agent, or if a callback changes the
+            environment in a way that a run in C++ cannot follow, such as by replacing a method.
+            Train on ``gym.Wrapper(env)`` then.
 
-    >>> import meps
-    >>> env = gym.make("meps/InvasionGame-v0")
-    >>> result = train(meps.Agent.for_env(env, io=[(2, 1)], seed=0), env, steps=10_000, seed=0)
-    >>> result.rewards.shape, float(result.rewards[-1000:].mean())
-    ((10000,), 1.0)
+    Example:
+        >>> import meps
+        >>> env = gym.make("meps/InvasionGame-v0")
+        >>> result = train(meps.Agent.for_env(env, io=[(2, 1)], seed=0), env, steps=10_000, seed=0)
+        >>> result.rewards.shape, float(result.rewards[-1000:].mean())
+        ((10000,), 1.0)
+
+    .. rubric:: Which runs stay in C++
+
+    A seed gives the same result in C++ as in Python. These runs stay wholly in C++:
+
+    - An `Agent` on a native task of `meps.envs`, a `CompiledEnv` or a table.
+    - An `Agent` on Gymnasium's FrozenLake, CliffWalking, Taxi (also with its mask) and Blackjack.
+    - An `Agent` with bins on CartPole, MountainCar, MountainCarContinuous, Acrobot and Pendulum.
+    - A `ValueAgent` on a native task, a `CompiledEnv` or those environments of Gymnasium.
+    - A `meps.thought.LinearAgent` on FrozenLake, CliffWalking and Taxi, also with thoughts.
+
+    Everything else takes a loop in Python. That includes a subclass of the agent, an environment
+    that is subclassed or wrapped beyond what ``gym.make`` adds, labels in another order, and Taxi
+    with a fickle passenger.
+
+    For Gymnasium's environments, meps has twins in C++. A twin draws from the environment's own
+    generator, and leaves the environment as if it had taken the steps itself. It follows changed
+    settings, such as ``gravity``, ``sutton_barto_reward`` or an edited table ``P``. It is not used
+    if a method or a function of the module is replaced, with another deck of cards, or with
+    ``render_mode="human"``. Nor is it used if a few trial steps show that your version of Gymnasium
+    or NumPy computes differently.
+
+    .. rubric:: Vector environments
+
+    All sub-environments count together towards ``steps`` and ``episodes``, except for a step that
+    one spends on its reset. The seed goes to the vector's ``reset`` and no further. A callback or a
+    leaf that is due comes once all of them have stepped.
+
+    A `meps.experts.ExpertAgent` is refused, since Experts learn the sequences of one stream. An
+    agent of your own needs `BaseAgent.select_episode`. An agent that holds a thought space or a
+    perceiving hierarchy needs a synchronous vector, in which those wrappers can be compared.
+
+    .. rubric:: What the seed reaches
+
+    The seed goes to ``env.reset``. Independent seeds are derived from it for the spaces of the
+    environment and its wrappers, and for the generators of NumPy or ``random`` that these can
+    reach. The search follows their attributes, closures, classes and modules for up to 10,000
+    objects, and includes the global generators. Your program may draw from the same generators, so
+    they get their states back after the run.
+
+    Two sorts of generator are left alone. If the agent has an ``act`` of your own, any that it may
+    draw from is not seeded, and that includes the global ones. The global ones are also left alone
+    when you train outside the main thread.
+
+    .. rubric:: An agent in another environment
+
+    The environment is compared with the one that the agent was made for. These differences are
+    accepted:
+
+    - The same labels, ``Dict`` keys, columns or classes in another order are matched by name.
+    - If only one side has labels, values are matched by position.
+    - Floats and integers may have another width, and a ``Box`` of observations may have other
+      bounds, since bins and weights refer to the numbers themselves.
+    - An array of integers may have only some of the agent's values, as in an easier task.
+
+    These raise ``ValueError``:
+
+    - Other labels, keys or shapes, or observations that the agent lacks.
+    - A ``Discrete`` space of another size, since it numbers other states.
+    - Other discrete actions, or a ``Box`` that lacks some of the agent's actions.
+    - A table with other bins.
+    - Another thought space or perceiving hierarchy, within any wrappers.
+
+    The agent keeps its own spaces, so its ``act`` and ``explain`` still take values in the order
+    that it was made with. A subclass with an ``act`` of its own may translate between any spaces,
+    and is not refused for them.
     """
     match = check_players(agent, env, takes_vectors=True)
     budget = Budget.of(steps, episodes)

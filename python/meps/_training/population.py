@@ -31,26 +31,34 @@ def train_population(
     use_mask: bool = True,
     progress: bool = True,
 ) -> dict[Any, Result]:
-    """Train the agents of several players in one world, in place.
+    """Train the agents of several players in one world, changing them in place.
 
-    Each player learns from all that it has earned between two of its own actions. Players may come
-    and go within an episode.
+    Each player learns from all that it has earned between two of its own actions. What it earns
+    before its first action is not counted. Players may come and go within an episode.
+    :doc:`/docs/populations` has examples.
 
     Args:
-        agents: By player. Players who have the same agent share its memory, and None plays at
-            random. It may also be a function, which is asked once for each player that appears.
+        agents: A dict from each player's name to its agent, or to None for random play. Players who
+            have the same agent share its memory, but each has its own open episode. If the names
+            are not known in advance, give a function from a name to an agent, which is called once
+            for each player that appears.
         env: A parallel or turn-taking environment of PettingZoo, or a `CompiledWorld`.
-        episodes: How many to play.
-        seed: Seeds the environment, and the players that act at random.
-        use_mask: Keep to the ``action_mask`` of the observation or the info, where there is one.
-        progress: Show a bar on a terminal once the run has lasted a second.
+        episodes: How many episodes to play.
+        seed: The seed of the environment, and of the players that act at random. By default the
+            environment is not seeded again.
+        use_mask: Whether to keep to the ``action_mask`` in the observation or the info, where there
+            is one. An agent sees the observation without its mask.
+        progress: Whether to show a progress bar in a terminal or a notebook, once the call has
+            lasted a second.
 
     Returns:
-        By player: the rewards of its actions, and its returns in the episodes in which it acted.
+        A dict from each player to a `Result`, with the rewards of its actions and its returns in
+        the episodes in which it acted.
 
     Raises:
         ValueError: If a player has no agent, or its agent was made for other spaces.
-        TypeError: If players share an agent that can keep only one episode open.
+        TypeError: If the environment has no players, or if players share an agent that can keep
+            only one episode open.
     """
     if not players.is_world(env):
         raise TypeError(

@@ -92,9 +92,7 @@ def seeded(env: gym.Env[Any, Any], seed: int | None, own_agent: object = None) -
     """Fix every draw of the environment meanwhile, or with no seed go on from its last run.
 
     The program may draw from the same generators, so they get their states back afterwards.
-
-    Args:
-        own_agent: One with the user's code. What it may draw from is left alone.
+    ``own_agent`` is an agent with the user's code, and what it may draw from is left alone.
     """
     layers = list(sources.layers(env))
     kept = vars(layers[0]).get(_KEPT, {})

@@ -35,33 +35,52 @@ _DEFAULT_POLICY = Softmax()
 
 
 class Agent(WalkAgent, family="meps"):
-    """A Multi-Excitation Projective Simulation agent.
+    r"""A Multi-Excitation Projective Simulation (mePS) agent.
 
-    A call that raises leaves its h-values and glow as they were. Queries change nothing.
+    The agent keeps a weight, the h-value, on each hyperedge of a `Memory`. It chooses an action by
+    a random walk on that memory, and learns by changing the h-values of the hyperedges that it has
+    used. :doc:`/docs/agents` explains both, and `for_env` makes an agent straight from an
+    environment.
+
+    A call that raises an error leaves the h-values and the glow as they were. Queries such as
+    `explain` change nothing, not even the random stream.
 
     Args:
         memory: The hypergraph to walk on.
-        coupling: Joins it to an environment's spaces. With none, an observation is a set of clip
-            names, and an action is the frozenset of excited action clips.
-        policy: `Softmax` or `Proportional`.
-        update: `Baseline`, `Average`, or None for the paper's rule,
-            h += reward * glow - forgetting * (h - initial h).
-        forgetting: The paper's gamma, from 0 to 1, or one for each pair of layers.
-        glow_damping: The paper's eta, likewise. At 1, only the last walk is rewarded.
-        initial_h: For hyperedges that bring none of their own: 1, or 0 under `Average`.
-        walk_limit: A walk with more steps raises `WalkError`.
-        seed: Of the agent's own random stream.
+        coupling: The `Coupling` that joins the memory to an environment's spaces. Without one, an
+            observation is a set of clip names, and an action is the frozenset of the excited action
+            clips.
+        policy: How h-values become probabilities, which is `Softmax` or `Proportional`.
+        update: How rewards change h-values. It is `Baseline`, `Average`, or None for the paper's
+            rule, which `learn` states.
+        forgetting: The fraction of the way back to its initial value that each h-value goes at each
+            update, from 0 to 1. This is the paper's :math:`\gamma`. It may also be a list with one
+            number for each pair of layers.
+        glow_damping: The fraction of its glow that a hyperedge loses at each walk, from 0 to 1.
+            This is the paper's :math:`\eta`. At 1, a reward reaches only the latest walk. It may be
+            a list too.
+        initial_h: The first h-value of each hyperedge to which the memory gives none. The default
+            is 1, or 0 under `Average`.
+        walk_limit: The most steps that one walk may take.
+        seed: The seed of the agent's own random stream. By default it is taken from the operating
+            system.
 
-    >>> edges = {(("hungry", "rich"), ("restaurant",)): 3.0, (("hungry",), ("cook",)): 1.0}
-    >>> memory = Memory.from_edges(edges, actions=["restaurant", "cook"])
-    >>> agent = Agent(memory, policy=Proportional(), seed=0)
-    >>> agent.action_probabilities({"hungry", "rich"})
-    {frozenset({'cook'}): 0.25, frozenset({'restaurant'}): 0.75}
-    >>> agent.act({"hungry"})
-    frozenset({'cook'})
-    >>> agent.learn(2.0)
-    >>> agent.h({"hungry"}, {"cook"})
-    3.0
+    Raises:
+        ValueError: If an option is out of range, if options do not go together, or if the coupling
+            does not suit the memory.
+        TypeError: If an option is unknown or has the wrong type.
+
+    Example:
+        >>> edges = {(("hungry", "rich"), ("restaurant",)): 3.0, (("hungry",), ("cook",)): 1.0}
+        >>> memory = Memory.from_edges(edges, actions=["restaurant", "cook"])
+        >>> agent = Agent(memory, policy=Proportional(), seed=0)
+        >>> agent.action_probabilities({"hungry", "rich"})
+        {frozenset({'cook'}): 0.25, frozenset({'restaurant'}): 0.75}
+        >>> agent.act({"hungry"})
+        frozenset({'cook'})
+        >>> agent.learn(2.0)
+        >>> agent.h({"hungry"}, {"cook"})
+        3.0
     """
 
     _takes_single_steps = True
@@ -89,11 +108,29 @@ class Agent(WalkAgent, family="meps"):
         self._sources = None if coupling is None else encoding_of(coupling).sources
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
-        """Walk from the observation to an action, and let the path glow.
+        """Walk from an observation to an action, and make the hyperedges on the path glow.
 
-        The observation may be a set of clip names, or hold labels in place of numbers. Hyperedges
-        into actions that ``mask`` leaves out are irrelevant. It has Gymnasium's form for the action
-        space, or is the set of the allowed actions' names.
+        Observations and masks may be given by name, here and in all queries. A name is a whole clip
+        name such as ``"fever=high"``, or just the label ``"high"`` if no other part of the space
+        has that label too.
+
+        Args:
+            observation: A value of the observation space, in which labels may stand for their
+                numbers, as in ``{"fever": "high", "ward": 2}``. The name of a bin stands for a
+                number in it. You may also give the excited clips, as a set of whole clip names, a
+                list, or one text such as ``"fever=high, ward=2"``.
+            mask: The allowed actions, in the form that the action space's ``sample`` method takes,
+                or as a set of names such as ``{"rest", "cream"}``. The walk takes no hyperedge into
+                another action. If you name no value of some part of the action, that part stays
+                free. Naming one bit of a ``MultiBinary`` keeps the other bits off.
+
+        Returns:
+            A value of the action space. An agent without a coupling returns the frozenset of the
+            excited action clips.
+
+        Raises:
+            WalkError: If the walk ends without an action, or takes more than ``walk_limit`` steps.
+            ValueError: If the observation or the mask is not valid.
         """
         walker = self._walker
         port = walker.port
@@ -114,7 +151,26 @@ class Agent(WalkAgent, family="meps"):
             raise walker.graph.names.walk_error(error) from None
 
     def learn(self, reward: float | Sequence[float]) -> None:
-        """Update the h-values with a reward for the latest action, or one per pair of layers."""
+        r"""Update the h-values with a reward for the latest action.
+
+        With the reward :math:`R` and the forgetting :math:`\gamma`, a hyperedge whose glow is
+        :math:`g` and whose initial h-value is :math:`h_0` gets
+
+        .. math::
+
+            h \leftarrow h + R g - \gamma (h - h_0).
+
+        `Baseline` and `Average` change this rule. Glow below :math:`10^{-15}` is dropped. A frozen
+        agent does not change at all: it does not forget, move its baseline or add leaves to its
+        history.
+
+        Args:
+            reward: One number, or a list with one for each of the `num_layer_pairs` pairs of
+                layers.
+
+        Raises:
+            ValueError: If a reward is not finite or is too large, or the list has the wrong length.
+        """
         if type(reward) is float or (type(reward) is int and reward.bit_length() < 64):
             self._walker.core.learn(reward)
         else:
@@ -122,15 +178,31 @@ class Agent(WalkAgent, family="meps"):
             self._walker.core.learn_parts(parts)
 
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
-        """Clear the glow, so that no later reward reaches this episode's hyperedges."""
+        """Clear the glow, so that no later reward reaches this episode's hyperedges.
+
+        Args:
+            observation: The episode's last observation, which this agent does not need.
+            truncated: Whether the episode was cut off, which makes no difference to this agent.
+        """
         self._walker.core.end_episode()
 
     @locked
     def step_probabilities(self, configuration: Any, *, mask: Any = None) -> dict[ClipSet, float]:
-        """Return the exact probability of each configuration after one step (Appendix B).
+        """Compute the exact probability of each configuration after one step of a walk.
 
-        ``configuration`` is a set of clip names, or an observation. The result is empty where no
-        hyperedge is relevant.
+        Under `Proportional`, this is the construction in Appendix B of the mePS paper.
+
+        Args:
+            configuration: The excited clips, as a set of names or as an observation.
+            mask: The allowed actions, as for `act`. By default all are allowed.
+
+        Returns:
+            A dict from frozensets of clip names to probabilities. It is empty if no hyperedge is
+            relevant.
+
+        Raises:
+            ValueError: If the configuration is not valid, or has too many relevant hyperedges to
+                list.
         """
         core, port, names = self._walker.core, self._walker.port, self._walker.graph.names
         masked = port.masked(mask)
@@ -141,10 +213,22 @@ class Agent(WalkAgent, family="meps"):
         return {names.names(following): p for following, p in result.items()}
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
-        """Return the exact probability of each action, summed over all walks.
+        """Compute the probability of each action, summed over all walks, cyclic ones too.
 
-        Composite actions are keyed by tuples, in the order of their space. If the walks reach more
-        than 2,500 configurations, the result is sampled, with an `explain.EstimateWarning`.
+        The result is exact unless there are too many walks to sum. It is then estimated, with a
+        `meps.explain.EstimateWarning`.
+
+        Args:
+            observation: An observation, in any form that `act` takes.
+            mask: The allowed actions, as for `act`. By default all are allowed.
+
+        Returns:
+            A dict from actions to probabilities. An action of several parts is keyed by a tuple, in
+            the order of its space.
+
+        Raises:
+            WalkError: If a walk from this observation can fail to give an action.
+            ValueError: If the observation or the mask is not valid.
         """
         walker = self._walker
         with walker.graph.names.in_errors():
@@ -163,14 +247,27 @@ class Agent(WalkAgent, family="meps"):
         """Say how likely each action is, which chains of thought lead to one, and what mattered.
 
         Args:
-            action: The one to explain, as `act` returns it or by its clips' names. The default is
-                the likeliest, and names that leave a part open mean the likeliest with them.
+            observation: An observation, in any form that `act` takes.
+            action: The action to explain. The default is the likeliest. Give it as `act` returns
+                it, as `action_probabilities` keys it, by its label, as a set of clips, or as one
+                text such as ``"cause=flu + care=rest"``. Names that leave a part of the action open
+                mean the likeliest action that has them.
+            mask: The allowed actions, as for `act`. By default all are allowed.
             top: How many chains to find, and how many lines of each kind to print.
 
-        >>> edges = {(("hungry", "rich"), ("restaurant",)): 3.0, (("hungry",), ("cook",)): 1.0}
-        >>> memory = Memory.from_edges(edges, actions=["restaurant", "cook"])
-        >>> Agent(memory, policy=Proportional()).explain({"hungry", "rich"}, action="cook").without
-        {'rich': 1.0, 'hungry': 0.0}
+        Returns:
+            A `meps.explain.Explanation`, which prints as text and holds its content as data.
+
+        Raises:
+            WalkError: If a walk from this observation can fail to give an action.
+            ValueError: If the observation, the action or the mask is not valid.
+
+        Example:
+            >>> edges = {(("hungry", "rich"), ("restaurant",)): 3.0, (("hungry",), ("cook",)): 1.0}
+            >>> memory = Memory.from_edges(edges, actions=["restaurant", "cook"])
+            >>> agent = Agent(memory, policy=Proportional())
+            >>> agent.explain({"hungry", "rich"}, action="cook").without
+            {'rich': 1.0, 'hungry': 0.0}
         """
         port, graph, walks = self._walker.port, self._walker.graph, self._walker.walks(mask)
         top = checks.whole("top", top, 1, MAX_CHAINS)
@@ -186,27 +283,37 @@ class Agent(WalkAgent, family="meps"):
     def teach(self, demonstrations: Iterable[Sequence[Any]], *, confidence: float = 0.99) -> Floats:
         """Change the h-values until the agent does what was demonstrated.
 
-        It raises the likelihood of the walks that agree with the demonstrations. Where those
-        contradict each other, it takes after their frequencies. Pins and bans hold.
+        Starting from the present h-values, this raises the likelihood of the walks that agree with
+        the demonstrations. A walk agrees if it ends in the action, passes through the given hidden
+        clips, and passes through no other clip of their groups. The plain clips of a layer count as
+        one group. In a memory with cycles, only the shortest such walks count, and those with one
+        more step.
+
+        Demonstrations that contradict each other are followed in proportion to their numbers. A
+        warning tells you if the memory cannot tell the demonstrations apart. Pinned and forbidden
+        hyperedges stay as they are.
 
         Args:
-            demonstrations: Each is (observation, action), or (observation, action, hidden) with
-                the names of the hidden clips that apply. The walk must then pass through those,
-                and through no other clip of their groups.
-            confidence: Teaching stops once every demonstration is this likely. A lower one leaves
-                later training more room to explore.
+            demonstrations: A list of ``(observation, action)``, or of
+                ``(observation, action, hidden)`` with the names of the hidden clips that apply.
+                Observations and actions have any form that `explain` takes.
+            confidence: Teaching stops once every demonstration is this likely. It is at least 0.5
+                and less than 1. A lower one leaves later training more room to explore.
 
         Returns:
-            For each demonstration, the probability that the agent now walks in agreement with it.
+            An array with the probability that the agent now follows each demonstration.
 
         Raises:
-            ValueError: If a demonstration is malformed or no walk agrees with it, or the walks are
-                too many to list. The agent is then as it was.
+            ValueError: If a demonstration is not valid or no walk agrees with it, if the walks are
+                too many to list, or if the policy's ``beta`` is 0. The agent is then as it was.
+            TypeError: If the demonstrations do not have this form.
 
-        >>> layers = [["cough", "rash"], ["cold", "allergy"], ["rest", "cream"]]
-        >>> agent = Agent(Memory(layers, io=[(1, 1)]), seed=0)
-        >>> agent.teach([("cough", "rest", "cold"), ("rash", "cream", "allergy")]).round(2).tolist()
-        [0.99, 0.99]
+        Example:
+            >>> layers = [["cough", "rash"], ["cold", "allergy"], ["rest", "cream"]]
+            >>> agent = Agent(Memory(layers, io=[(1, 1)]), seed=0)
+            >>> cases = [("cough", "rest", "cold"), ("rash", "cream", "allergy")]
+            >>> agent.teach(cases).round(2).tolist()
+            [0.99, 0.99]
         """
         confidence = checks.number("confidence", confidence, 0.5, 1 - 1e-9)
         with self._walker.graph.names.in_errors():
@@ -220,24 +327,31 @@ class Agent(WalkAgent, family="meps"):
         masks: Iterable[Any] | None = None,
         max_loss: float = 0.01,
     ) -> "Agent":
-        """Return a new agent whose memory lists only the hyperedges that matter.
+        """Make a new agent whose memory lists only the hyperedges that matter.
 
-        Pinned hyperedges stay, and forbidden ones go. Enough others stay that no observation,
-        given or not, meets a new dead end. A mask that was not given may still block what is left,
-        and so may the occupied clips of an exclusive memory whose observations cannot be listed.
+        The least used hyperedges are dropped for as long as the loss stays within ``max_loss``. The
+        loss is the most probability that moves to other actions in any one observation. Pinned
+        hyperedges stay, and forbidden ones go.
+
+        Enough hyperedges stay that no observation meets a new dead end, whether you gave it or not.
+        There are two exceptions. A mask that you did not give can rule out all that is left. In an
+        ``exclusive`` memory an occupied clip can do the same, in an observation that was neither
+        given nor listed by default.
 
         Args:
-            observations: Those in which the behaviour must be kept. The default is the whole
-                observation space, if the agent has one of at most 100,000 values.
-            masks: One for each observation. An agent that was trained with masks needs them.
-            max_loss: The most probability that may move to other actions in any one observation.
+            observations: The observations in which the behaviour must be kept. Elsewhere it may
+                change at will. The default is the whole observation space, which needs a coupling
+                and at most 100,000 possible observations.
+            masks: One mask for each observation. An agent that was trained with masks needs them.
+            max_loss: The largest loss to accept, from 0 to 1.
 
         Returns:
-            An agent with no history, whose ``edits.pruning`` holds the measured loss.
+            An agent with no history and no glow, whose ``edits.pruning`` holds the measured loss.
+            It can go on learning, but only on the hyperedges that it kept.
 
         Raises:
-            ValueError: If observations or masks are needed or do not fit, or the walks are too
-                many to list.
+            ValueError: If observations or masks are needed or do not fit, if the walks are too many
+                to list, or if the agent makes clips at first sight.
         """
         max_loss = checks.number("max_loss", max_loss, 0, 1)
         if self.trained_in.use_mask and masks is None:
@@ -252,23 +366,29 @@ class Agent(WalkAgent, family="meps"):
 
     @locked
     def transferred(self, memory: Memory, *, coupling: Coupling | None = None) -> "Agent":
-        """Return a new agent on another memory, with all that this one has learned which fits.
+        """Make a new agent on another memory, and carry over what this one has learned.
 
         Clips are matched by name. A hyperedge that both memories have keeps its h-value and its
-        edit, and a new one starts at its initial h. The values of a new required group all inherit
-        what was learned without it, and hyperedges that differ only in a required group that is
-        gone are averaged.
+        edit, and a new one starts at its initial h-value.
+
+        Every tail or head holds a value of each required `OneOf` group in its layer, so adding or
+        removing such a group would leave no hyperedge in common. Therefore all values of a new
+        required group inherit what was learned without it. If such a group is gone, the learned
+        hyperedges that differed only in it are averaged, and the result is forbidden if any of them
+        was.
 
         Args:
-            memory: It may have more clips or hyperedges, or fewer.
-            coupling: That of the new agent. The default is this agent's.
+            memory: The new memory, which may have more clips and hyperedges, or fewer.
+            coupling: The coupling of the new agent. The default is this agent's, so give one if the
+                environment's spaces change.
 
         Returns:
-            An agent with the same options, and no history.
+            An agent with the same options, and with no history and no glow.
 
         Raises:
-            ValueError: If the coupling or the options do not suit the memory, or it has a place
-                for nothing that was learned.
+            ValueError: If the coupling or the options do not suit the memory, if the memory has
+                none of the hyperedges that have learned, or if either memory makes clips at first
+                sight.
         """
         checks.instance("memory", memory, Memory)
         if coupling is not None:
@@ -293,7 +413,10 @@ class Agent(WalkAgent, family="meps"):
     @property
     @locked
     def history(self) -> "History[Agent] | None":
-        """The leaves that have been recorded so far, or None. `train` records with ``history=``."""
+        """The `History` of the leaves that have been recorded so far, or None if there are none.
+
+        `train` records leaves if you pass ``history=True``, and `record_leaf` adds one.
+        """
         if (recorded := self._walker.core.history()) is None:
             return None
         as_leaf = functools.partial(_around, sources=self._sources, trained_in=self.trained_in)
@@ -303,7 +426,9 @@ class Agent(WalkAgent, family="meps"):
     def record_leaf(self, *, reward: float | None = None) -> None:
         """Add the agent as it is now to its `history`, unless the last leaf is of this step.
 
-        ``reward`` is the mean since that leaf, for the learning curve.
+        Args:
+            reward: The mean reward since the last leaf, for the learning curve. By default it is
+                recorded as NaN.
         """
         interval = _core.Interval(1, False)
         if reward is not None:
@@ -313,29 +438,33 @@ class Agent(WalkAgent, family="meps"):
     @property
     @locked
     def last_path(self) -> tuple[tuple[ClipSet, ClipSet], ...]:
-        """The (tail, head) of each step of the latest walk."""
+        """The steps of the latest walk, each as a pair of frozensets ``(tail, head)``."""
         walker = self._walker
         return tuple(walker.graph.named(tail, head) for tail, head, _ in walker.core.last_path())
 
     @property
     def policy(self) -> Softmax | Proportional:
+        """The `Softmax` or `Proportional` policy that turns h-values into probabilities."""
         return self._walker.settings.policy
 
     @property
     def update(self) -> Baseline | Average | None:
+        """The update rule, which is a `Baseline`, an `Average`, or None for the paper's rule."""
         return self._walker.settings.update
 
     @property
     def forgetting(self) -> float | Sequence[float]:
+        """The rate of forgetting, as one number or one for each pair of layers."""
         return self._walker.settings.forgetting
 
     @property
     def glow_damping(self) -> float | Sequence[float]:
+        """The damping of the glow, as one number or one for each pair of layers."""
         return self._walker.settings.glow_damping
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those that it was made with, from ``policy`` to ``walk_limit``."""
+        """A dict of the constructor's options, except ``memory``, ``coupling`` and ``seed``."""
         return dict(vars(self._walker.settings))
 
     def native_loop(self, env: gym.Env[Any, Any], run: Run) -> NativeLoop | None:

@@ -62,18 +62,43 @@ class WalkAgent(HValueAgent):
         max_values: int | None = None,
         **options: Any,
     ) -> Self:
-        """Make a two-layer agent for an environment's spaces. ``options`` go to the constructor.
+        """Make an agent with two layers, which lead straight from observations to actions.
 
-        ``io=[(2, 1)]`` lets any two observables lead to an action. None makes the whole observation
-        one tail, which is classic Projective Simulation. `Coupling` describes the bins. In a
-        world of several players, the option ``player`` names the one that it is for.
+        Each part of a space becomes a group of clips, as :doc:`/docs/training` shows. The head of a
+        hyperedge is always one whole action. If an observation excites no tail, the agent acts
+        uniformly at random, or on a table takes the commonest class.
 
-        Text, and a Box of integers with no bins, get their clips at first sight. ``max_values``
-        bounds those of each such observable, by default at 100,000 or as many as fit.
+        `meps.Agent` makes clips for text at first sight (see `meps.FirstSight`), and does the
+        same for a ``Box`` of integers if you give no ``bins``. With ``io``, a ``Box`` of up to
+        eight integers has an observable for each, and without ``io`` they form one value. A larger
+        ``Box`` is always one value, whose clip is named by a hash.
 
-        >>> import meps
-        >>> meps.Agent.for_env(gym.make("meps/InvasionGame-v0"), io=[(2, 1)]).num_parameters
-        600
+        Args:
+            env: A Gymnasium environment, a vector environment, or a world of several players as
+                `meps.train_population` takes it.
+            io: The allowed sizes of hyperedges, as pairs of (clips in the tail, 1). For instance,
+                ``[(2, 1)]`` lets any two observables lead to an action. By default the whole
+                observation is one tail, which is classic Projective Simulation.
+            bins: How to cut the numbers of a ``Box`` observation into bins, as in `meps.Coupling`.
+            action_bins: The same for a ``Box`` action.
+            max_values: The most values that an observable may get at first sight. The default is
+                100,000, or fewer where four or more such observables share a tail.
+            **options: Further arguments of the constructor, such as ``seed``. In a world whose
+                players have different spaces, ``player`` names the one that the agent is for.
+
+        Returns:
+            An untrained agent.
+
+        Raises:
+            ValueError: If the bins or ``io`` do not suit the spaces, or if ``max_values`` is given
+                and no part of the observation needs it.
+            TypeError: If an option is unknown.
+
+        Example:
+            >>> import meps
+            >>> env = gym.make("meps/InvasionGame-v0")
+            >>> meps.Agent.for_env(env, io=[(2, 1)]).num_parameters
+            600
         """
         if "memory" in options:
             raise TypeError("for_env makes the memory; use Agent(memory, coupling=Coupling(env))")
@@ -98,22 +123,39 @@ class WalkAgent(HValueAgent):
 
     @locked
     def h(self, tail: Iterable[str], head: Iterable[str]) -> float:
-        """Return the h-value of a hyperedge."""
+        """Look up the h-value of a hyperedge.
+
+        Args:
+            tail: The names of the clips in the hyperedge's tail, as a set or as one text in the
+                form that `rules` prints.
+            head: The names of the clips in its head, in the same form.
+
+        Returns:
+            The present h-value.
+
+        Raises:
+            ValueError: If the memory has no such hyperedge.
+        """
         return self._walker.h(tail, head)
 
     @locked
     def rules(self, *, top: int | None = 20, containing: Iterable[str] = ()) -> Rules:
-        """Rank the hyperedges by their lead over the other hyperedges of their tail.
+        """List the hyperedges as rules, ranked by their lead over the others of their tail.
 
-        The list holds those that have learned, lead their tail or were given an h of their own,
-        unless they are forbidden. Under the `Average` update, a lead counts once for each use.
+        The list has the hyperedges that learning has changed, those that lead because all their
+        rivals were punished, and those to which the memory gave an initial h-value of their own.
+        Forbidden ones are left out. `meps.explain.Rule` defines the lead.
+
+        Under the `meps.Average` update, rules are ranked by their lead times their support. The
+        other updates do not count uses, so there the order does not reflect how often a tail is
+        excited.
 
         Args:
-            top: How many to return, or None for all.
-            containing: Clips that a rule must hold, in its tail or its head.
+            top: How many rules to return, or None for all.
+            containing: The names of clips that each rule must hold, in its tail or its head.
 
         Returns:
-            A tuple of `explain.Rule` that prints as a table.
+            A `meps.explain.Rules`, which is a tuple of rules that prints as a table.
 
         Raises:
             ValueError: If ``containing`` names a clip that the memory lacks.
@@ -140,9 +182,10 @@ class WalkAgent(HValueAgent):
         A pinned hyperedge stays pinned, at the new value, and a forbidden one stays forbidden.
 
         Args:
-            tail: The names of its tail's clips, or one text as `rules` prints it.
-            head: Those of its head.
-            h: The new value.
+            tail: The names of the clips in the hyperedge's tail, as a set or as one text in the
+                form that `rules` prints.
+            head: The names of the clips in its head, in the same form.
+            h: The new h-value.
 
         Raises:
             ValueError: If the memory has no such hyperedge, or ``h`` is below the policy's
@@ -157,12 +200,16 @@ class WalkAgent(HValueAgent):
     def pin(self, tail: Iterable[str], head: Iterable[str], h: float | None = None) -> None:
         """Hold a hyperedge's h-value through all learning, forgetting and teaching.
 
-        Its rivals go on learning, so its probability may still change.
+        The other hyperedges go on learning, so its probability may still change.
+
+        An agent with a pinned or forbidden hyperedge gives up the training loop's short cut for
+        walks of one step. With forgetting, each pin is also written again at every step.
 
         Args:
-            tail: The names of its tail's clips, or one text as `rules` prints it.
-            head: Those of its head.
-            h: The value to hold. The default is the present one.
+            tail: The names of the clips in the hyperedge's tail, as a set or as one text in the
+                form that `rules` prints.
+            head: The names of the clips in its head, in the same form.
+            h: The h-value to hold. The default is the present one.
 
         Raises:
             ValueError: If the memory has no such hyperedge, if it is forbidden, or if ``h`` is
@@ -177,17 +224,24 @@ class WalkAgent(HValueAgent):
 
     @locked
     def forbid(self, tail: Iterable[str], head: Iterable[str]) -> None:
-        """Keep every walk from taking a hyperedge, whatever its h-value. This ends any pin on it.
+        """Keep every walk from taking a hyperedge, whatever its h-value.
 
-        Other tails may still lead to the same head. To rule out an action, give `act` a mask.
+        This ends any pin on the hyperedge. Other tails may still lead to the same head, so give
+        `act` a mask to rule out an action. If forbidden hyperedges leave a walk no way on, it
+        raises `meps.WalkError`.
+
+        A Hamiltonian agent refuses this call, and refuses to act while its classical agent has a
+        forbidden hyperedge. Quantise ``agent.pruned(max_loss=0)`` instead, whose memory lacks those
+        hyperedges.
 
         Args:
-            tail: The names of its tail's clips, or one text as `rules` prints it.
-            head: Those of its head.
+            tail: The names of the clips in the hyperedge's tail, as a set or as one text in the
+                form that `rules` prints.
+            head: The names of the clips in its head, in the same form.
 
         Raises:
-            ValueError: If the memory has no such hyperedge, or if it is the last way on from a
-                tail that is a whole configuration, as under the walk "standard".
+            ValueError: If the memory has no such hyperedge, or if the walk is "standard" and this
+                is the last hyperedge of its tail.
             TypeError: If the agent is a quantum one, whose dynamics uses every hyperedge.
         """
         walker = self._walker
@@ -207,13 +261,14 @@ class WalkAgent(HValueAgent):
 
     @locked
     def release(self, tail: Iterable[str], head: Iterable[str]) -> None:
-        """Let a pinned or forbidden hyperedge be like any other again, and drop it from `edits`.
+        """Undo `pin` or `forbid`, and drop the hyperedge from `edits`.
 
-        It keeps its present h-value.
+        The hyperedge keeps its present h-value.
 
         Args:
-            tail: The names of its tail's clips, or one text as `rules` prints it.
-            head: Those of its head.
+            tail: The names of the clips in the hyperedge's tail, as a set or as one text in the
+                form that `rules` prints.
+            head: The names of the clips in its head, in the same form.
 
         Raises:
             ValueError: If the memory has no such hyperedge, or it is not among the `edits`.
@@ -228,7 +283,7 @@ class WalkAgent(HValueAgent):
     @property
     @locked
     def edits(self) -> Edits:
-        """The hyperedges that were set, pinned or forbidden, and the loss of any pruning."""
+        """The hyperedges that were set, pinned or forbidden, as a `meps.explain.Edits`."""
         graph, log = self._walker.graph, self._walker.edits
         edits = Edits(Edit(*graph.named(*edge), *mark) for edge, mark in log.now.edges.items())
         edits.pruning = log.pruning
@@ -236,23 +291,28 @@ class WalkAgent(HValueAgent):
 
     @property
     def memory(self) -> Memory:
+        """The `meps.Memory` whose hyperedges carry this agent's h-values."""
         return self._walker.memory
 
     @property
     def coupling(self) -> Coupling | None:
-        """The mapping between the environment's spaces and this agent's clips.
+        """The mapping between the environment's spaces and this agent's clips, or None.
 
-        It also suits any restriction of this agent's memory.
+        You can give the same `meps.Coupling` to an agent on any restriction of this agent's memory.
         """
         return self._walker.coupling
 
     @property
     def num_parameters(self) -> int:
+        """The number of h-values, which is one for each hyperedge of the memory."""
         return self.memory.num_parameters
 
     @property
     def num_layer_pairs(self) -> int:
-        """How many parts a reward may have. It is 1 unless all hyperedges feed forward."""
+        """The number of pairs of neighbouring layers, each of which may get its own reward.
+
+        It is 1 unless every hyperedge leads from one layer into the next.
+        """
         return self._walker.graph.edges.num_layer_pairs
 
     @property
@@ -273,7 +333,10 @@ class WalkAgent(HValueAgent):
 
     @locked
     def select_episode(self, index: int) -> None:
-        """Turn to one of several open episodes, each with its own glow."""
+        """Turn to one of several open episodes, each with its own glow.
+
+        :meta private:
+        """
         self._walker.core.select_episode(checks.whole("index", index, 0))
 
     def abandon_episode(self) -> None:

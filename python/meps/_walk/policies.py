@@ -8,9 +8,14 @@ from meps._util import checks
 
 @dataclass(frozen=True)
 class Softmax:
-    """Choose a relevant hyperedge with probability proportional to exp(beta * h).
+    r"""The policy that draws a hyperedge with probability proportional to :math:`e^{\beta h}`.
 
-    ``beta`` is one number, or one for each pair of layers.
+    This is the default policy of an `Agent`. It is computed exactly at any magnitude of the
+    h-values.
+
+    Args:
+        beta: The inverse temperature. A higher one explores less. It may also be a list with one
+            number for each pair of layers.
     """
 
     beta: float | Sequence[float] = 1.0
@@ -21,9 +26,15 @@ class Softmax:
 
 @dataclass(frozen=True)
 class Proportional:
-    """Choose a relevant hyperedge with probability proportional to h: Equation (7).
+    """The policy that draws a hyperedge with probability proportional to its h-value.
 
-    Every update leaves h at ``h_min`` or above. Where all relevant h are 0, the choice is uniform.
+    This is Equation (7) of the mePS paper. If all relevant h-values are 0, the choice is uniform.
+
+    Args:
+        h_min: The lowest h-value that an update may leave.
+
+    Raises:
+        ValueError: If ``h_min`` is negative.
     """
 
     h_min: float = 0.0

@@ -7,9 +7,17 @@ from meps._util import checks
 
 @dataclass(frozen=True)
 class Baseline:
-    """Learn from R - b instead of the reward R, then move b towards R by the fraction ``rate``.
+    """The update rule that learns from how far a reward lies above the recent mean.
 
-    Each pair of layers has its own b, which starts at 0 and is kept across episodes.
+    It is the update of `Agent.learn` with :math:`R - b` in place of the reward :math:`R`.
+    Afterwards the baseline :math:`b` moves towards :math:`R`. Each pair of layers has its own
+    baseline, which starts at 0 and is kept across episodes.
+
+    Args:
+        rate: The fraction of the way to the reward that the baseline moves, from 0 to 1.
+
+    Raises:
+        ValueError: If ``rate`` is outside that range.
     """
 
     rate: float = 0.01
@@ -20,7 +28,14 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Average:
-    """Move h to the mean reward of its hyperedge: h += (R - h) / (n + 2) on its n-th use.
+    r"""The update rule under which an h-value is the mean reward of its hyperedge.
 
-    The initial h is 0 unless one is given. It needs softmax, no forgetting and no glow.
+    When a hyperedge is used for the :math:`n`-th time and earns the reward :math:`R`, the update is
+
+    .. math::
+
+        h \leftarrow h + \frac{R - h}{n + 2}.
+
+    The initial h-value is 0 unless you give one. The agent must have the `Softmax` policy, no
+    forgetting and no glow. Its `Agent.rules` then also have a support and a precision.
     """

@@ -1,4 +1,10 @@
-"""Questions about an agent, answered from read-only state. `Agent` asks them."""
+"""The objects in which agents answer questions about their decisions.
+
+You get them from an agent's methods, such as `meps.Agent.explain`, `meps.Agent.rules` and
+`meps.BaseAgent.why_not`. An answer prints as text, displays as tables in a notebook, and holds its
+content as data. In all of them an action, a tail or a head is a frozenset of clip names.
+:doc:`/docs/explanations` and :doc:`/docs/questions` show how to read them.
+"""
 
 from meps.explain.edits import Edit, Edits, Pruning
 from meps.explain.explanation import Chain, Explanation, Verdict

@@ -11,18 +11,26 @@ Kind: TypeAlias = Literal["set", "pinned", "forbidden"]
 
 
 class Edit(NamedTuple):
-    """The latest edit of one hyperedge."""
+    """The latest edit of one hyperedge, as a named tuple.
+
+    You do not make one: it is an item of `Edits`.
+
+    Attributes:
+        tail: The clips of the hyperedge's tail.
+        head: The clips of its head.
+        kind: The kind of edit, which is "set", "pinned" or "forbidden".
+        h: The h-value just after the edit, which training may since have changed unless it is
+            pinned. It is None for a `meps.ValueAgent`.
+    """
 
     tail: ClipSet
     head: ClipSet
     kind: Kind
-    """It is "set", "pinned" or "forbidden"."""
     h: float | None
-    """The h-value just after the edit, which only a pin holds. None for an additive agent."""
 
     @property
     def rule(self) -> str:
-        """As it is printed."""
+        """The hyperedge as text, in the form ``tail -> head``."""
         return f"{joined(self.tail) or 'always'} -> {joined(self.head)}"
 
     def __str__(self) -> str:
@@ -30,23 +38,33 @@ class Edit(NamedTuple):
 
 
 class Pruning(NamedTuple):
-    """What `Agent.pruned` removed, and what that cost."""
+    """What `meps.Agent.pruned` removed, and what that cost.
+
+    You do not make one: it is the ``edits.pruning`` of a pruned agent.
+
+    Attributes:
+        before: The number of hyperedges of the original agent.
+        after: The number of hyperedges that were kept.
+        loss: The most probability that moved to other actions in any one of the observations.
+        observations: The number of distinct observations on which the loss was measured.
+    """
 
     before: int
-    """The number of hyperedges of the original."""
     after: int
-    """The number that were kept."""
     loss: float
-    """The most probability that moved to other actions, in any one of the observations."""
     observations: int
-    """The number of distinct observations on which the loss was measured."""
 
 
 class Edits(RuleList[Edit]):
-    """What an agent's `edits` returns: a tuple of `Edit`, oldest first, that prints as a table."""
+    """An agent's edits, as a tuple of `Edit` that prints as a table. The oldest comes first.
+
+    You do not make one: it is an agent's ``edits``.
+
+    Attributes:
+        pruning: A `Pruning` if the agent came from `meps.Agent.pruned`, and otherwise None.
+    """
 
     pruning: Pruning | None = None
-    """How the agent was pruned, or None if it did not come from `Agent.pruned`."""
 
     def _blocks(self) -> Iterator[Block]:
         if self.pruning is not None:

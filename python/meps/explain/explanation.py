@@ -22,30 +22,46 @@ class _ChainItems(NamedTuple):
 
 
 class Chain(_ChainItems):
-    """A chain of thought: one walk from the percept to an action, as (steps, probability)."""
+    """A chain of thought, which is one walk from the percept to an action.
+
+    You do not make one: it is an item of an `Explanation`'s ``chains``. It unpacks as the tuple
+    ``(steps, probability)``.
+
+    Attributes:
+        steps: The ``(tail, head)`` of each step, as in `meps.Agent.last_path`.
+        probability: The probability that the agent takes exactly this walk.
+        step_probabilities: The probability of each step, once those before it have been taken.
+    """
 
     step_probabilities: tuple[float, ...] = ()
-    """Of each step, once those before it have been taken. It is no item of the tuple."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Verdict(Printable):
-    """What the explanations of all families begin with."""
+    """The part of an explanation that the built-in families have in common.
+
+    You do not make one: an agent's ``explain`` returns an instance of a subclass, such as
+    `Explanation`.
+
+    Attributes:
+        percept: The clips that the observation excites.
+        action: The clips of the action that is explained. They include any hidden clips that a
+            coupling reads out.
+        probabilities: A dict from each action to its probability, likeliest first.
+    """
 
     percept: ClipSet
     action: ClipSet
-    """The one that is explained."""
     probabilities: dict[ClipSet, float]
-    """Of every action, likeliest first."""
     _top: int = field(compare=False)
 
     @property
     def probability(self) -> float:
-        """Of the action."""
+        """The probability of the action that is explained."""
         return self.probabilities.get(self.action, 0.0)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields as lists, text and numbers, fit for JSON."""
+        """Return the fields as a dict of lists, text and numbers, which can be written as JSON."""
         return {
             "percept": sorted(self.percept),
             "action": sorted(self.action),
@@ -68,18 +84,32 @@ class Verdict(Printable):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Explanation(Verdict):
-    """What `Agent.explain` returns. Actions are the sets of clips that make them up."""
+    """Why an agent that walks would take an action.
+
+    You do not make one: `meps.Agent.explain` returns it. It has the fields of a `Verdict`, and
+    those below.
+
+    Attributes:
+        chains: The likeliest walks that end in the action, cyclic ones too. Each is a `Chain`, and
+            the likeliest comes first.
+        without: A dict from each clip of the percept to the action's probability once that clip is
+            removed, with the largest changes first. A walk from the remaining clips that meets a
+            dead end, or never ends, counts as missing the action. If no tail is left, an agent from
+            ``for_env`` or with ``Coupling(guess=True)`` guesses.
+        samples: The number of sampled walks behind ``probabilities``, or behind ``without`` if only
+            that is estimated. It is None if both are exact. `EstimateWarning` describes the
+            sampling.
+        notes: Sentences that say if the agent guessed, if probabilities were estimated, or if the
+            names of hidden clips may mislead.
+        excited_by: A dict from each untaught hidden clip in the chains to up to three tails that
+            lead to it most clearly. :doc:`/docs/editing` explains untaught clips.
+    """
 
     chains: tuple[Chain, ...]
-    """The likeliest that end in the action, likeliest first."""
     without: dict[str, float]
-    """By percept clip, the action's probability once it is removed. Largest changes first."""
     samples: int | None
-    """The number of walks behind `probabilities`, or else `without`. None if both are exact."""
     notes: tuple[str, ...]
-    """Whether the agent guessed, probabilities were estimated or names may mislead, in words."""
     excited_by: hidden.ExcitedBy
-    """For each untaught hidden clip in the chains, the tails that lead to it most clearly."""
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {

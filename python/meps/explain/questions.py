@@ -17,21 +17,29 @@ _NAMED_TIES = 3
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Counterfactual(Printable):
-    """What `counterfactual` returns. Actions are the sets of clips that make them up."""
+    """The smallest change of an observation that alters an agent's likeliest action.
+
+    You do not make one: `meps.BaseAgent.counterfactual` returns it.
+
+    Attributes:
+        before: A tuple with the likeliest action at the given observation, or with all that tie for
+            it.
+        after: The same once the changes are made. It is empty if no change was found.
+        changes: A dict from each changed observable to its clips before and after.
+        observation: An observation with those changes, which you can give to ``act``. It is None if
+            no change was found.
+        is_exact: Whether all smaller changes were tried. If not, the change still works, but a
+            smaller one may exist.
+    """
 
     before: tuple[ClipSet, ...]
-    """The likeliest action at the given observation, or those that tie for it."""
     after: tuple[ClipSet, ...]
-    """The same once the changes are made. Empty if none were found."""
     changes: dict[str, tuple[str, str]]
-    """By observable: its clip before and after."""
     observation: Any
-    """One with those changes, which `act` takes. None if none were found."""
     is_exact: bool
-    """Whether all smaller changes were tried. If not, a smaller one may exist."""
 
     def to_dict(self) -> dict[str, Any]:
-        """Return all but the observation as lists, text and truth values, fit for JSON."""
+        """Return all fields but the observation as a dict that can be written as JSON."""
         return {
             "before": list(map(sorted, self.before)),
             "after": list(map(sorted, self.after)),
@@ -55,17 +63,23 @@ class Counterfactual(Printable):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class SufficientClips(Printable):
-    """What `sufficient_clips` returns."""
+    """The fewest clips of an observation that fix an agent's likeliest action.
+
+    You do not make one: `meps.BaseAgent.sufficient_clips` returns it.
+
+    Attributes:
+        actions: A tuple with the likeliest action, or with all that tie for it.
+        clips: The clips with which the agent decides the same, whatever the other observables are.
+        is_exact: Whether that was checked for all observations, and all smaller sets were ruled
+            out. If not, the set may be too large, or may fail at an observation that was not tried.
+    """
 
     actions: tuple[ClipSet, ...]
-    """The likeliest action, or those that tie for it."""
     clips: ClipSet
-    """With these the agent decides the same, whatever the other observables are."""
     is_exact: bool
-    """Whether that was checked for all observations, and all smaller sets were ruled out."""
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields as lists, text and truth values, fit for JSON."""
+        """Return the fields as a dict that can be written as JSON."""
         actions = list(map(sorted, self.actions))
         return {"actions": actions, "clips": sorted(self.clips), "is_exact": self.is_exact}
 
@@ -81,23 +95,31 @@ class SufficientClips(Printable):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Contrast(Printable):
-    """What `why_not` returns."""
+    """Why an agent prefers one action to another.
+
+    You do not make one: `meps.BaseAgent.why_not` returns it.
+
+    Attributes:
+        taken: The likeliest action, or the next likeliest if the one that you asked about leads.
+        other: The action that you asked about.
+        probabilities: The probabilities of these two actions while the agent is frozen.
+        reasons: Pairs of clips and how much they speak for ``taken`` against ``other``, largest
+            first. For a `meps.ValueAgent` they are tails, whose leads add up to the gap between the
+            two values. For an agent that walks they are the percept's clips, each with the lead in
+            probability that would be lost without it.
+        counterfactual: The `Counterfactual` that leads to the other action.
+    """
 
     taken: ClipSet
-    """The likeliest action; or the next likeliest, if the one that was asked about leads."""
     other: ClipSet
-    """The one that was asked about."""
     probabilities: tuple[float, float]
-    """Of the two, while the agent is frozen."""
     reasons: tuple[tuple[ClipSet, float], ...]
-    """Clips or tails, with how much each speaks for `taken` against `other`. Largest first."""
     counterfactual: Counterfactual
-    """The smallest change of the observation that leads to the other action."""
     _heading: str = field(compare=False)
     _top: int = field(compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields as lists, text and numbers, fit for JSON."""
+        """Return the fields as a dict that can be written as JSON."""
         return {
             "taken": sorted(self.taken),
             "other": sorted(self.other),

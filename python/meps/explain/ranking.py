@@ -31,16 +31,30 @@ class _RuleItems(NamedTuple):
 
 
 class Rule(_RuleItems):
-    """A hyperedge, as the tuple (tail, head, h, precision, support).
+    """A hyperedge of an agent that walks, with what the agent has learned about it.
 
-    Only an agent with the `Average` update keeps precision and support. The attributes `lead`,
-    `probability` and `is_pinned` describe its place in the agent, and are no items of the tuple.
+    You do not make one: it is an item of `Rules`. It unpacks as the tuple
+    ``(tail, head, h, precision, support)``.
+
+    Attributes:
+        tail: The clips of the hyperedge's tail.
+        head: The clips of its head.
+        h: Its h-value.
+        precision: The share of its uses in learning that earned a positive reward. It is None
+            unless the agent has the `meps.Average` update and has used the rule.
+        support: How often it was used in learning, or None without the `meps.Average` update. A
+            case that was shown twice counts twice, and a rule is used only where it was drawn.
+        lead: Its h-value less the highest among its rivals, which are the other hyperedges of its
+            tail. Where several tails can be excited at once, its own initial h-value counts as a
+            rival too, since a tail that has learned nothing competes with it. The same holds for a
+            tail's only hyperedge.
+        probability: The probability that a walk takes this rule, if it takes any hyperedge of the
+            tail.
+        is_pinned: Whether `meps.Agent.pin` holds its h-value.
     """
 
     lead: float = math.nan
-    """Its h-value less the highest of its rivals', which are the other hyperedges of its tail."""
     probability: float = math.nan
-    """That a walk takes it, if the walk takes any hyperedge of its tail."""
     is_pinned: bool = False
 
     def _asdict(self) -> dict[str, Any]:
@@ -59,16 +73,22 @@ class RuleList(Printable, tuple[_Rule, ...]):
         return found
 
     def to_dicts(self) -> list[dict[str, Any]]:
-        """Return the rules as lists, text and numbers, fit for JSON."""
+        """Return a list with a dict for each item, which can be written as JSON."""
         rules: Iterable[Any] = self
         return [{**r._asdict(), "tail": sorted(r.tail), "head": sorted(r.head)} for r in rules]
 
 
 class Rules(RuleList[Rule]):
-    """What `Agent.rules` returns: a tuple of `Rule` that prints as a table."""
+    """An agent's strongest hyperedges, as a tuple of `Rule` that prints as a table.
+
+    You do not make one: `meps.Agent.rules` returns it.
+
+    Attributes:
+        excited_by: A mapping from each untaught hidden clip in the rules to the tails that lead to
+            it most clearly.
+    """
 
     excited_by: Mapping[str, tuple[ClipSet, ...]] = types.MappingProxyType({})
-    """For each untaught hidden clip in the rules, the tails that lead to it most clearly."""
 
     def _blocks(self) -> Iterator[Block]:
         if not self:

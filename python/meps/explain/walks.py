@@ -19,7 +19,17 @@ SAMPLED_STEPS = 2**24
 
 
 class EstimateWarning(UserWarning):
-    """Probabilities were estimated by sampling, as the walks are too many to sum."""
+    """Probabilities were estimated by sampling, because the walks are too many to sum.
+
+    Probabilities are exact while the walks from a percept reach at most 2,500 configurations, with
+    at most :math:`2^{20}` distinct steps between them. Exact sums count walks of any length,
+    whatever the agent's ``walk_limit`` is.
+
+    Beyond that they come from 10,000 walks of a copy of the agent, with a fixed seed and a standard
+    error of at most 0.5%. Very long walks stop the sampling at :math:`2^{24}` steps in all. The
+    chains of an `Explanation` are then the likeliest among the sampled walks of up to 100 steps,
+    and each still has its exact probability.
+    """
 
     __module__ = "meps.explain"
 
