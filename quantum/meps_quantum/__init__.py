@@ -1,6 +1,8 @@
 """Quantum mePS: Hamiltonian and photonic walks, amplitude amplification, and agents that use them.
 
-qutip and Strawberry Fields come with the extra "quantum", and load on first use.
+All are simulations, and :doc:`/docs/compare-quantum` is the place to start. The native backend
+needs nothing more than ``meps``. Whatever touches qutip, SciPy or Strawberry Fields needs the extra
+``quantum``, and raises `ModuleNotFoundError` without it.
 """
 
 from meps_quantum.amplification.hybrid import HybridAgent

@@ -18,12 +18,15 @@ class ClassicalHolder(WalkAgent, Metered):
 
     @property
     def classical(self) -> Agent:
-        """The agent that holds the h-values: not a copy. Draw or export the memory through it."""
+        """The `meps.Agent` that holds the h-values.
+
+        It is not a copy. Use it to draw or export the memory.
+        """
         return self._classical
 
     @property
     def learning(self) -> bool:
-        """Set it to False to freeze the agent: `learn` then neither rewards nor forgets."""
+        """Whether the agent learns. Set it to False, and `learn` neither rewards nor forgets."""
         return self._classical.learning
 
     @learning.setter
@@ -40,7 +43,10 @@ class ClassicalHolder(WalkAgent, Metered):
 
     @property
     def history(self) -> History[Agent] | None:
-        """That of the h-values, if `meps.train` recorded one. Its leaves are classical agents."""
+        """The history of the h-values if `meps.train` recorded one, and otherwise None.
+
+        Its leaves are classical agents.
+        """
         return self._classical.history
 
     @property

@@ -28,7 +28,12 @@ class GradientAgent(BaseAgent, Metered):
         """Add actions that no further reward can reach to the batch, each with what it earned."""
 
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
-        """Clear the glow, so that no later reward reaches this episode's actions."""
+        """Clear the glow, so that no later reward reaches this episode's actions.
+
+        Args:
+            observation: The episode's last observation, which this agent does not use.
+            truncated: Whether the episode was cut short, which makes no difference to this agent.
+        """
         self.abandon_episode()
 
     @property
@@ -41,7 +46,10 @@ class GradientAgent(BaseAgent, Metered):
 
     @locking.locked
     def select_episode(self, index: int) -> None:
-        """Turn to one of several open episodes, each with its own glow."""
+        """Turn to one of several open episodes, each with its own glow.
+
+        :meta private:
+        """
         self._trails.select_episode(index)
 
     def abandon_episode(self) -> None:
@@ -54,5 +62,8 @@ class GradientAgent(BaseAgent, Metered):
         return words.clips_of_action(assignments)
 
     def seed_random_stream(self, seed: int) -> None:
-        """Restart the random stream of its choices. Its parameters stay."""
+        """Restart the random stream of its choices. Its parameters stay.
+
+        :meta private:
+        """
         self._random = _core.Random(seed)

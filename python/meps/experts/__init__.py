@@ -1,4 +1,10 @@
-"""ToyArchitecture: hierarchies of Experts that learn a readable model of a stream, and act."""
+"""Hierarchies of Experts, which learn a readable model of a stream and can act on it.
+
+The package implements *ToyArchitecture: Unsupervised Learning of Interpretable Models of the
+World*, which these docstrings call "the paper". See :doc:`/docs/experts` for `Hierarchy`,
+:doc:`/docs/expert-agents` for `ExpertAgent` and `Perception`, and :doc:`/docs/watch-a-stream` for
+`Monitor`.
+"""
 
 from meps.experts import streams
 from meps.experts.agent import ExpertAgent

@@ -29,24 +29,48 @@ _LAYER_OPTIONS = checks.keywords(Layer) or []
 
 
 class ExpertAgent(BaseAgent, family="experts"):
-    """Experts that observe their own last action, and act by choosing what to observe next.
+    """A hierarchy of Experts that acts by choosing what it wants to observe next.
 
-    Every Expert gets the reward, looks ahead along its sequences, and passes a goal down. The
-    bottom layer takes the action that lies in the centres it aims for. A call that is refused
-    changes nothing, and neither do questions.
+    The bottom layer observes the last action beside the observation, so each of its clusters holds
+    the action that leads into it. Every Expert gets the reward, looks ahead along its sequences,
+    and passes a goal down. The agent takes the action of the clusters that it aims for.
+    :doc:`/docs/expert-agents` says which tasks this suits.
+
+    An Expert learns where its aims really lead from the events at which it explores, starting from
+    a count of five successes. It averages the worth of a plan over those outcomes. Negative rewards
+    pass down separately, and are subtracted only where the action is chosen. Goals come from higher
+    layers only, since neighbours would hand each other's promises back.
+
+    With discrete actions, `meps.train` runs the agent wholly in C++ on the built-in tasks and on
+    the Gymnasium environments that have a twin in C++. The result is that of the loop in Python.
+
+    A frozen agent explores only when it is frustrated (see `Layer`). Neither a question nor a call
+    that raises an error changes the agent.
 
     Args:
-        layers: From the bottom up, or a single one. The bottom needs a cluster for each
-            observation together with the action that led to it.
-        selection: "sample" acts in proportion to the goal, or takes its mean continuous action.
-            "greedy" takes the best, and leaves exploring to the Experts.
-        action_weight: The size of the action beside the observation, whose numbers keep theirs.
+        observation_space: The environment's observation space. A ``Box`` or ``MultiBinary`` keeps
+            its shape, so that fields can divide it. Others are flattened, with discrete parts
+            one-hot.
+        action_space: The environment's action space, which is discrete or one bounded ``Box``.
+        layers: One `Layer`, or a list from the bottom up. The bottom layer needs a cluster for each
+            pair of an observation and the action that led to it.
+        selection: With ``"sample"`` the agent draws actions in proportion to the goal, or takes the
+            goal's mean continuous action. With ``"greedy"`` it takes the best, and leaves exploring
+            to the Experts. With no goal, both act uniformly at random.
+        action_weight: The factor on the action's numbers, where they stand beside the observation.
+            Raise it for pictures, or one cluster will mix several actions.
+        seed: The seed of the random numbers. By default it comes from the operating system.
 
-    >>> import meps
-    >>> env = gym.make("meps/PlainInvasionGame-v0")
-    >>> agent = ExpertAgent.for_env(env, Layer(6, lookbehind=1, lookahead=1), seed=0)
-    >>> float(meps.train(agent, env, steps=2000, seed=0).rewards[-200:].mean()) > 0.9
-    True
+    Raises:
+        ValueError: If an option is out of range, or the layers do not fit the observation.
+        TypeError: If an option is unknown, or belongs to a `Layer`.
+
+    Example:
+        >>> import meps
+        >>> env = gym.make("meps/PlainInvasionGame-v0")
+        >>> agent = ExpertAgent.for_env(env, Layer(6, lookbehind=1, lookahead=1), seed=0)
+        >>> float(meps.train(agent, env, steps=2000, seed=0).rewards[-200:].mean()) > 0.9
+        True
     """
 
     remembers_observations = takes_reward_parts = True
@@ -80,12 +104,24 @@ class ExpertAgent(BaseAgent, family="experts"):
     def for_env(  # type: ignore[override]
         cls, env: vectors.AnyEnv, layers: Layer | Sequence[Layer], **options: Any
     ) -> Self:
-        """Make an agent for an environment's spaces. ``options`` go to `ExpertAgent`."""
+        """Make an agent for an environment's spaces.
+
+        Args:
+            env: The environment.
+            layers: One `Layer`, or a list from the bottom up.
+            **options: Further arguments of `ExpertAgent`.
+
+        Returns:
+            The untrained agent.
+        """
         return super().for_env(env, layers=layers, **options)
 
     @classmethod
     def from_options(cls, env: gym.Env[Any, Any], *, layers: Any = ({},), **options: Any) -> Self:
-        """A layer's option that stands beside the layers holds for all of them."""
+        """Make an agent from plain values. A layer's option beside the layers holds for all.
+
+        :meta private:
+        """
         common = {key: options.pop(key) for key in _LAYER_OPTIONS if key in options}
         listed = layers if checks.is_list(layers) else [layers]
         return cls.for_env(env, [_layer(each, common) for each in listed], **options)
@@ -115,12 +151,12 @@ class ExpertAgent(BaseAgent, family="experts"):
 
     @property
     def hierarchy(self) -> Hierarchy:
-        """For inspection."""
+        """The agent's `Hierarchy`, which you can inspect but cannot run or replay by itself."""
         return self._hierarchy
 
     @property
     def options(self) -> dict[str, Any]:
-        """``selection`` and ``action_weight``."""
+        """A dictionary of the values of ``selection`` and ``action_weight``."""
         return {"selection": self._selection, "action_weight": self._action_weight}
 
     def _set_learning(self, learning: bool) -> None:
@@ -137,7 +173,10 @@ class ExpertAgent(BaseAgent, family="experts"):
         return twin
 
     def select_episode(self, index: int) -> None:
-        """Refuse any but number 0, since Experts learn from one stream."""
+        """Refuse any but number 0, since Experts learn from one stream.
+
+        :meta private:
+        """
         if index != 0:
             raise TypeError(
                 "Experts learn the sequences of one stream, which the episodes of a vector "
@@ -149,9 +188,15 @@ class ExpertAgent(BaseAgent, family="experts"):
             self.end_episode(truncated=True)
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
-        """Take in the observation with the last action and its reward, and return the next action.
+        """Take in an observation with the last action and its reward, and choose the next action.
 
-        ``mask`` has Gymnasium's form for a discrete action space.
+        Args:
+            observation: An observation of the environment.
+            mask: The allowed actions, in Gymnasium's form for a discrete action space. By default
+                all are allowed.
+
+        Returns:
+            The action, in the form that the environment takes.
         """
         allowed = self._actuators.allowed(mask)
         self._observe(self._observation_encoder.encode(observation))
@@ -162,13 +207,19 @@ class ExpertAgent(BaseAgent, family="experts"):
         return action
 
     def learn(self, reward: float | Sequence[float]) -> None:
-        """Note what the last action earned, or the parts of that. A negative reward punishes."""
+        """Record the latest action's reward, which the Experts get with the next observation.
+
+        Args:
+            reward: A number, or a list of parts that are summed. A negative reward punishes.
+        """
         self._reward = checks.number("the reward", self._reward + checks.total_reward(reward))
 
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
         """Learn where the last action led, and keep later sequences apart from this episode's.
 
-        Without an ``observation``, it takes the one before to have stayed.
+        Args:
+            observation: The episode's last observation. By default the previous one is repeated.
+            truncated: Whether the episode was cut short, which makes no difference to this agent.
         """
         if self._seen is not None:
             self._observe(
@@ -183,9 +234,16 @@ class ExpertAgent(BaseAgent, family="experts"):
     ) -> None:
         """Watch a teacher for one episode, and from then on prefer the steps that the teacher took.
 
+        Each demonstrated step is worth the layer's ``reward_weight``. So if there are no rewards,
+        the agent takes the teacher's steps in the teacher's proportions.
+
         Args:
-            observations: One before each action, and optionally one after the last.
-            rewards: One for each action, if the teacher earned any.
+            observations: The observation before each action, and optionally one after the last.
+            actions: The teacher's actions, in order.
+            rewards: The reward for each action. By default all are 0.
+
+        Raises:
+            ValueError: If the lengths do not match, or the agent is frozen or within an episode.
         """
         if not (checks.is_list(observations) and checks.is_list(actions)):
             raise TypeError("give the observations and the actions as lists or arrays, by step")
@@ -277,7 +335,14 @@ class ExpertAgent(BaseAgent, family="experts"):
 
     @locking.locked
     def cluster_actions(self, index: int | Sequence[int] | None = None) -> list[Hashable]:
-        """Return, for each cluster of a bottom Expert, the action that leads into it."""
+        """Return the action that leads into each cluster of a bottom Expert.
+
+        Args:
+            index: The Expert's position, as for `Hierarchy.expert`. The default is the first.
+
+        Returns:
+            A list with one action for each cluster.
+        """
         expert = self._hierarchy.expert(0, index)
         return self._actions_in(model_of(expert).place(0, expert.index))
 
@@ -287,9 +352,14 @@ class ExpertAgent(BaseAgent, family="experts"):
 
     @locking.locked
     def plan(self, *, action: Any = None, top: int = 5) -> Plan:
-        """Say what each Expert aims for, as of the latest `act`, and how likely each action was.
+        """Say what each Expert aims for as of the latest `act`, and how likely each action was.
 
-        ``top`` is how many actions to print.
+        Args:
+            action: The action to explain. The default is the likeliest.
+            top: The most actions to print.
+
+        Returns:
+            A `Plan`, which you can print. `meps.plot.plan` draws the agent's plan.
         """
         found = self._actuators.probabilities(model_of(self._hierarchy).core, self._allowed)
         likeliest = max(found, key=found.__getitem__, default=None)
@@ -308,7 +378,19 @@ class ExpertAgent(BaseAgent, family="experts"):
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> Plan:
-        """Return the `plan` that it would have if this were its next observation."""
+        """Say what the agent would plan if this were its next observation.
+
+        This copies the hierarchy, which is quicker for a frozen agent since it needs no buffers.
+
+        Args:
+            observation: An observation, as `act` takes it.
+            action: The action to explain. The default is the likeliest.
+            mask: The allowed actions, as `act` takes them.
+            top: The most actions to print.
+
+        Returns:
+            A `Plan`.
+        """
         twin = ExpertAgent.__new__(ExpertAgent)
         own = {"_hierarchy": self._hierarchy.copy(), "_random": _core.Random(0)}
         twin.__setstate__(vars(self) | own)
@@ -318,7 +400,15 @@ class ExpertAgent(BaseAgent, family="experts"):
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Hashable, float]:
         """Return the exact distribution that `act` would now draw from.
 
-        Whether an Expert explores is drawn before that, and is already settled in the result.
+        Whether an Expert explores is drawn before the action, and is already settled in the result.
+
+        Args:
+            observation: An observation, as `act` takes it.
+            mask: The allowed actions, as `act` takes them.
+
+        Returns:
+            A dictionary from actions to their probabilities. A continuous action is one tuple with
+            probability 1, and the dictionary is empty if that action would be uniformly random.
         """
         return dict(self.explain(observation, mask=mask).probabilities)
 

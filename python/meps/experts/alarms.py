@@ -17,20 +17,23 @@ _CAUSES: tuple[Literal["level", "sequence", "combination"], ...] = (
 
 @dataclass(frozen=True)
 class Alarm:
-    """A step that scored 0.5 or more, and the reason. Printing it gives a sentence.
+    """A step that scored 0.5 or more, with the reason. Printing it gives a sentence.
+
+    You do not make one: `Monitor.alarms` and `SeriesTrace` hold them. A *level* is the quantity
+    that the alarmed Expert watches, which ``quantity`` and ``span`` describe.
 
     Attributes:
-        step: Counted from 0 at the monitor's first step.
-        channel: The name of its column, or else its number.
-        score: From 0.5 to 1.
-        cause: What was new: the level, the sequence that led to it, or its combination with the
-            other channels' values.
-        quantity: Whether the Expert watches the mean of the values, or that of their absolute
-            changes from step to step.
+        step: The number of the step, counted from 0 at the monitor's first.
+        channel: The name of the column, or else its number.
+        score: The score, from 0.5 to 1.
+        cause: What was new. It is the ``"level"`` itself, the ``"sequence"`` that led to it, or its
+            ``"combination"`` with the other channels' values.
+        quantity: It is ``"value"`` if the Expert watches the mean of the values, and ``"change"``
+            if it watches the mean absolute change from step to step.
         span: The number of steps in that mean, which is also the spacing of a sequence's levels.
         after: The start of the known sequence that is most like the latest, oldest level first. It
             is empty just after a gap, and for a combination.
-        expected: The level that most often came next. If `after` is empty, it is a near known one.
+        expected: The level that most often came next, or a near known one if ``after`` is empty.
         observed: The level that came.
     """
 
@@ -89,18 +92,20 @@ def alarm_from_core(found: tuple[Any, ...], channels: tuple[str | int, ...]) -> 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SeriesTrace:
-    """What a `Monitor` made of the steps of one `run`. `meps.plot.series` draws it.
+    """The scores, forecasts and alarms of a stretch of a series.
+
+    You do not make one: `Monitor.run` returns it. `meps.plot.series` draws it.
 
     Attributes:
         start: The number of its first step.
-        channels: Their names, or else their numbers.
-        values: By step, and then by channel if the series had that axis. A gap is NaN.
-        scores: One from 0 to 1 for each step.
+        channels: The names of the channels, or else their numbers.
+        values: The series by step, and then by channel if it had that axis. A gap is NaN.
+        scores: One score from 0 to 1 for each step.
         forecasts: What was forecast for each value one step earlier, or NaN before any value.
         ahead: The forecast of the 64 steps after the last.
-        alarms: Those of these steps, in order.
-        clusters: For each channel, the centres of its values in ascending order, and how many
-            values each has won, as of the last step.
+        alarms: The `Alarm` objects of these steps, in order.
+        clusters: For each channel, the centres of its values in ascending order and how many values
+            each has won, as of the last step.
     """
 
     start: int

@@ -40,15 +40,20 @@ Labels = Sequence[object] | None
 def centres(
     source: Source, *, top: int = 100, labels: Labels = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw an Expert's clusters as the observations that they stand for. The winner is framed.
+    """Draw an Expert's clusters as the observations that they stand for, with the winner framed.
 
-    Clusters of single numbers show their values, in ascending order.
+    A picture is drawn in grey, or in colour if its shape is (height, width, 3), and a vector as
+    bars. Clusters of single numbers show their values, in ascending order.
 
     Args:
-        source: An Expert, or a hierarchy or agent for its first.
-        top: Of more clusters than this, the commonest are shown.
-        labels: For one-hot observations, the name of each symbol, to show in place of pictures.
-            An agent's Discrete observations have their numbers.
+        source: A `meps.experts.Expert`, or a hierarchy or an Expert agent for its first Expert.
+        top: The most clusters to show. If there are more, the commonest are shown.
+        labels: For one-hot observations, the name of each symbol, to show in place of pictures. By
+            default an agent's ``Discrete`` observations show their numbers.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns:
+        The axes.
     """
     expert = _expert(source)
     shown = sorted(_commonest(_visits(expert), top))
@@ -75,13 +80,22 @@ def centres(
 def transitions(
     source: Source, *, top: int = 60, labels: Labels = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw the transition graph on a ring, which follows the likeliest transitions clockwise.
+    """Draw an Expert's clusters on a ring, with arrows for the transitions between them.
 
-    An arrow is thicker for a likelier next cluster, and left out below 5%. It is faint if it is
-    seldom taken.
+    The ring follows the likeliest transitions clockwise. An arrow is thicker for a likelier next
+    cluster, and left out below 5%. It is faint if it is seldom taken.
 
     Args:
-        top: Of more clusters than this, the commonest are shown.
+        source: A `meps.experts.Expert`, or a hierarchy or an Expert agent for its first Expert.
+        top: The most clusters to show. If there are more, the commonest are shown.
+        labels: The names of one-hot symbols, as for `centres`.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns:
+        The axes.
+
+    Raises:
+        ValueError: If the Expert has learned no sequence yet.
     """
     expert = _expert(source)
     visits = _visits(expert)
@@ -133,10 +147,20 @@ def sequences(
     labels: Labels = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw an Expert's commonest sequences, each with its probability. The present is framed.
+    """Draw an Expert's commonest sequences with their probabilities, and frame the present event.
 
     Args:
-        believed: Draw those that it likeliest is in now.
+        source: A `meps.experts.Expert`, or a hierarchy or an Expert agent for its first Expert.
+        top: The most sequences to show.
+        believed: Whether to draw instead the sequences that it is likeliest to be in now.
+        labels: The names of one-hot symbols, as for `centres`.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns:
+        The axes.
+
+    Raises:
+        ValueError: If the Expert has no such sequence yet.
     """
     expert, top = _expert(source), checks.whole("top", top, 1, _MOST_ROWS)
     found = (expert.belief if checks.flag("believed", believed) else expert.sequences)(top=top)
@@ -158,12 +182,21 @@ def sequences(
 def plan(
     agent: ExpertAgent, *, top: int = 6, labels: Labels = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw where each Expert is and where it means to go, as of the agent's latest `act`.
+    """Draw where each Expert of an agent is, and where it means to go, as of the latest action.
 
     The bottom layer's arrows name their actions.
 
     Args:
+        agent: A `meps.experts.ExpertAgent`.
         top: The most Experts to show of each layer.
+        labels: The names of one-hot symbols, as for `centres`.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns:
+        The axes.
+
+    Raises:
+        ValueError: If the agent is between episodes, and so has no plan.
     """
     checks.instance("agent", agent, ExpertAgent)
     top, every = checks.whole("top", top, 1, _MOST_ROWS), agent.plan().intentions
@@ -204,10 +237,20 @@ def _units(texts: Iterable[str]) -> float:
 def pictured_rules(
     agent: HValueAgent, perception: Perception, *, top: int = 12, ax: Axes | None = None
 ) -> Axes:
-    """Draw the strongest rules from percept clips, each tail as the picture that it stands for.
+    """Draw an agent's strongest rules, with each tail as the picture that it stands for.
 
     Args:
-        perception: The wrapper through which the agent was trained.
+        agent: A `meps.Agent` or a `meps.ValueAgent`.
+        perception: The `meps.experts.Perception` through which the agent was trained.
+        top: The most rules to show.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns:
+        The axes.
+
+    Raises:
+        ValueError: If the agent has no rule for this wrapper's clips.
+        TypeError: If the agent is of a family without rules.
     """
     if not isinstance(agent, HValueAgent):
         raise TypeError(f"agent is {checks.brief(agent)}, which has no rules; give a meps.Agent")

@@ -15,50 +15,72 @@ from meps.experts.model import Model, Place
 
 
 class LearnedSequence(NamedTuple):
-    """A row of a Temporal Pooler's table."""
+    """A sequence of clusters that an Expert has counted.
+
+    You do not make one: `Expert.sequences` and `Expert.belief` return them.
+
+    Attributes:
+        clusters: The clusters of the lookbehind, and then those of the lookahead. None stands for
+            an event before a stream's start or after its end.
+        probability: The sequence's share of all counts, or of the Expert's belief.
+        reward: The mean reward over its lookahead, less the punishment.
+    """
 
     clusters: tuple[int | None, ...]
-    """The lookbehind and then the lookahead. None lies before a stream's start, or past its end."""
     probability: float
     reward: float
-    """The mean over its lookahead, less the punishment."""
 
 
 @dataclass(frozen=True)
 class Provider:
-    """The context that settled an Expert's latest belief."""
+    """The source of the context that settled an Expert's latest belief.
+
+    You do not make one: `Expert.provider` returns it.
+
+    Attributes:
+        layer: The layer of the Expert that provided the context.
+        index: That Expert's position within its layer.
+        signal: It is ``"state"`` for that Expert's winner and prediction, or else ``"output"``.
+        age: How many events ago the context arrived.
+    """
 
     layer: int
     index: Shape
-    """Within that layer."""
     signal: str
-    """"state" for its winner and prediction, or "output"."""
     age: int
-    """How many events ago it was heard."""
 
 
 class Expert(Checked):
-    """Shows one Expert as it is at the time of asking. `Hierarchy.expert` makes it."""
+    """A view of one Expert of a hierarchy, which always shows its present state.
+
+    You do not make one: `Hierarchy.expert` and `Hierarchy.experts` return them.
+    `meps.plot.centres`, `meps.plot.transitions` and `meps.plot.sequences` draw what it has learned.
+    """
 
     def __init__(self, model: Model, place: Place) -> None:
         self._model, self._place = model, place
 
     @property
     def layer(self) -> int:
+        """The number of its layer, from 0 at the bottom."""
         return self._place[0]
 
     @property
     def index(self) -> Shape:
-        """Within its layer."""
+        """Its position within its layer, as `Hierarchy.expert` takes it."""
         return self._model.index(self._place)
 
     @property
     def clusters(self) -> int:
+        """The number of its clusters."""
         return self._model.wiring.members[self.layer][self._place[2]]
 
     @property
     def centres(self) -> Singles:
-        """By cluster, in the shape of its input. Above the bottom, that is outputs from below."""
+        """A read-only array of the centre of each cluster, in the shape of the Expert's input.
+
+        Above the bottom layer, the input consists of the outputs of the layer below.
+        """
         centres = self._model.centres(self._place)
         # A write to this copy would be lost.
         centres.flags.writeable = False
@@ -73,7 +95,17 @@ class Expert(Checked):
         return whole[:, *map(slice, seen.min(axis=0), seen.max(axis=0) + 1)].copy()
 
     def reconstruct(self, shares: ArrayLike) -> Singles:
-        """Return the input that a distribution over the clusters stands for: the sum of q v."""
+        """Return the input that a distribution over the clusters stands for.
+
+        Args:
+            shares: A weight for each cluster, on the last axis.
+
+        Returns:
+            The sum of the `centres`, each times its weight.
+
+        Raises:
+            ValueError: If the last axis does not have one number for each cluster.
+        """
         weights = arrays.real("shares", shares)
         if weights.shape[-1:] != (self.clusters,):
             raise ValueError(f"shares has shape {weights.shape}; give {self.clusters} numbers")
@@ -91,12 +123,16 @@ class Expert(Checked):
 
     @property
     def output(self) -> Floats:
-        """What its parents observe: a distribution over its past, present and coming clusters."""
+        """The distribution over its past, present and coming clusters that its parents observe."""
         return np.asarray(self._present()["output"])
 
     @property
     def provider(self) -> Provider | None:
-        """The context with the greatest KL divergence at the latest event, if any told anything."""
+        """The `Provider` that it heeded at the latest event, or None if no context helped.
+
+        It heeds the one provider, at the one event of its lookbehind, that moves its belief most as
+        measured by the KL divergence.
+        """
         present = self._present()
         if present["slot"] < 0:
             return None
@@ -110,18 +146,35 @@ class Expert(Checked):
         )
 
     def transitions(self) -> Floats:
-        """Return the transition graph: entry (i, j) is the share of all events that go i -> j."""
+        """Return a matrix whose entry (i, j) is the share of all events that go from i to j."""
         starts, ends, shares = self._model.moves(self._place)
         graph = np.zeros((self.clusters, self.clusters))
         np.add.at(graph, (starts, ends), shares)
         return graph
 
     def sequences(self, *, top: int | None = 10) -> list[LearnedSequence]:
-        """Return the commonest sequences, or all of them if ``top`` is None."""
+        """List the sequences that it has seen most often.
+
+        Args:
+            top: How many to list, or None for all.
+
+        Returns:
+            A list of `LearnedSequence`, the commonest first.
+        """
         return _ranked(*self._model.table(self._place), top)
 
     def belief(self, *, top: int | None = 10) -> list[LearnedSequence]:
-        """Return the sequences that it likeliest is in, given its latest events and context."""
+        """List the sequences that it is likeliest to be in, given its events and context.
+
+        The belief covers the sequences that have the fewest mismatches against the latest events.
+        Among equals, those that match the present event go first.
+
+        Args:
+            top: How many to list, or None for all.
+
+        Returns:
+            A list of `LearnedSequence`, the likeliest first.
+        """
         present, (known, _, rewards) = self._present(), self._model.table(self._place)
         reward_of = dict(zip(map(tuple, known.tolist()), rewards, strict=True))
         believed = present["sequences"].reshape(-1, known.shape[1])
@@ -130,7 +183,15 @@ class Expert(Checked):
         return _ranked(believed, present["probabilities"], earned, top)
 
     def influence(self, start: int, aim: int) -> Floats:
-        """Return the probability of each next cluster, when it aims from one for another."""
+        """Say where an Expert of an `ExpertAgent` lands when it aims for a cluster.
+
+        Args:
+            start: The cluster that it is in.
+            aim: The cluster that it aims for.
+
+        Returns:
+            The probability of each cluster at the next event.
+        """
         ends = [
             checks.whole(*each, 0, self.clusters - 1) for each in [("start", start), ("aim", aim)]
         ]

@@ -22,30 +22,47 @@ MAX_REPLAY = 2**30
 
 
 class Replay(NamedTuple):
-    """What a hierarchy plays from memory, an event at a step."""
+    """What a hierarchy plays from memory, with one event at each step.
+
+    You do not make one: `Hierarchy.replay` returns it.
+
+    Attributes:
+        observations: The imagined observations, by step.
+        winners: The bottom layer's winning clusters, by step.
+    """
 
     observations: Singles
     winners: Clusters
-    """The bottom layer's."""
 
 
 class Hierarchy(locking.Lockable):
-    """Layers of Experts. Each clusters its input, and learns the sequences of its clusters.
+    """Layers of Experts, each of which clusters its input and learns the sequences of its clusters.
 
-    A call that is refused changes nothing. The results depend on the seed and the inputs alone:
-    not on the threads, nor on how a stream is cut into calls.
+    :doc:`/docs/experts` explains the model. Its results depend on the seed and the inputs alone,
+    and not on the threads, the instruction set, or how a stream is cut into calls. A call that is
+    refused changes nothing. Buffers and tables have fixed capacities, so an endless stream that is
+    fed in parts takes bounded memory.
+
+    Distances are Euclidean and in single precision, so put the parts of an observation on one
+    scale. Using a hierarchy whose centres have never moved gives a warning.
 
     Args:
-        shape: Of one observation.
-        layers: From the bottom up, or a single one.
+        shape: The shape of one observation.
+        layers: One `Layer`, or a list from the bottom up.
+        seed: The seed of the random numbers. By default it comes from the operating system.
 
-    >>> from meps.experts import streams
-    >>> video = streams.circling_blob()
-    >>> model = Hierarchy(video.shape[1:], Layer(60, lookahead=1), seed=0)
-    >>> for _ in range(10):
-    ...     trace = model.run(video)
-    >>> model.run(video, learn=False).accuracy()
-    1.0
+    Raises:
+        ValueError: If a layer's fields do not tile its input, its context names a lower or missing
+            layer, or the model would be too large.
+
+    Example:
+        >>> from meps.experts import streams
+        >>> video = streams.circling_blob()
+        >>> model = Hierarchy(video.shape[1:], Layer(60, lookahead=1), seed=0)
+        >>> for _ in range(10):
+        ...     trace = model.run(video)
+        >>> model.run(video, learn=False).accuracy()
+        1.0
     """
 
     def __init__(
@@ -59,27 +76,42 @@ class Hierarchy(locking.Lockable):
 
     @property
     def shape(self) -> Shape:
+        """The shape of one observation."""
         return self._model.shape
 
     @property
     def layers(self) -> tuple[Layer, ...]:
+        """The `Layer` declarations, from the bottom up."""
         return self._model.wiring.layers
 
     @property
     def shapes(self) -> tuple[Shape, ...]:
-        """How each layer's Experts are arranged: by field, and last within a group."""
+        """For each layer, the shape of its array of Experts.
+
+        It has an axis for each axis that fields divide, and a last one for the members of a group.
+        A layer with a single Expert has the shape ``()``.
+        """
         return tuple(self._model.wiring.shapes)
 
     def run(
         self, stream: ArrayLike, *, learn: bool = True, threads: int = 1, outputs: bool = False
     ) -> Trace:
-        """Take in observations one after another, without the GIL, and carry on from the last call.
+        """Take in a stream of observations, carrying on from the last call.
+
+        Other Python threads can run meanwhile.
 
         Args:
-            stream: Of shape (steps, *shape). It is taken in single precision.
-            learn: Whether centres and sequences change.
-            threads: They share the Experts of a layer.
-            outputs: Keep each layer's outputs in the trace.
+            stream: An array of shape ``(steps, *shape)``.
+            learn: Whether the centres and the sequences change.
+            threads: The number of threads that share the Experts of a layer.
+            outputs: Whether the trace also keeps each layer's outputs.
+
+        Returns:
+            A `Trace` of what each Expert did at each step.
+
+        Raises:
+            ValueError: If the stream has another shape, or a number is not finite or beyond 1e15.
+            TypeError: If the stream holds anything but real numbers.
         """
         model, wiring = self._model, self._model.wiring
         model.require_passive()
@@ -97,7 +129,12 @@ class Hierarchy(locking.Lockable):
 
     @locking.locked
     def step(self, observation: ArrayLike, *, learn: bool = True) -> None:
-        """Take in one observation, as `run` would."""
+        """Take in one observation as `run` would, but keep no trace.
+
+        Args:
+            observation: An array of the hierarchy's `shape`.
+            learn: Whether the centres and the sequences change.
+        """
         model = self._model
         model.require_passive()
         values = arrays.observation(observation, model.shape)
@@ -111,16 +148,28 @@ class Hierarchy(locking.Lockable):
 
     @locking.locked
     def end_stream(self, *, learn: bool = True) -> None:
-        """Start anew, so that no sequence joins the last observation to the next.
+        """End the stream, so that no sequence joins the last observation to the next.
 
-        With ``learn``, the last events are counted as sequences that lead to the end.
+        Args:
+            learn: Whether the last events are counted as sequences that lead to the end.
         """
         self._model.require_passive()
         self._tell_holders(learn := checks.flag("learn", learn))
         self._model.core.end(learn)
 
     def expert(self, layer: int = 0, index: int | Sequence[int] | None = None) -> Expert:
-        """Return the Expert at an index into ``shapes[layer]``, or else the layer's first."""
+        """Return a view of one Expert.
+
+        Args:
+            layer: The number of its layer, from 0 at the bottom.
+            index: Its position in ``shapes[layer]``. The default is the layer's first Expert.
+
+        Returns:
+            An `Expert`.
+
+        Raises:
+            ValueError: If there is no such layer or position.
+        """
         level = self._model.level(layer)
         shape = self.shapes[level]
         given = (0,) * len(shape) if index is None else arrays.sizes("index", index, 0)
@@ -132,21 +181,44 @@ class Hierarchy(locking.Lockable):
         return Expert(self._model, self._model.place(level, given))
 
     def experts(self, layer: int = 0) -> tuple[Expert, ...]:
-        """Return a layer's Experts, the last index running fastest."""
+        """Return views of all Experts of a layer.
+
+        Args:
+            layer: The number of the layer, from 0 at the bottom.
+
+        Returns:
+            A tuple of `Expert`, in which the last index runs fastest.
+        """
         places = self._model.places(self._model.level(layer))
         return tuple(Expert(self._model, place) for place in places)
 
     @locking.locked
     def winners(self, layer: int = 0) -> Clusters:
-        """Return the cluster that each of a layer's Experts is in, or -1 before the first step."""
+        """Return the cluster that each Expert of a layer is in.
+
+        Args:
+            layer: The number of the layer, from 0 at the bottom.
+
+        Returns:
+            An array of shape ``shapes[layer]``, which holds -1 before a stream's first step.
+        """
         level = self._model.level(layer)
         return self._model.core.winners(level).reshape(self.shapes[level])
 
     @locking.locked
     def reconstruct(self, winners: ArrayLike | None = None, *, layer: int = 0) -> Singles:
-        """Return the observation that a layer's winners stand for.
+        """Return the observation that a layer's winning clusters stand for.
 
-        ``winners`` may have leading axes, as a trace's have. By default they are the present ones.
+        Args:
+            winners: A cluster for each Expert of the layer. It may have leading axes, as the
+                winners of a `Trace` have. The default is the present winners.
+            layer: The number of the layer, from 0 at the bottom.
+
+        Returns:
+            An array with those leading axes, and then the shape of an observation.
+
+        Raises:
+            ValueError: If the winners do not fit the layer, or there are no present ones yet.
         """
         level = self._model.level(layer)
         shape, members = self.shapes[level], self._model.wiring.members[level]
@@ -175,7 +247,11 @@ class Hierarchy(locking.Lockable):
 
     @locking.locked
     def predict(self) -> Singles:
-        """Return the mean observation after the bottom Experts' next events."""
+        """Return the mean observation that the bottom Experts expect after their next events.
+
+        Raises:
+            ValueError: If the stream has had no observation yet.
+        """
         self._require_started("predict")
         self._model.warn_if_untaught()
         states = map(self._model.core.present, self._model.places(0))
@@ -192,7 +268,17 @@ class Hierarchy(locking.Lockable):
 
     @locking.locked
     def replay(self, steps: int) -> Replay:
-        """Play on from the present, feeding the likeliest next centres back in. Nothing changes."""
+        """Play on from memory, by feeding the likeliest next centres into a frozen copy.
+
+        Args:
+            steps: The number of events to play.
+
+        Returns:
+            A `Replay`. The hierarchy itself does not change.
+
+        Raises:
+            ValueError: If the stream has had no observation yet.
+        """
         self._model.require_passive()
         self._require_started("replay")
         steps = checks.whole("steps", steps, 0, MAX_REPLAY // math.prod(self.shape))
@@ -216,14 +302,25 @@ class Hierarchy(locking.Lockable):
 
     @locking.locked
     def copy(self, *, seed: int | None = None) -> Self:
-        """Return an independent copy. Without a new ``seed`` it would draw the same batches."""
+        """Make an independent copy.
+
+        Args:
+            seed: A new seed. By default the copy draws the same batches as the original would.
+
+        Returns:
+            The copy.
+        """
         twin = type(self).__new__(type(self))
         model = self._model.copy(None if seed is None else checks.seed_or_entropy(seed))
         vars(twin).update(vars(self), _model=model)
         return twin
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it to a file, atomically. `meps.load` resumes it bit for bit."""
+        """Write the hierarchy to a file, from which `meps.load` resumes it bit for bit.
+
+        Args:
+            path: The file's name. An earlier file is replaced only once the new one is whole.
+        """
         container.write(path, "hierarchy", self._stored())
 
     @locking.locked

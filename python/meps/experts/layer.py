@@ -41,75 +41,112 @@ _BATCH = 200
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Layer:
-    """Equally configured Experts, one for each receptive field. It declares; it holds no state.
+    """The settings of one layer of Experts, for a `Hierarchy` or an `ExpertAgent`.
 
-    >>> Layer(60, lookahead=1)
-    Layer(60, lookahead=1)
+    A layer has one Expert, or one group of Experts, for each *field*, which is the part of the
+    input that an Expert sees. This object holds no learned state. The arguments from ``centres`` to
+    ``freeze_after`` govern the clustering, those from ``events`` to ``projection`` the sequences,
+    and the last four matter only to an agent.
+
+    Args:
+        clusters: The number of clusters of each Expert, the paper's K. Leave some to spare, since
+            k-means with just enough often merges two kinds and splits a third. A list puts a
+            *predictive group* on each field, with one Expert for each entry.
+        field: The size of a field on each leading axis that is divided. Other axes, such as colour,
+            are seen whole. Above the bottom, it counts the fields of the layer below. By default
+            one Expert sees everything.
+        stride: The distance from one field to the next, for each axis or for all. It is at most the
+            field's size, which is the default, and must divide the axis less that size.
+        share: With ``"centres"`` all fields have one set of centres and one buffer, and with
+            ``"all"`` also one table of sequences. Each Expert keeps its own events. A shared table
+            knows providers of context only by their relative place, so let their layer share its
+            centres too.
+        competition: How a group divides its input, so that each member learns what the others leave
+            unexplained. It is ``"rao_ballard"``, or ``"dim"`` (PC/BC-DIM, with both constants 0.01)
+            for inputs of 0 or more. The members take three turns at each input, one after another.
+            Put the one with the fewest clusters first.
+        context: The numbers of the layers that provide context, from 0 at the bottom. Each of their
+            Experts whose field covers the listener's is a provider. The layer's own number stands
+            for an Expert's neighbours on each axis and its group. The default is the layer above,
+            and ``[]`` gives no context.
+        provides_output: Whether listeners also get this layer's output, as a further provider. That
+            can help through a long silence, in which a parent's present and next clusters are
+            silence too. Context from a third layer does so more reliably.
+        centres: The first centre of each cluster. The default is Gaussian values of spread 0.01. At
+            the bottom of an agent each is flat, and ends in the action's numbers times
+            ``action_weight``.
+        learning_rate: How far a centre moves towards the mean of its points in a batch. At 0 the
+            centres stay.
+        buffer: How many of the latest new inputs are kept. One that repeats the last is not new.
+        batch: How many inputs a batch draws from the buffer, with equal weight for each cluster. No
+            centre moves until there are so many. The default is 200, or ``buffer`` if that is less.
+        period: The number of new inputs from one batch to the next.
+        boosting: What becomes of an idle centre. With ``"jump"`` it is put on the farthest point of
+            a cluster with a large error. With the paper's ``"drift"`` it moves towards that
+            cluster's centre. None leaves it.
+        boost_after: A centre is idle after so many new inputs without a point in any batch.
+        freeze_after: The steps of learning after which the centres stay, and only the sequences
+            learn. By default they never stop. Freeze a tall hierarchy from the bottom up.
+        events: With ``"changes"`` an event is a change of the winning cluster, as in the paper.
+            With ``"steps"`` every step is one, so that a sequence can stay in a cluster.
+        lookbehind: The events of a sequence up to and including the present, the paper's
+            :math:`T_b`.
+        lookahead: The events of a sequence after the present, the paper's :math:`T_f`. An agent
+            sees rewards this far ahead, and needs at least 2 to follow a parent's goals.
+        sequences: The most sequences in a table. When it is full, a new one replaces the rarest.
+        count_limit: Every 100 events the counts are scaled down to this total, so that old ones
+            fade.
+        context_prior: The pseudo-count for and against each element of a context.
+        projection: With ``"peaked"`` the output weighs a sequence's clusters by their nearness to
+            the present. The paper's ``"flat"`` weighs them equally, and adds the winner.
+        discount: The factor on a reward for each event until it comes.
+        reward_weight: The weight of the rewards that an Expert has seen itself, against those that
+            its parents promise.
+        exploration: The probability, at each event, of aiming for a random cluster. That goal is
+            worth 10,000, so keep rewards well below it.
+        frustration: After so many new inputs without an event, an Expert aims for random clusters.
+            At the bottom every step counts, since walking into a wall repeats the input.
+
+    Raises:
+        ValueError: If a value is out of range, or two settings contradict each other.
+        TypeError: If a value has the wrong type.
+
+    Example:
+        >>> Layer(60, lookahead=1)
+        Layer(60, lookahead=1)
     """
 
     clusters: int | Sequence[int] = 20
-    """The paper's K. A list puts that many Experts on each field, as a group."""
     _: KW_ONLY
 
     field: int | Sequence[int] | None = None
-    """An Expert's view of the leading axes of the observation, or of the fields of the layer
-    below. It sees the other axes whole. By default one Expert sees all."""
     stride: int | Sequence[int] | None = None
-    """From one field to the next, by axis or for all. By default the size, so that none overlap."""
     share: Literal["centres", "all"] | None = None
-    """Whether the fields have one set of centres, or those and one table of sequences."""
     competition: Literal["rao_ballard", "dim"] | None = None
-    """How a group divides its input. Put the Expert with fewer clusters first."""
     context: int | Sequence[int] | None = None
-    """The layers that provide it, by number from 0: higher ones, or this one for the neighbours.
-    By default the layer above."""
     provides_output: bool = False
-    """Those who listen to this layer also get its output, as a provider of its own."""
 
     centres: ArrayLike | None = None
-    """To start from, one for each cluster. By default small random values. At the bottom of an
-    agent they are flat, and end in the action's numbers times its ``action_weight``."""
     learning_rate: float = 0.1
-    """How far a centre moves towards the mean of its points in a batch. At 0 the centres stay."""
     buffer: int = 2000
-    """How many of the latest inputs are kept."""
     batch: int | None = None
-    """How many of them a batch has. By default 200, or the buffer if that is smaller."""
     period: int = 10
-    """New inputs from one batch to the next."""
     boosting: Literal["jump", "drift"] | None = "jump"
-    """An idle centre jumps to the farthest point of a cluster with a large error; or it drifts
-    towards that cluster's centre, as in the paper."""
     boost_after: int = 1000
-    """New inputs without a point in any batch, after which a centre is idle."""
     freeze_after: int | None = None
-    """Steps of learning, after which the centres stay and only the sequences learn."""
 
     events: Literal["changes", "steps"] = "changes"
-    """An event is a change of the winner, as in the paper; or every step, so that a sequence can
-    stay in a cluster."""
     lookbehind: int = 2
-    """The events of a sequence up to and including the present: T_b."""
     lookahead: int = 2
-    """Its events after the present: T_f. Following a parent's goals needs at least 2."""
     sequences: int = 2000
-    """The most that a table holds. A new one then replaces the rarest."""
     count_limit: float = 5000
-    """Counts are scaled down to this total, so that old ones fade."""
     context_prior: float = 0.5
-    """The pseudo-count for and against each element of a context."""
     projection: Literal["peaked", "flat"] = "peaked"
-    """The output weighs a sequence's clusters by their nearness to the present; or equally and
-    with the winner added, as in the paper."""
 
     discount: float = 0.9
-    """For each event up to a reward."""
     reward_weight: float = 0.1
-    """Of the rewards that an Expert has seen itself, against those that its parents promise."""
     exploration: float = 0.01
-    """The probability, at each event, of aiming for a random cluster."""
     frustration: int = 10
-    """New inputs without an event, after which it aims for random clusters."""
 
     def __post_init__(self) -> None:
         clusters = arrays.sizes("clusters", self.clusters, 1, _core.max_clusters)

@@ -18,25 +18,47 @@ _AHEAD, _MOST_AHEAD = 64, 100_000
 def surprise(series: Any, *, seed: int | None = 0) -> Floats:
     """Score each step of a series by how little it resembles the steps before it.
 
-    A score of 0.5 or more is an alarm, which a `Monitor` also explains. The first 100 values
-    only teach, and score 0. So does a gap. A series that is too short or constant gives a warning.
+    A score of 0.5 or more is an alarm, which a `Monitor` also explains. The first 100 values only
+    teach, and score 0. So does a gap. A series that is too short or constant gives a warning.
 
-    >>> wave = np.sin(np.arange(1000) / 8)
-    >>> wave[700] = 1.5
-    >>> np.flatnonzero(surprise(wave) >= 0.5).tolist()
-    [700]
+    Six Experts watch each channel. They see its value, its mean over 4, 16 and 64 steps, and its
+    mean absolute change over 16 and 64 steps. A sequence is three clusters, as far apart as the
+    mean is long. An input founds a cluster if it is more than 1% of the range away from all
+    centres. A centre stays until it has won nothing for 10,000 steps, or its place is needed. The
+    score is found as follows.
+
+    - Each Expert measures the distance from its input to the nearest earlier centre, and from its
+      latest sequence to the nearest earlier one, as shares of its range.
+    - Except for a single value, a distance counts only by how far it exceeds twice the largest
+      recent one, and whatever gaps leave in doubt. That largest one fades to half in at most 1,000
+      steps. A mean's level is then weighted by 1/2, and a sequence by 1/4.
+    - With several channels, one more table clusters their values at each step, and so finds new
+      combinations.
+    - The largest result :math:`x` of any channel gives the score :math:`x / (x + 0.025)`. For 100
+      steps after an alarm, or until the alarm has left a longer sequence, a channel scores only
+      what is three times as large.
+
+    :doc:`/docs/streams` has measured results and the method's limits.
 
     Args:
         series: Evenly spaced numbers of shape (steps,) or (steps, channels), or a pandas Series or
-            DataFrame, or a dictionary of columns. NaN, None and masked values are gaps.
+            DataFrame, or a dictionary of columns. It may have up to 1,000 channels, each in its own
+            unit. NaN, None and masked values are gaps. Times are not read, so put a gap wherever a
+            sample is missing.
         seed: The method draws no random numbers, so every seed gives the same scores.
 
     Returns:
         One number from 0 to 1 for each step. It depends on that step and earlier ones alone.
 
     Raises:
-        TypeError: If the series holds anything but real numbers and gaps.
+        TypeError: If the series holds anything but real numbers and gaps, such as text or times.
         ValueError: If it has another shape, or a value is infinite or beyond 1e100.
+
+    Example:
+        >>> wave = np.sin(np.arange(1000) / 8)
+        >>> wave[700] = 1.5
+        >>> np.flatnonzero(surprise(wave) >= 0.5).tolist()
+        [700]
     """
     checks.seed_or_entropy(seed)
     values, _ = read_series(series)
@@ -53,19 +75,22 @@ def surprise(series: Any, *, seed: int | None = 0) -> Floats:
 
 
 class Monitor:
-    """Gives a stream the scores of `surprise` as it arrives, with explained alarms and forecasts.
+    """Scores a stream as it arrives, explains its alarms, and forecasts its next values.
 
-    The first step settles its channels. Results do not depend on how the stream is cut into calls,
-    a refused call changes nothing, and its memory is bounded. It can be pickled and deep-copied.
+    The scores are those of `surprise`. The first step settles which channels there are. Results do
+    not depend on how the stream is cut into calls, and a call that is refused changes nothing. A
+    monitor takes about 1 MB for each channel, however long the stream is. `pickle` keeps it across
+    a restart of your program, with the same version of ``meps``.
 
-    >>> monitor = Monitor()
-    >>> trace = monitor.run([1, 2, 3] * 100)
-    >>> monitor.forecast(4).round().tolist()
-    [1.0, 2.0, 3.0, 1.0]
-    >>> monitor.step(7) > 0.5
-    True
-    >>> monitor.alarms[-1].explanation
-    'After 2, 3, expected a value of 1, but 7 came: a new level.'
+    Example:
+        >>> monitor = Monitor()
+        >>> trace = monitor.run([1, 2, 3] * 100)
+        >>> monitor.forecast(4).round().tolist()
+        [1.0, 2.0, 3.0, 1.0]
+        >>> monitor.step(7) > 0.5
+        True
+        >>> monitor.alarms[-1].explanation
+        'After 2, 3, expected a value of 1, but 7 came: a new level.'
     """
 
     def __init__(self) -> None:
@@ -76,12 +101,12 @@ class Monitor:
 
     @property
     def steps(self) -> int:
-        """How many it has taken in, gaps included."""
+        """The number of steps that it has taken in, gaps included."""
         return self._core.steps() if self._core else 0
 
     @property
     def alarms(self) -> tuple[Alarm, ...]:
-        """The latest 1,000, the oldest first."""
+        """The latest 1,000 alarms as `Alarm` objects, the oldest first."""
         return tuple(self._alarms)
 
     def step(self, value: Any) -> float:
@@ -104,14 +129,14 @@ class Monitor:
         """Score and learn many steps, which carry on from the last call.
 
         Args:
-            series: As for `surprise`.
+            series: The values, in any form that `surprise` takes.
 
         Returns:
-            Their scores, forecasts and alarms.
+            A `SeriesTrace` with their scores, forecasts and alarms.
 
         Raises:
             TypeError: If the series holds anything but real numbers and gaps.
-            ValueError: As for `surprise`, or if its channels are not the monitor's.
+            ValueError: If `surprise` would refuse it, or its channels are not the monitor's.
         """
         start, values = self.steps, self._matched(*read_series(series))
         scores, forecasts, alarms = self._watch(values)
@@ -129,15 +154,21 @@ class Monitor:
     def forecast(self, steps: int = 1) -> Floats:
         """Forecast the next values, without changing the monitor.
 
+        Each channel is forecast from its own past by three Experts, which cluster windows of 8, 32
+        and 128 steps by k-means. Each cluster keeps the mean of the 64 values that followed it,
+        both as levels and as changes. These six forecasts and the last value are mixed by their
+        recent errors, separately for each distance ahead. Beyond 64 steps the forecasts are fed
+        back, and a gap is filled with its forecast.
+
         Args:
-            steps: How many, at most 100,000.
+            steps: The number of values to forecast, at most 100,000.
 
         Returns:
             The values by step, and then by channel if the stream has that axis. A channel that has
             had only gaps gets NaN.
 
         Raises:
-            ValueError: If it has seen no stream yet, or `steps` is out of range.
+            ValueError: If it has seen no stream yet, or ``steps`` is out of range.
         """
         steps = checks.whole("steps", steps, 1, _MOST_AHEAD)
         return self._started().forecast(steps).reshape(steps, *self._shape)

@@ -35,17 +35,25 @@ class Perception(
     gym.ObservationWrapper[NDArray[np.int64], Any, Any],
     gym.utils.RecordConstructorArgs,
 ):
-    """Replaces each observation by the winning clusters of one layer of a hierarchy.
+    """A wrapper that replaces each observation by the winning clusters of one layer of a hierarchy.
 
-    The clip "obs2=7" of `meps.Agent.for_env` then means that the layer's third Expert is in
-    cluster 7. Every episode is a stream of its own. An agent for this environment holds the
-    hierarchy, and refuses one that would find other winners.
+    The clip ``obs2=7`` of `meps.Agent.for_env` then means that the layer's third Expert is in
+    cluster 7. Every episode is a stream of its own.
+
+    An agent for this environment holds the hierarchy, and so does its file. Training refuses
+    another hierarchy or layer, and one that has learned since the agent was made.
 
     Args:
-        hierarchy: For the shape of the environment's observations. It is used, not copied.
-        layer: By default the top one.
-        learn: Let the hierarchy go on learning. An agent then follows it as its clusters move, and
-            a copy or a file of the agent keeps it as it was at that moment.
+        env: The environment to wrap.
+        hierarchy: A `Hierarchy` for the shape of the observations. It is used, and not copied.
+        layer: The layer whose winners are shown. The default is the top one.
+        learn: Whether the hierarchy goes on learning. Its clusters then move while the agent learns
+            what they mean, and freezing the agent does not stop them. A copy or a file of the agent
+            keeps the hierarchy as it was at that moment. So does an agent that has played, once the
+            hierarchy learns from its own ``run`` or ``step`` or in another agent's training.
+
+    Raises:
+        ValueError: If the hierarchy takes another shape, or has no such layer.
     """
 
     _kind = "Perception"
@@ -83,18 +91,24 @@ class Perception(
     ) -> Self:
         """Teach one Expert an environment's rendered frames, and wrap the environment in it.
 
-        It first explores without regard to reward, and heads for actions that it has not tried.
-        Frames are averaged down to about 4,096 pixels. The environment's own observations are
-        never used.
+        The environment's own observations are never used. Each frame is averaged over square
+        blocks, down to about 4,096 pixels. The environment is first explored without regard to
+        reward. With up to 64 discrete actions, the explorer takes the shortest known way to an
+        action that it has not tried from some frame. Otherwise it acts at random.
+
+        The Expert is then frozen, and a frame that it has never seen counts as the nearest known
+        one.
 
         Args:
-            env: One that was made with ``render_mode="rgb_array"``.
-            clusters: The most that the Expert has. Up to so many distinct frames get one each.
-            steps: The most steps of exploring. It stops sooner once nothing is left to try.
-            seed: For the exploration and the environment.
+            env: An environment that was made with ``render_mode="rgb_array"``. Gymnasium's toy-text
+                environments need ``pip install pygame-ce`` to render.
+            clusters: The most clusters. Up to so many distinct frames get one each. If there are
+                more, the centres start on frames that lie far apart, and move by k-means.
+            steps: The most steps of exploring. It stops soon after nothing is left to try.
+            seed: The seed of the exploration and the environment. By default it is random.
 
         Returns:
-            The environment, whose observation is now the cluster of its frame.
+            The wrapped environment, whose observation is the cluster of its frame.
 
         Raises:
             ValueError: If it renders no RGB arrays of one size, or its frames never change.
@@ -108,11 +122,16 @@ class Perception(
     def for_agent(cls, agent: Any, env: gym.Env[Any, Any]) -> Self:
         """Wrap an environment in a copy of the hierarchy that an agent holds, with its options.
 
-        An agent of any family holds it, also after `meps.load`. If it came from `from_pixels`,
-        give the environment as it was given there.
+        Args:
+            agent: An agent of any family that was made for a `Perception`, also from `meps.load`.
+            env: The environment to wrap. If the agent's came from `from_pixels`, give it as it was
+                given there.
+
+        Returns:
+            The wrapped environment.
 
         Raises:
-            ValueError: If the agent holds none, or the environment shows something else.
+            ValueError: If the agent holds no hierarchy, or the environment shows something else.
         """
         source = cls._next_source(agent, env)
         with sources.reading():
@@ -163,6 +182,7 @@ class Perception(
 
     @property
     def hierarchy(self) -> Hierarchy:
+        """The `Hierarchy` through which the observations pass."""
         return self._hierarchy
 
     def reset(
@@ -172,6 +192,14 @@ class Perception(
         return super().reset(seed=seed, options=options)
 
     def observation(self, observation: Any) -> NDArray[np.int64]:
+        """Feed one observation to the hierarchy, as ``reset`` and ``step`` do.
+
+        Args:
+            observation: An observation of the wrapped environment.
+
+        Returns:
+            The winning cluster of each Expert of the layer.
+        """
         seen = self._encoder.encode(observation)
         return _advance(self._hierarchy, seen, self._level, self._learn).astype(np.int64)
 
@@ -180,9 +208,17 @@ class Perception(
         return percept_clips(self)
 
     def picture(self, clips: str | Iterable[str]) -> Singles:
-        """Return what some percept clips, such as a rule's tail, look like in an observation.
+        """Show what some percept clips look like in an observation.
 
-        The parts that they say nothing about are NaN.
+        Args:
+            clips: The name of a clip, or several such as a rule's tail.
+
+        Returns:
+            An array in the shape of an observation, with NaN where the clips say nothing.
+
+        Raises:
+            ValueError: If a name is not that of a percept clip.
+            TypeError: If you give a whole rule in place of its tail.
         """
         if isinstance(clips, Rule):
             raise TypeError("clips is a whole rule; give its tail")

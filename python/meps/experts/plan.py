@@ -18,37 +18,53 @@ _SHOWN_EXPERTS = 12
 
 @dataclass(frozen=True, kw_only=True)
 class Intention:
-    """One Expert's part of a plan."""
+    """One Expert's part of a plan.
+
+    You do not make one: a `Plan` holds them.
+
+    Attributes:
+        layer: The number of the Expert's layer.
+        index: Its position within that layer.
+        winner: The cluster that it is in, or None if it has seen nothing yet.
+        goal: What it expects to earn through each next cluster, less punishment, the highest first.
+        exploring: Whether the goal is a random cluster.
+        route: The clusters ahead on the sequence that adds most to its highest goal. It is empty if
+            the Expert expects no reward.
+        actions: In the bottom layer, the action that leads into each of those clusters.
+        value: The discounted worth of that sequence.
+    """
 
     layer: int
     index: Shape
     winner: int | None
     goal: Mapping[int, float]
-    """What it expects to earn through each next cluster, less punishment. The highest is first."""
     exploring: bool
-    """The goal is a random cluster."""
     route: tuple[int, ...]
-    """The clusters ahead on the sequence that adds most to its highest goal, if it wants any."""
     actions: tuple[Hashable, ...]
-    """In the bottom layer, the action in each of those clusters."""
     value: float
-    """Of that sequence, discounted."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Plan(Printable):
-    """What an `ExpertAgent` means to do, from its top layer down. It prints as a few lines."""
+    """What an `ExpertAgent` means to do. It prints as a few lines.
+
+    You do not make one: `ExpertAgent.plan` and `ExpertAgent.explain` return it.
+
+    Attributes:
+        intentions: An `Intention` for each Expert, from the top layer down.
+        probabilities: The probability of each action, as `ExpertAgent.action_probabilities` has it.
+        action: The action that was asked about, or else the likeliest.
+        probability: The probability of that action.
+    """
 
     intentions: tuple[Intention, ...]
     probabilities: Mapping[Hashable, float]
-    """By action. A continuous one is certain, or else uniform, which leaves this empty."""
     action: Hashable
-    """The one that was asked about, or else the likeliest."""
     probability: float
     _top: int = dataclasses.field(compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return it as JSON can hold it."""
+        """Return the fields as lists, text and numbers, fit for JSON."""
         return {
             "action": self.action,
             "probability": self.probability,

@@ -25,16 +25,16 @@ def series(
     logarithmic scale.
 
     Args:
-        trace: The result of `Monitor.run`.
-        channel: Its name or its number.
-        last: Draw only so many of the latest steps.
-        ax: By default those of a new figure.
+        trace: The result of `meps.experts.Monitor.run`.
+        channel: The channel's name or number.
+        last: How many of the latest steps to draw. By default all are drawn.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
 
     Returns:
         The axes.
 
     Raises:
-        TypeError: If `trace` is something else.
+        TypeError: If ``trace`` is not a `meps.experts.SeriesTrace`.
         ValueError: If it has no steps, or no such channel.
     """
     checks.instance("trace", trace, SeriesTrace)

@@ -1,4 +1,4 @@
-"""Generated streams like those of the paper's passive experiments."""
+"""Generated streams for trying out a hierarchy, like those of the ToyArchitecture paper."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,16 @@ __all__ = ["Pong", "Words", "circling_blob", "pong", "words"]
 
 
 def circling_blob(*, size: int = 24, frames: int = 434, colour: bool = False) -> Singles:
-    """Return one loop of a soft spot around a circle: (frames, size, size), and 3 if in colour."""
+    """Make a video of a soft spot that goes once around a circle.
+
+    Args:
+        size: The height and width of a frame, in pixels.
+        frames: The number of frames.
+        colour: Whether the frames have a last axis for red, green and blue.
+
+    Returns:
+        An array of shape (frames, size, size) or (frames, size, size, 3), with values from 0 to 1.
+    """
     size, frames = checks.whole("size", size, 4, 512), checks.whole("frames", frames, 1, 4096)
     angles = np.linspace(0, 2 * np.pi, frames, endpoint=False)[:, None]
     axis = np.linspace(-1, 1, size)
@@ -25,20 +34,37 @@ def circling_blob(*, size: int = 24, frames: int = 434, colour: bool = False) ->
 
 
 class Words(NamedTuple):
+    """One loop of made-up words.
+
+    You do not make one: `words` returns it.
+
+    Attributes:
+        observations: The symbol of each step as a one-hot vector.
+        symbols: The number of the symbol of each step.
+        onsets: The steps at which the words start.
+    """
+
     observations: Singles
-    """One-hot."""
     symbols: NDArray[np.int64]
     onsets: NDArray[np.int64]
-    """The steps at which the words start."""
 
 
 def words(*, gap: int = 2, count: int = 9, length: int = 4) -> Words:
-    """Return one loop of words whose symbols are all their own, each after the same silence.
+    """Make one loop of words that share no symbols, and that each follow the same silence.
 
-    The silence is ``gap`` distinct symbols, so only a memory that spans it knows the next word.
+    Only a model whose memory spans the silence can know which word is next.
 
-    >>> words(gap=2, count=2, length=3).symbols.tolist()
-    [0, 1, 2, 3, 4, 0, 1, 5, 6, 7]
+    Args:
+        gap: The length of the silence, which consists of so many distinct symbols.
+        count: The number of words.
+        length: The number of symbols in a word.
+
+    Returns:
+        The loop as `Words`.
+
+    Example:
+        >>> words(gap=2, count=2, length=3).symbols.tolist()
+        [0, 1, 2, 3, 4, 0, 1, 5, 6, 7]
     """
     gap, length = checks.whole("gap", gap, 0, 100), checks.whole("length", length, 1, 100)
     count = checks.whole("count", count, 1, 100)
@@ -49,16 +75,32 @@ def words(*, gap: int = 2, count: int = 9, length: int = 4) -> Words:
 
 
 class Pong(NamedTuple):
+    """The frames of a game of Pong, with the true positions.
+
+    You do not make one: `pong` returns it.
+
+    Attributes:
+        observations: An array of shape (steps, 7, 8), with six rows for the ball and one for the
+            paddle.
+        ball: The ball's cell at each step, from 0 to 47.
+        paddle: The column of the paddle's left end at each step, from 0 to 5.
+    """
+
     observations: Singles
-    """Of shape (steps, 7, 8): the ball's six rows, and the paddle's."""
     ball: NDArray[np.int64]
-    """Its cell, of 48."""
     paddle: NDArray[np.int64]
-    """Its left end, of 6."""
 
 
 def pong(steps: int, *, seed: int | None = None) -> Pong:
-    """Return a ball that bounces diagonally, and a paddle that wanders until the ball is near."""
+    """Make a video of a bouncing ball, and of a paddle that wanders until the ball is near.
+
+    Args:
+        steps: The number of frames.
+        seed: The seed of the random numbers. By default it comes from the operating system.
+
+    Returns:
+        The frames and positions as `Pong`.
+    """
     steps = checks.whole("steps", steps, 0, 10**7)
     random = np.random.default_rng(checks.seed_or_entropy(seed))
     rows, columns, width = 6, 8, 3

@@ -13,25 +13,39 @@ from meps.experts.arrays import Clusters, Shape, Singles
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Trace:
-    """Each field has an array for each layer, from the bottom up. Its first axis is the step, and
-    the others are those of the layer's Experts: none for a single one.
+    """What the Experts did at each step of a stream.
+
+    You do not make one: `Hierarchy.run` returns it. Each field has one array for each layer, from
+    the bottom up. An array's first axis is the step, and the others are the layer's entry of
+    `Hierarchy.shapes`.
+
+    Attributes:
+        winners: The cluster whose centre was nearest to the input.
+        events: Whether the step was an event.
+        expected: The likeliest next cluster as of the step before, or -1 if no sequence was known.
+        probabilities: The probability that this prediction gave the winner. It has a meaning only
+            at events.
+        errors: The squared distance from the input to the winner's centre.
+        outputs: What each layer handed up, by step, field and cluster, with a group's clusters side
+            by side. It is None unless the run had ``outputs=True``.
     """
 
     winners: tuple[Clusters, ...]
-    """The nearest centre."""
     events: tuple[NDArray[np.bool_], ...]
-    """Whether the step was an event."""
     expected: tuple[Clusters, ...]
-    """The likeliest next cluster as of the step before, or -1 if no sequence was known."""
     probabilities: tuple[Singles, ...]
-    """What that prediction gave the winner. It says something at events only."""
     errors: tuple[Singles, ...]
-    """The squared distance from the input to the winner."""
     outputs: tuple[Singles, ...] | None
-    """With ``outputs=True``: by step, field and cluster. A group's clusters stand side by side."""
 
     def accuracy(self, layer: int = 0) -> float:
-        """Return the share of a layer's events that were expected, or NaN if it had none."""
+        """Return the share of a layer's events that its Experts expected.
+
+        Args:
+            layer: The number of the layer, from 0 at the bottom.
+
+        Returns:
+            A number from 0 to 1, or NaN if the layer had no events.
+        """
         layer = checks.whole("layer", layer, -len(self.events), len(self.events) - 1)
         hits = (self.expected[layer] == self.winners[layer])[self.events[layer]]
         return float(hits.mean()) if hits.size else math.nan

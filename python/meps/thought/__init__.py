@@ -1,8 +1,9 @@
-"""Thought MDPs: any agent may spend steps on computation before it acts.
+"""Thought MDPs, in which any agent may spend steps on computation before it acts.
 
 They are due to Josiah P. Hanna and Nicholas E. Corrado, "When Can Model-Free Reinforcement Learning
-be Enough for Thinking?" (NeurIPS 2025, arXiv 2506.17124). "The text" is the essay "Necessity of
-computation in decision making", which builds on them.
+be Enough for Thinking?" (NeurIPS 2025, arXiv 2506.17124). This package follows the essay "Necessity
+of computation in decision making", which builds on them and which these docstrings call "the essay"
+or "the text". :doc:`/docs/thought` is the guide.
 """
 
 from meps.thought.deliberation import Deliberation, ThoughtChain, ThoughtStep

@@ -13,20 +13,34 @@ from meps.thought.scores import Scores
 
 
 class ThoughtStep(NamedTuple):
-    """One thought action, or the environment action that ends a chain."""
+    """One thought action, or the environment action that ends a chain.
+
+    You do not make one: a `ThoughtChain` holds them.
+
+    Attributes:
+        thought: The thought state in which the action is taken.
+        action: The action, as a value of the wrapper's action space.
+        name: The action's name.
+        probability: The probability that the agent takes it there.
+        explanation: What the agent's own ``explain`` says of this step, or None if it has none.
+    """
 
     thought: Any
-    """The thought state in which it is taken."""
     action: int
     name: str
-    """The action's."""
     probability: float
     explanation: Any
-    """What the agent's own ``explain`` says of this step, or None if it has none."""
 
 
 class ThoughtChain(NamedTuple):
-    """Thoughts in order, and then an action."""
+    """A series of thoughts that ends in an environment action.
+
+    You do not make one: a `Deliberation` holds them.
+
+    Attributes:
+        steps: A `ThoughtStep` for each thought in order, and a last one for the action.
+        probability: The probability of the whole chain.
+    """
 
     steps: tuple[ThoughtStep, ...]
     probability: float
@@ -39,26 +53,37 @@ class ThoughtChain(NamedTuple):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Deliberation(Printable):
-    """What `ThoughtMDP.explain` returns. Actions are those of the wrapper's action space."""
+    """What an agent would think, and then do.
+
+    You do not make one: `ThoughtMDP.explain` returns it. Actions are values of the wrapper's action
+    space. `meps.plot.deliberation` draws the likeliest chain.
+
+    In print, each step has a reason after "because of". It is the tail of the likeliest hyperedge
+    for a mePS agent, the largest feature for a linear agent, and the tail that speaks most for the
+    step for a value agent.
+
+    Attributes:
+        action: The environment action that is explained.
+        probabilities: The probability of each environment action after any thoughts, highest first.
+        cut_off: The probability that the agent is cut off before it acts.
+        expected_thoughts: The mean number of thoughts.
+        chains: The likeliest `ThoughtChain` objects that end in the action, the likeliest first.
+        exact: It is False if there were too many thoughts to follow, and a sample stood for them.
+    """
 
     action: int
-    """The environment action that is explained."""
     probabilities: dict[int, float]
-    """Of each environment action, after any thoughts. The likeliest is first."""
     cut_off: float
-    """The probability that the agent is cut off before it acts."""
     expected_thoughts: float
     chains: tuple[ThoughtChain, ...]
-    """The likeliest that end in the action, likeliest first."""
     exact: bool
-    """False if there were too many thoughts to follow all, and a sample stood for them."""
     _labels: dict[int, str] = field(compare=False)
     _states: tuple[tuple[str, ...], ...] = field(compare=False)
     """By chain and step, its thought state in words."""
 
     @property
     def probability(self) -> float:
-        """Of the action."""
+        """The probability of the action that is explained."""
         return self.probabilities.get(self.action, 0.0)
 
     def to_dict(self) -> dict[str, Any]:

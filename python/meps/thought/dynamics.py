@@ -22,7 +22,11 @@ _IDLE = 0.75
 
 
 class StallWarning(UserWarning):
-    """An agent went on thinking until it was cut off, at no cost."""
+    """An agent went on thinking, at no cost, until its episode was cut off.
+
+    Where acting can cost, that earns more than acting. Give the `ThoughtMDP` a negative
+    ``thought_reward`` or ``truncation_reward``, or train with ``use_mask=True``.
+    """
 
     __module__ = "meps.thought"
 

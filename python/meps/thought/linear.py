@@ -23,28 +23,51 @@ from meps.thought.scores import Scores, scores_of
 
 
 class LinearAgent(BaseAgent, family="linear"):
-    """Takes action a with probability softmax(weights @ features)[a], and learns by PPO.
+    """A softmax policy that is linear in the observation's numbers, and learns by PPO.
 
-    After each batch of episodes it takes ``epochs`` steps of Adam on the whole batch, for the
-    policy and for a linear value function. The first batch trains only the latter. The defaults are
-    those of the text's FrozenLake. A refused call changes nothing, and neither do questions.
+    It takes action ``a`` with the probability ``softmax(weights @ features)[a]``. After each batch
+    of episodes it takes a few steps of Adam on the whole batch, both for the policy and for a
+    linear value function whose targets are the discounted returns. The first batch trains only the
+    value function. The defaults are those of the essay's FrozenLake experiment.
+
+    On FrozenLake, CliffWalking and Taxi, with a `Transformer`, a `ThoughtTable` or no wrapper,
+    `meps.train` runs wholly in C++ and gives the result of the loop in Python. Neither a question
+    nor a call that is refused changes the agent.
 
     Args:
-        one_hot: Give each value of an integer its own feature, in place of the integer itself.
-        bias: Add a constant feature to the policy's.
-        weights: To start from, as `weights` has them. By default they are small and random.
-        selection: See `selection`.
-        batch: The episodes in a batch.
-        batch_steps: A batch ends after this many steps at the latest, even within an episode.
-        gae_lambda: Of the generalised advantage estimate. Advantages are not normalised.
+        observation_space: The environment's observation space.
+        action_space: The environment's action space, which must be discrete.
+        one_hot: Whether each value of an integer gets its own feature. Otherwise the integer itself
+            is one feature.
+        bias: Whether the policy has a constant feature. Without it, only the initial thought of a
+            `ThoughtMDP` supplies a constant.
+        weights: The first weights, by action and feature. By default they are small and random.
+        selection: With ``"sample"`` the agent draws its actions. With ``"greedy"`` it takes the
+            first of the best, and does not learn.
+        learning_rate: The step size of Adam.
+        batch: The number of episodes in a batch.
+        batch_steps: A batch ends after this many steps at the latest, even within an episode. Lower
+            it for a task that never ends.
+        epochs: The number of steps of Adam on each batch.
+        discount: The factor on a reward for each step until it comes.
+        gae_lambda: The parameter of the generalised advantage estimate. Advantages are not
+            normalised.
+        entropy_bonus: The weight of the policy's entropy in the objective. Too much makes an agent
+            with many thought actions idle.
         clip: How far an update may move a probability, relative to its size, and still gain.
-        bootstrap: Let the value of its last observation follow a truncated episode.
+        bootstrap: Whether the value of its last observation is added to a truncated episode.
+        seed: The seed of the random numbers. By default it comes from the operating system.
 
-    >>> import meps
-    >>> env = gym.make("FrozenLake-v1", is_slippery=False)
-    >>> agent = LinearAgent.for_env(env, one_hot=True, seed=0)
-    >>> float(meps.train(agent, env, episodes=10_000, seed=0).returns[-1000:].mean()) > 0.9
-    True
+    Raises:
+        ValueError: If an option is out of range, or ``weights`` has the wrong shape.
+        TypeError: If an option is unknown.
+
+    Example:
+        >>> import meps
+        >>> env = gym.make("FrozenLake-v1", is_slippery=False)
+        >>> agent = LinearAgent.for_env(env, one_hot=True, seed=0)
+        >>> float(meps.train(agent, env, episodes=10_000, seed=0).returns[-1000:].mean()) > 0.9
+        True
     """
 
     takes_reward_parts = True
@@ -106,7 +129,6 @@ class LinearAgent(BaseAgent, family="linear"):
         return padded.ravel()
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
-        """Draw an action. ``mask`` has Gymnasium's form for the action space."""
         features = self._features.encode(observation)
         return self._choices.action(self._core.act(features, self._allowed(mask)))
 
@@ -114,35 +136,55 @@ class LinearAgent(BaseAgent, family="linear"):
         return None if mask is None else self._choices.allowed(mask).tolist()
 
     def learn(self, reward: float | Sequence[float]) -> None:
-        """Note what the last action earned, or the parts of that."""
+        """Record the latest action's reward for the batch.
+
+        Args:
+            reward: A number, or a list of parts that are summed.
+        """
         self._core.learn(reward if type(reward) is float else checks.total_reward(reward))
 
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
-        """Add the episode to the batch, and update the weights if that is now full.
+        """Add the episode to the batch, and update the weights if the batch is now full.
 
-        Without an ``observation``, it takes the one before to have stayed.
+        Args:
+            observation: The episode's last observation. By default the previous one is repeated.
+            truncated: Whether the episode was cut short, in which case ``bootstrap`` applies.
         """
         last = None if observation is None else self._features.encode(observation)
         self._core.end_episode(last, bool(truncated))
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Hashable, float]:
-        """Return the exact probability of each action that it may take."""
         found = self._core.probabilities(self._features.encode(observation), self._allowed(mask))
         return {self._choices.key(number): p for number, p in enumerate(found) if p}
 
     @locking.locked
     def value(self, observation: Any) -> float:
-        """Return the discounted return that it expects from here."""
+        """Estimate the discounted return that follows an observation.
+
+        Args:
+            observation: An observation of the environment.
+
+        Returns:
+            The output of the agent's linear value function.
+        """
         return self._core.value(self._features.encode(observation))
 
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> Scores:
-        """Say how likely each action is, and what each feature adds to one's lead over its rival.
+        """Say how likely each action is, and what each feature adds to one action's lead.
+
+        This is about one step, which may be a thought. `ThoughtMDP.explain` follows whole chains.
 
         Args:
-            action: The one to explain. The default is the likeliest.
-            top: How many lines of each kind to print.
+            observation: An observation of the environment.
+            action: The action to explain. The default is the likeliest.
+            mask: The allowed actions, in Gymnasium's form for the action space. By default all are
+                allowed.
+            top: The most lines to print in each list.
+
+        Returns:
+            The `Scores`, which you can print.
         """
         indices, values = features = self._features.encode(observation)
         allowed = self._allowed(mask)
@@ -168,28 +210,28 @@ class LinearAgent(BaseAgent, family="linear"):
     @property
     @locking.locked
     def weights(self) -> Floats:
-        """A copy of the policy's, the text's theta: by action and feature."""
+        """A copy of the policy's weights by action and feature, which the essay calls theta."""
         by_feature = self._core.weights().reshape(-1, self._choices.size)
         return by_feature[: self._features.size + self._options.bias].T
 
     @property
     def num_parameters(self) -> int:
-        """Of the policy."""
+        """The number of the policy's weights. Those of the value function are not counted."""
         return self._choices.size * (self._features.size + self._options.bias)
 
     @property
     def iterations(self) -> int:
-        """The batches that it has learned from."""
+        """The number of batches that it has learned from."""
         return self._core.value_steps() // self._options.epochs
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those that it was made with, except ``weights``, ``selection`` and ``seed``."""
+        """The options that it was made with, except ``weights``, ``selection`` and ``seed``."""
         return dict(vars(self._options))
 
     @property
     def selection(self) -> str:
-        """Either "sample", or "greedy" for the first of the best actions and no learning."""
+        """How it chooses actions, which you can set to ``"sample"`` or ``"greedy"``."""
         return self._selection
 
     @selection.setter
@@ -204,7 +246,10 @@ class LinearAgent(BaseAgent, family="linear"):
 
     @locking.locked
     def select_episode(self, index: int) -> None:
-        """Turn to one of several open episodes. All of them feed one batch."""
+        """Turn to one of several open episodes. All of them feed one batch.
+
+        :meta private:
+        """
         self._core.select_episode(checks.whole("index", index, 0))
 
     def frozen_copy(self, seed: int, *, best: bool) -> Self | None:

@@ -25,31 +25,49 @@ from meps.thought.space import ThoughtSpace, fresh, member_of
 class ThoughtMDP(
     SourceWrapper, gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordConstructorArgs
 ):
-    """Lets an agent think before it acts, while the environment waits.
+    """A wrapper that lets an agent think before it acts, while the environment waits.
 
     Thought MDPs are due to Hanna and Corrado (NeurIPS 2025, arXiv 2506.17124).
 
-    An observation is ``{"obs": ..., "thought": ...}``. The actions are the environment's and then
-    the thought actions, in one Discrete space. A thought action pays 0, changes only the thought
-    state, and counts towards the environment's `TimeLimit`. One that is masked changes nothing, but
-    counts too. An environment action resets the thought state.
+    An observation is ``{"obs": ..., "thought": ...}``. The actions form one ``Discrete`` space,
+    with the environment's first and the thought actions after them. Actions of several parts are
+    listed with the last part running fastest. A thought action changes only the thought state, and
+    counts towards the environment's ``TimeLimit``. One that is masked changes nothing, but counts
+    too. An environment action resets the thought state.
 
-    ``info`` has "action_mask", "is_thought" for the step, and "thought_steps" for the episode.
+    The ``info`` of a step has ``"action_mask"``, which includes the environment's own mask,
+    ``"is_thought"``, and ``"thought_steps"`` for the episode so far. It drops ``"layer_rewards"``.
+
+    Put wrappers that count episodes, such as ``RecordEpisodeStatistics``, outside this one, since
+    an inner one sees neither thoughts nor the ends that they cause. Put wrappers that change
+    observations inside, or `explain` cannot ask the agent. Stable-Baselines3 needs its
+    ``MultiInputPolicy``, and ``FlattenObservation`` inside if the environment's own observation is
+    a ``Dict`` or a ``Tuple``.
+
+    An agent for this environment holds a built-in thought space and the options, and so does its
+    file. Training and `explain` refuse another thought space. An agent that holds none, such as one
+    made from spaces alone, takes on the one that it next trains with.
 
     Args:
-        max_thoughts: After so many in a row, the mask allows no more. Another ends the episode.
-        thought_reward: What a thought pays in place of 0. Where steps cost, thoughts should too.
-        truncation_reward: What a thought that ends the episode pays on top, also at the step limit.
+        env: The environment to wrap. Its actions must be discrete.
+        thought_space: A `Scratchpad`, `ThoughtTable`, `Transformer` or other `ThoughtSpace`.
+        max_thoughts: After so many thoughts in a row the mask allows no more, and another one
+            truncates the episode. With ``use_mask=True``, an agent thus has to act.
+        thought_reward: What each thought pays. Where every step costs, as in Taxi or CliffWalking,
+            set it well below a step's reward, such as -10.
+        truncation_reward: What is added for a thought that ends the episode, by ``max_thoughts`` or
+            at the step limit.
 
-    >>> from meps.thought import ThoughtTable
-    >>> xor = gym.make("meps/XOR-v0")
-    >>> env = ThoughtMDP(xor, ThoughtTable(xor, [[1], [1]]))
-    >>> env.reset(seed=1)[0]
-    {'obs': array([0, 1]), 'thought': 0}
-    >>> env.step(2)[:3]
-    ({'obs': array([0, 1]), 'thought': 1}, 0.0, False)
-    >>> env.step(1)[:3]
-    ({'obs': array([0, 1]), 'thought': 0}, 1.0, True)
+    Example:
+        >>> from meps.thought import ThoughtTable
+        >>> xor = gym.make("meps/XOR-v0")
+        >>> env = ThoughtMDP(xor, ThoughtTable(xor, [[1], [1]]))
+        >>> env.reset(seed=1)[0]
+        {'obs': array([0, 1]), 'thought': 0}
+        >>> env.step(2)[:3]
+        ({'obs': array([0, 1]), 'thought': 1}, 0.0, False)
+        >>> env.step(1)[:3]
+        ({'obs': array([0, 1]), 'thought': 0}, 1.0, True)
     """
 
     _kind = "ThoughtMDP"
@@ -85,16 +103,26 @@ class ThoughtMDP(
     def for_agent(cls, agent: Any, env: gym.Env[Any, Any]) -> Self:
         """Wrap an environment in the thought space, and with the options, that an agent holds.
 
-        An agent of any family holds them, also after `meps.load`.
+        Loading a file runs no code, so a thought space of your own cannot be rebuilt this way. The
+        agent holds only the names of its states and actions, and checks them when you wrap the
+        environment yourself.
+
+        Args:
+            agent: An agent of any family that was made for a `ThoughtMDP`, also from `meps.load`.
+            env: The environment to wrap.
+
+        Returns:
+            The wrapped environment.
 
         Raises:
-            ValueError: If the agent holds none, or its thought space had code of the user's own.
+            ValueError: If the agent holds no thought space, or one with code of your own.
 
-        >>> from meps.thought import LinearAgent, Transformer
-        >>> lake = gym.make("FrozenLake-v1")
-        >>> agent = LinearAgent.for_env(ThoughtMDP(lake, Transformer(lake, 1, seed=7)))
-        >>> ThoughtMDP.for_agent(agent, lake).thought_space.seed
-        7
+        Example:
+            >>> from meps.thought import LinearAgent, Transformer
+            >>> lake = gym.make("FrozenLake-v1")
+            >>> agent = LinearAgent.for_env(ThoughtMDP(lake, Transformer(lake, 1, seed=7)))
+            >>> ThoughtMDP.for_agent(agent, lake).thought_space.seed
+            7
         """
         source = cls._next_source(agent, env)
         with sources.reading():
@@ -141,11 +169,17 @@ class ThoughtMDP(
 
     @property
     def thought_space(self) -> ThoughtSpace:
+        """The `ThoughtSpace` in which agents think here."""
         return self._dynamics.thoughts
 
     @property
     def thought_shares(self) -> NDArray[np.float64]:
-        """By episode, the share of its steps that were thoughts. It keeps the latest million."""
+        """For each of the latest million episodes, the share of its steps that were thoughts.
+
+        `meps.train_ensemble` works on copies, and so adds nothing here. Its members also share
+        their thought space and first weights. For independent runs, call `meps.train` for each
+        seed.
+        """
         running = [self._thought_steps / self._steps] if self._steps else []
         return np.concatenate([self._dynamics.shares, running])[-_core.kept_shares :]
 
@@ -198,15 +232,30 @@ class ThoughtMDP(
         use_mask: bool = True,
         top: int = 2,
     ) -> Deliberation:
-        """Say what an agent would think, in order, and then do. Neither of the two changes.
+        """Follow every chain of thoughts that an agent may have, up to an environment action.
+
+        It starts with all of the step limit and of ``max_thoughts`` ahead, and changes neither the
+        agent nor the environment. The result is exact unless more than 500 thoughts could come next
+        at one depth, or more than 50 once it has visited 5,000 thought states. A sample of that
+        size then stands for them, and the call takes seconds.
 
         Args:
-            agent: Any with ``action_probabilities`` whose choice depends on the observation alone.
-            observation: This wrapper's, or the environment's own for the initial thought state.
+            agent: Any agent with ``action_probabilities`` whose choice depends on the observation
+                alone. That rules out a `meps.experts.ExpertAgent`.
+            observation: An observation of this wrapper, or one of the environment itself, which
+                starts from the initial thought state.
             action: The environment action to explain. The default is the likeliest.
-            mask: The environment's own mask, or this wrapper's.
-            use_mask: Give the agent the mask of each step. Say False if it was trained without.
+            mask: The environment's own mask, or this wrapper's. By default all actions are allowed.
+            use_mask: Whether the agent gets the mask of each step. Say False if it was trained
+                without.
             top: How many chains of thoughts to find.
+
+        Returns:
+            A `Deliberation`, which you can print.
+
+        Raises:
+            ValueError: If the thought is not in the thought space, ``action`` is a thought action,
+                or the agent was made for another thought space.
         """
         thought, states = self.thought_space.initial, self.thought_space.states
         if isinstance(observation, Mapping) and observation.keys() == {"obs", "thought"}:

@@ -15,26 +15,31 @@ from meps.explain.explanation import part
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Scores(Printable):
-    """What `LinearAgent.explain` returns."""
+    """The reasons for one action of a linear agent.
+
+    You do not make one: `LinearAgent.explain` returns it.
+
+    Attributes:
+        action: The action that is explained.
+        probabilities: The probability of each action that the mask allows, the highest score first.
+        scores: The score ``weights @ features`` of each of those actions.
+        rival: The best other action, or None if there is none.
+        contributions: What each feature adds to the action's score less the rival's, largest first.
+        value: The return that the agent expects.
+    """
 
     action: Hashable
-    """The one that is explained."""
     probabilities: dict[Hashable, float]
-    """Of each action that the mask allows, highest score first."""
     scores: dict[Hashable, float]
-    """Likewise: weights @ features."""
     rival: Hashable | None
-    """The best other action, if there is one."""
     contributions: dict[str, float]
-    """By feature, its part of the action's score less the rival's. The largest are first."""
     value: float
-    """The return that the agent expects."""
     _labels: Mapping[Hashable, str] = field(compare=False)
     _top: int = field(compare=False)
 
     @property
     def probability(self) -> float:
-        """Of the action."""
+        """The probability of the action that is explained."""
         return self.probabilities.get(self.action, 0.0)
 
     def to_dict(self) -> dict[str, Any]:

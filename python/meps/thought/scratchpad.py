@@ -17,21 +17,26 @@ _Content: TypeAlias = tuple[tuple[int, int], ...]
 
 
 class Scratchpad(ThoughtSpace):
-    """Thought action j copies observable j with its value onto a pad.
+    """A thought space in which each thought copies one observable, with its value, onto a pad.
 
-    The pad's whole content, in any order, is one thought state, and so one clip of a mePS agent.
-    An observable on the pad cannot be copied again, and none can once the pad is full.
+    The pad's whole content, in any order, is one thought state, and so one clip of a mePS agent. An
+    observable on the pad cannot be copied again, and none can once the pad is full. A `LinearAgent`
+    needs ``one_hot=True`` to read the pad.
 
     Args:
-        env: Only its observation space is kept.
+        env: The environment, of which only the observation space is kept.
         slots: How many observables the pad holds.
-        bins: For the Box components of the observation, as in `meps.Coupling`.
+        bins: The bins that any ``Box`` parts of the observation need, as for `meps.Coupling`.
 
-    >>> pad = Scratchpad(gym.make("meps/InvasionGame-v0"))
-    >>> pad.actions
-    ('copy obs0', 'copy obs1', 'copy obs2')
-    >>> pad.states.labels[pad.transition((3, 4, 7), pad.initial, 1)]
-    '{obs1=4}'
+    Raises:
+        ValueError: If the pad would have more than a million possible contents.
+
+    Example:
+        >>> pad = Scratchpad(gym.make("meps/InvasionGame-v0"))
+        >>> pad.actions
+        ('copy obs0', 'copy obs1', 'copy obs2')
+        >>> pad.states.labels[pad.transition((3, 4, 7), pad.initial, 1)]
+        '{obs1=4}'
     """
 
     def __init__(self, env: gym.Env[Any, Any], *, slots: int = 2, bins: Bins | None = None) -> None:

@@ -32,19 +32,28 @@ class Definition:
 
 
 class ThoughtSpace(Checked):
-    """A thought space of your own. Give it functions, or subclass it and define those methods.
+    """The states in which an agent can think, its thought actions, and their effect.
+
+    For one of your own, pass functions, or write a subclass that defines the methods `transition`
+    and `allowed`.
 
     Args:
-        states: The Gymnasium space of the thought states; or their names, for a Discrete one.
-        actions: The number of thought actions, or their names.
+        states: The Gymnasium space of the thought states, or a list of their names.
+        actions: The number of thought actions, or a list of their names.
         initial: The thought state at the start, and after every environment action.
-        transition: See `transition`.
-        allowed: See `allowed`.
+        transition: A function that does the work of the method `transition`.
+        allowed: A function that does the work of the method `allowed`. By default all thought
+            actions are always available.
 
-    >>> def add(observation, parity, action):
-    ...     return (parity + observation[action]) % 2
-    >>> ThoughtSpace(["even", "odd"], ["add first", "add second"], transition=add)
-    <ThoughtSpace with 2 actions on Discrete(2) labelled ('even', 'odd')>
+    Raises:
+        ValueError: If ``initial`` is not one of the states, or a name is repeated.
+        TypeError: If there is neither a function nor a method for the transition.
+
+    Example:
+        >>> def add(observation, parity, action):
+        ...     return (parity + observation[action]) % 2
+        >>> ThoughtSpace(["even", "odd"], ["add first", "add second"], transition=add)
+        <ThoughtSpace with 2 actions on Discrete(2) labelled ('even', 'odd')>
     """
 
     def __init__(
@@ -79,6 +88,7 @@ class ThoughtSpace(Checked):
 
     @property
     def states(self) -> gym.Space[Any]:
+        """The Gymnasium space of the thought states."""
         return self._states
 
     @property
@@ -88,18 +98,33 @@ class ThoughtSpace(Checked):
 
     @property
     def initial(self) -> Any:
+        """The thought state at the start, and after every environment action."""
         return fresh(self._initial)
 
     def transition(self, observation: Any, thought: Any, action: int) -> Any:
-        """Return the next thought state, or its name. Thought actions count from 0 here.
+        """Compute the effect of a thought action. The same arguments must give the same result.
 
-        The same arguments must give the same state.
+        Args:
+            observation: The environment's own observation.
+            thought: The present thought state.
+            action: The number of the thought action, from 0 for the first of `actions`.
+
+        Returns:
+            The next thought state, or its name. A `ThoughtMDP` refuses one outside `states`.
         """
         assert self._transition is not None
         return self._transition(observation, thought, action)
 
     def allowed(self, observation: Any, thought: Any) -> ArrayLike | None:
-        """Return 1 or 0 for each thought action, or None if all are available."""
+        """Say which thought actions are available.
+
+        Args:
+            observation: The environment's own observation.
+            thought: The present thought state.
+
+        Returns:
+            A 1 or a 0 for each thought action, or None if all are available.
+        """
         return None if self._allowed is None else self._allowed(observation, thought)
 
     def __repr__(self) -> str:

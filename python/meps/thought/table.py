@@ -15,19 +15,27 @@ from meps.thought.space import Definition, ThoughtSpace
 
 
 class ThoughtTable(ThoughtSpace):
-    """Looks the next thought state up, as ``transitions[thought, action]``.
+    """A finite thought space, which looks the next thought state up in a table.
 
     Args:
-        env: Only its observation space is kept.
-        transitions: To depend on the observation too, it has an axis for each of the observation's
-            integers before those two.
-        states: Names for the thought states.
-        actions: Names for the thought actions.
+        env: The environment, of which only the observation space is kept.
+        transitions: The integers ``transitions[thought, action]``. To depend on the observation
+            too, the table has an axis for each of the observation's integers before those two.
+        states: Names for the thought states. By default they are numbers.
+        actions: Names for the thought actions. By default they are "think 0", "think 1" and so on.
+        initial: The thought state at the start and after every environment action, or its name.
 
-    The text's flag for XOR has two states and one action, which always leads to state 1:
+    Raises:
+        ValueError: If an entry is no thought state, or the table does not fit the observation or
+            the names.
+        TypeError: If ``transitions`` is not a table of integers.
 
-    >>> ThoughtTable(gym.make("meps/XOR-v0"), [[1], [1]]).transition((0, 1), 0, 0)
-    1
+    Example:
+        The essay solves XOR with a flag that thinking sets. It has two states, and one action that
+        always leads to state 1.
+
+        >>> ThoughtTable(gym.make("meps/XOR-v0"), [[1], [1]]).transition((0, 1), 0, 0)
+        1
     """
 
     def __init__(

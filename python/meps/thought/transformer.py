@@ -21,24 +21,35 @@ _MAX_TOKEN = 1e12
 
 
 class Transformer(ThoughtSpace):
-    """The next thought is the last output of a transformer on (state, thought, action).
+    """A thought space whose transition is a random causal transformer that never learns.
 
-    Each layer is causal attention and then a ReLU network, each added to its input and normalised.
-    It has Xavier-uniform weights, and no biases or positions. The embeddings and the initial
-    thought are standard normal. An observation's token is the sum of an embedding for each
-    integer's value and of one times each other number, divided by the root of their count.
+    The next thought is the transformer's last output on three tokens, which stand for the
+    observation, the thought and the action. Each layer is causal attention and then a ReLU network,
+    each added to its input and normalised. The weights are Xavier-uniform, and there are no biases
+    or positions. The embeddings and the initial thought are standard normal.
+
+    An observation's token sums one embedding for each integer's value, and one for each other
+    number, scaled by that number. The sum is divided by the root of their count.
+
+    A thought consists of real numbers, so `meps.Agent.for_env` needs ``bins``, in which the
+    thought's numbers come last.
 
     Args:
-        env: Only its observation space is kept.
+        env: The environment, of which only the observation space is kept.
         actions: The number of thought actions, or their names. With 0, the thought is constant.
-        width: The length of a thought.
+        width: The number of real numbers in a thought.
+        heads: The number of attention heads.
         hidden: The width of the ReLU network.
-        seed: The same one gives the same transformer in every release. An agent remembers it,
-            and refuses another.
+        layers: The number of layers.
+        seed: The seed of the weights, which gives the same transformer in every release.
 
-    >>> thoughts = Transformer(gym.make("FrozenLake-v1"), 2)
-    >>> thoughts.transition(14, thoughts.initial, 1).shape
-    (8,)
+    Raises:
+        ValueError: If a size is out of range, or there would be more than :math:`2^{24}` weights.
+
+    Example:
+        >>> thoughts = Transformer(gym.make("FrozenLake-v1"), 2)
+        >>> thoughts.transition(14, thoughts.initial, 1).shape
+        (8,)
     """
 
     def __init__(
@@ -72,11 +83,12 @@ class Transformer(ThoughtSpace):
 
     @property
     def seed(self) -> int:
+        """The seed from which the weights were drawn."""
         return int(self._definition.arguments["seed"])
 
     @property
     def weights(self) -> dict[str, Singles]:
-        """Copies of the embeddings, and of the matrices by (layer, input, output)."""
+        """Copies of the embeddings, and of the matrices by (layer, input, output), by name."""
         return self._definition.weights()
 
     def transition(self, observation: Any, thought: Any, action: int) -> Singles:

@@ -34,7 +34,14 @@ class AmplifyingAgent(ClassicalHolder):
         return {n: getattr(self._schedule, n) for n in ("schedule", "max_iterations", "noise")}
 
     def replace(self, **options: Any) -> Self:
-        """Return a copy with other values of `options`, such as ``noise=0.01``."""
+        """Make a copy with other options, such as ``noise=0.01``.
+
+        Args:
+            **options: New values for any of `options`.
+
+        Returns:
+            The copy, with all that the agent has learned.
+        """
         checks.known_options("replace", options, list(self.options))
         twin = self.copy()
         twin._set_options(**options)  # noqa: SLF001

@@ -52,34 +52,48 @@ class HybridAgent(AmplifyingAgent, family="hybrid"):
 
     Its policy prepares a superposition of all action sequences. Before each episode that it plays,
     it spends k episodes in that superposition on Grover iterations, and then measures the sequence
-    to play. An episode is rewarded if its return is above 0, and only those change the h-values.
-    `meps.Result.costs` counts both kinds of episode. A frozen agent plays its policy classically.
+    to play. An episode is rewarded if its return is above 0. Only such an episode changes the
+    h-values, by the usual update with the glow of its steps.
+
+    `meps.Result.costs` counts both kinds of episode. A frozen agent plays its policy classically,
+    and so does `meps.evaluate`. The agent takes no masks and no vector environments.
+    :doc:`/docs/amplification` is the guide.
 
     Args:
-        memory: The hypergraph of the policy.
-        task: The environment. The simulator plays each of its sequences once, now.
-        schedule: "random" needs no knowledge of the chance of a reward: it draws k below a bound,
-            which grows after each failure. "best" knows that chance, and takes the k with the
-            most rewards for each episode.
-        max_iterations: The largest k. With 0 the agent is classical.
+        memory: The `meps.Memory` of the policy.
+        task: An environment whose episodes are deterministic, start alike and have one length. Let
+            one that would end early idle until its time limit. The simulator now plays every
+            sequence once, which takes a few seconds for 65,536 sequences of eight steps. Copies and
+            files keep that table. A very rare random event can pass the checks, so training
+            compares each step with the table, and raises an error where they differ.
+        schedule: With ``"random"`` the agent does not know its chance of a reward. It draws k
+            uniformly below a bound, which starts at 1, grows by a factor of 1.2 after each failure,
+            and returns to 1 after a success. With ``"best"`` it knows that chance, and takes the k
+            with the most successes for its cost.
+        max_iterations: The largest k, which by default is not limited. With 0 the agent is
+            classical, which makes it the baseline to compare with.
         noise: The probability that one iteration depolarises, which makes the sequence uniformly
-            random. The agent keeps k below 1.5 coherence times.
-        backend: "native", or "strawberryfields" to take each try's chance from `program`.
-        options: For `meps.Agent`, such as ``policy`` and ``seed``. Here ``glow_damping`` is 0 by
-            default, so that a reward reaches all steps of its episode alike.
+            random. The agent keeps k below 1.5 coherence times, which is about 1.5 / ``noise``.
+        backend: ``"native"``, or ``"strawberryfields"`` to take the chance of each try from running
+            `program`. That needs a ``max_iterations`` of up to 16.
+        **options: Arguments of `meps.Agent`, except ``forgetting`` and ``update``. Here
+            ``glow_damping`` is 0 by default, so that a reward reaches all steps of its episode
+            alike.
 
     Raises:
-        ValueError: If the task is stochastic, has episodes of several lengths, has more than 2^20
-            sequences or rewards none; or if the options would let a failure change the policy.
+        ValueError: If the task is stochastic, has episodes of several lengths, has more than
+            :math:`2^{20}` sequences or rewards none, or if the options would let a failure change
+            the policy.
 
-    >>> import meps
-    >>> env = gym.make("meps/CombinationLock-v0", dials=4)
-    >>> agent = HybridAgent.for_env(env, seed=0)
-    >>> agent.success_probability
-    0.00390625
-    >>> result = meps.train(agent, env, episodes=100, seed=0)
-    >>> agent.success_probability > 0.99
-    True
+    Example:
+        >>> import meps
+        >>> env = gym.make("meps/CombinationLock-v0", dials=4)
+        >>> agent = HybridAgent.for_env(env, seed=0)
+        >>> agent.success_probability
+        0.00390625
+        >>> result = meps.train(agent, env, episodes=100, seed=0)
+        >>> agent.success_probability > 0.99
+        True
     """
 
     takes_reward_parts = False
@@ -118,7 +132,15 @@ class HybridAgent(AmplifyingAgent, family="hybrid"):
 
     @classmethod
     def for_env(cls, env: vectors.AnyEnv, **options: Any) -> Self:
-        """Make a two-layer agent for this task. The options are those of `meps.Agent.for_env`."""
+        """Make an agent with a memory of two layers, whose task is this environment.
+
+        Args:
+            env: The environment, which must meet the conditions on ``task``.
+            **options: Arguments of `meps.Agent.for_env` and of `HybridAgent`.
+
+        Returns:
+            The untrained agent.
+        """
         options.setdefault("task", env)
         return super().for_env(env, **options)
 
@@ -132,7 +154,19 @@ class HybridAgent(AmplifyingAgent, family="hybrid"):
         return [*shapes, *(name for name in super().option_names() if name != "task")]
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
-        """Return the next action of the measured sequence. An episode's first call amplifies."""
+        """Play the next action of the measured sequence, which an episode's first call draws.
+
+        Args:
+            observation: An observation of the environment.
+            mask: It must be None unless the agent is frozen, since all sequences are amplified.
+
+        Returns:
+            The action, in the form that the environment takes.
+
+        Raises:
+            ValueError: If there is a mask, or the task does not go as it did when the agent was
+                made.
+        """
         if not self.learning:
             action = self._classical.act(observation, mask=mask)
             self._spend(calls=1, shots=1)
@@ -154,7 +188,14 @@ class HybridAgent(AmplifyingAgent, family="hybrid"):
         return port.action(self._actions[self._advance(self._episode)])
 
     def learn(self, reward: float | Sequence[float]) -> None:
-        """Take the latest action's reward. After a rewarded episode's last, update the h-values."""
+        """Take the latest action's reward, and update the h-values once an episode is won.
+
+        Args:
+            reward: A number, or a list of parts that are summed.
+
+        Raises:
+            ValueError: If the same actions earned another reward when the agent was made.
+        """
         reward, episode = checks.total_reward(reward), self._episode
         if episode is None or not (episode.awaits_reward and self.learning):
             return
@@ -165,7 +206,15 @@ class HybridAgent(AmplifyingAgent, family="hybrid"):
             self._finish(episode)
 
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
-        """End the episode. One that was cut short teaches nothing."""
+        """End the episode. One that was cut short teaches nothing.
+
+        Args:
+            observation: The episode's last observation, which this agent does not use.
+            truncated: Whether the episode was cut short.
+
+        Raises:
+            ValueError: If the episode ended early without being cut short.
+        """
         episode, self._episode = self._episode, None
         self._classical.end_episode()
         if episode is not None and episode.node > WON and not truncated and self.learning:
@@ -173,26 +222,50 @@ class HybridAgent(AmplifyingAgent, family="hybrid"):
             raise sequences.varying(f"one took {length:,} steps and another {len(episode.steps):,}")
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
-        """Return the learned policy, which is the state that the agent prepares and amplifies."""
+        """Return the probabilities of the learned policy, before any amplification.
+
+        Args:
+            observation: An observation, as `act` takes it.
+            mask: The allowed actions, in Gymnasium's form for the action space. By default all are
+                allowed.
+
+        Returns:
+            A dictionary from actions to their probabilities.
+        """
         return self._classical.action_probabilities(observation, mask=mask)
 
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> Explanation:
-        """Explain the learned policy, as `meps.Agent.explain` does."""
+        """Explain the learned policy before any amplification, as `meps.Agent.explain` does.
+
+        Args:
+            observation: An observation, as `act` takes it.
+            action: The action to explain. The default is the likeliest.
+            mask: The allowed actions, in Gymnasium's form for the action space. By default all are
+                allowed.
+            top: The most lines to print in each list.
+
+        Returns:
+            A `meps.explain.Explanation`, with a note of the `success_probability`.
+        """
         found = self._classical.explain(observation, action=action, mask=mask, top=top)
         note = f"Unamplified, this policy wins with probability {self.success_probability:.3g}."
         return dataclasses.replace(found, notes=(*found.notes, note))
 
     @locking.locked
     def learn_until(self, success_probability: float) -> Costs:
-        """Train on the agent's own task until its policy is this likely to earn a reward.
+        """Train on the agent's own task until its policy is likely enough to earn a reward.
 
-        The result has the distribution of `meps.train`'s. It is far quicker, since failures change
-        nothing, and so only their number is drawn.
+        The outcome has the same distribution as with `meps.train`. It is far quicker, since
+        failures change nothing, and so only their number is drawn.
+
+        Args:
+            success_probability: The `success_probability` to reach.
 
         Returns:
-            What had been spent at the start, and by each rewarded episode.
+            The costs, in the form of `meps.Result.costs`. They have one point for the start, and
+            one for each rewarded episode.
 
         Raises:
             ValueError: If the agent is frozen, or the probability is out of its reach.
@@ -231,19 +304,30 @@ class HybridAgent(AmplifyingAgent, family="hybrid"):
         return self._odds().prepared
 
     def program(self, *, iterations: int = 1) -> Any:
-        """Return one try as a Strawberry Fields program, for ``Engine("fock")`` with a cutoff of 2.
+        """Export one try as a photonic circuit, like that of Saggio and others (arXiv:2103.06294).
 
-        One photon runs through four modes, with all rewarded sequences as one level and all others
-        as a second. It ends in mode 2 if the try is rewarded, and else in mode 0. It has no noise.
+        All rewarded sequences form one level, and all others a second. Each level has a qubit for
+        the reward, so one photon runs through four modes. It ends in mode 2 if the try is rewarded,
+        and else in mode 0. The circuit has the present `success_probability`, and no noise.
 
         Args:
             iterations: The number of Grover iterations.
+
+        Returns:
+            A Strawberry Fields program, for ``Engine("fock")`` with a ``cutoff_dim`` of 2.
         """
         count = checks.whole("iterations", iterations, 0, MAX_ITERATIONS)
         return circuit.program(self.success_probability, count)
 
     def blackbird(self, *, iterations: int = 1) -> str:
-        """Return the same as Blackbird text, with a source and detectors."""
+        """Export the circuit of `program` as text, with a source and detectors.
+
+        Args:
+            iterations: The number of Grover iterations.
+
+        Returns:
+            A script in Blackbird, the circuit language of Strawberry Fields.
+        """
         count = checks.whole("iterations", iterations, 0, MAX_ITERATIONS)
         return circuit.blackbird(self.success_probability, count)
 
@@ -253,7 +337,10 @@ class HybridAgent(AmplifyingAgent, family="hybrid"):
         return super().options | {"backend": self._schedule.backend}
 
     def select_episode(self, index: int) -> None:
-        """Refuse a vector environment, since each try depends on the outcome of the one before."""
+        """Refuse a vector environment, since each try depends on the outcome of the one before.
+
+        :meta private:
+        """
         BaseAgent.select_episode(self, index)
 
     def abandon_episode(self) -> None:

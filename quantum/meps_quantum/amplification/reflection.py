@@ -44,30 +44,36 @@ class _Round(NamedTuple):
 class ReflectingAgent(AmplifyingAgent, family="reflecting"):
     """A mePS agent that repeats its walk until it ends in an action that has a flag.
 
-    At first every action of a percept has a flag. A reward above 0 gives the latest action one, and
-    any other takes it away. When the last is taken, all actions get theirs back. If the
-    flagged actions have the probability ε, a classical agent needs 1 / ε walks. Amplitude
+    At first every action of a percept has a flag. A reward above 0 gives the latest action a flag,
+    and any other reward takes it away. When the last flag is taken, all return. Flags outlast the
+    episode, and only the last walk glows.
+
+    If the flagged actions have the probability ε, a classical agent needs 1 / ε walks. Amplitude
     amplification needs about 1 / √ε calls, and gives the flagged actions in the same ratios.
 
     Args:
-        memory: The hypergraph to walk on.
+        memory: The `meps.Memory` to walk on.
         max_iterations: The most Grover iterations in one try, each of which costs two calls. The
             default of 0 is classical reflection, and None amplifies as far as it helps.
-        schedule: "random" needs no knowledge of ε, and "best" knows it, as for `HybridAgent`.
-        noise: The probability that one iteration depolarises, which makes the action uniform.
-        max_tries: After so many, the agent takes the last action though it has no flag.
-        options: For `meps.Agent`, such as ``coupling``, ``policy``, ``update`` and ``seed``.
+        schedule: ``"random"`` needs no knowledge of ε, and ``"best"`` knows it, as for
+            `HybridAgent`.
+        noise: The probability that one iteration depolarises, which makes the action uniformly
+            random.
+        max_tries: After so many tries, the agent takes the last action though it has no flag.
+        **options: Arguments of `meps.Agent`, such as ``coupling``, ``policy``, ``update`` and
+            ``seed``.
 
     Raises:
         ValueError: If an option is out of range, or the action includes hidden clips.
 
-    >>> import meps
-    >>> edges = {("cue", "usual"): 9996.0, ("cue", "rare"): 3.0, ("cue", "rarer"): 1.0}
-    >>> memory = meps.Memory.from_edges(edges, actions=["usual", "rare", "rarer"])
-    >>> agent = ReflectingAgent(memory, policy=meps.Proportional(), max_iterations=None)
-    >>> agent.set_flags({"cue"}, ["rare", "rarer"])
-    >>> round(agent.action_probabilities({"cue"})[frozenset({"rare"})], 9)
-    0.75
+    Example:
+        >>> import meps
+        >>> edges = {("cue", "usual"): 9996.0, ("cue", "rare"): 3.0, ("cue", "rarer"): 1.0}
+        >>> memory = meps.Memory.from_edges(edges, actions=["usual", "rare", "rarer"])
+        >>> agent = ReflectingAgent(memory, policy=meps.Proportional(), max_iterations=None)
+        >>> agent.set_flags({"cue"}, ["rare", "rarer"])
+        >>> round(agent.action_probabilities({"cue"})[frozenset({"rare"})], 9)
+        0.75
     """
 
     _episode = 0
@@ -94,7 +100,16 @@ class ReflectingAgent(AmplifyingAgent, family="reflecting"):
         self._flags: dict[Clips, _Flags] = {}
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
-        """Try until an action has a flag, and let a walk to that action glow."""
+        """Try until an action has a flag, and let a walk to that action glow.
+
+        Args:
+            observation: An observation of the environment, or the names of the percept's clips.
+            mask: The allowed actions, in Gymnasium's form for the action space. By default all are
+                allowed. If it leaves out every flagged action, all others count as flagged.
+
+        Returns:
+            The action, in the form that the environment takes.
+        """
         walker = self._walker
         percept = tuple(walker.port.percept(observation))
         policy, flags, odds = self._deliberate(percept, mask)
@@ -108,7 +123,11 @@ class ReflectingAgent(AmplifyingAgent, family="reflecting"):
         return walker.port.action(action)
 
     def learn(self, reward: float | Sequence[float]) -> None:
-        """Update the h-values as `meps.Agent` does, and the flag of the latest action."""
+        """Update the h-values as `meps.Agent.learn` does, and the flag of the latest action.
+
+        Args:
+            reward: The reward for the latest action, or a list with one for each pair of layers.
+        """
         self._classical.learn(reward)
         if (latest := self._rounds.get(self._episode)) is None or not self.learning:
             return
@@ -119,11 +138,20 @@ class ReflectingAgent(AmplifyingAgent, family="reflecting"):
         self._flags[latest.percept] = flags
 
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
-        """Clear the glow, and forget the latest action. The flags stay."""
         self.abandon_episode()
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
-        """Return the exact probability of each action after reflection, with any noise."""
+        """Return the exact probability of each action after reflection.
+
+        Noise changes the ratios of the flagged actions, since a depolarised try can hit one too.
+
+        Args:
+            observation: An observation, as `act` takes it.
+            mask: The allowed actions, as `act` takes them.
+
+        Returns:
+            A dictionary from actions to their probabilities.
+        """
         result: dict[Any, float] = collections.defaultdict(float)
         for action, probability in self._reflected(observation, mask)[0].items():
             result[self._walker.port.key(list(action))] += probability
@@ -132,9 +160,16 @@ class ReflectingAgent(AmplifyingAgent, family="reflecting"):
     def explain(
         self, observation: Any, *, action: Any = None, mask: Any = None, top: int = 5
     ) -> Explanation:
-        """Say how likely each action is after reflection, and which single walks lead to one.
+        """Say how likely each action is after reflection, and which single walks lead to it.
 
-        The arguments are those of `meps.Agent.explain`.
+        Args:
+            observation: An observation, as `act` takes it.
+            action: The action to explain. The default is the likeliest.
+            mask: The allowed actions, as `act` takes them.
+            top: The most lines to print in each list.
+
+        Returns:
+            A `meps.explain.Explanation`, with a note of the chance that one walk ends at a flag.
         """
         reflected, odds = self._reflected(observation, mask)
         names = self._walker.graph.names.names
@@ -148,7 +183,14 @@ class ReflectingAgent(AmplifyingAgent, family="reflecting"):
 
     @locking.locked
     def flags(self, observation: Any) -> list[Any]:
-        """Return the actions that have a flag, in the form of `action_probabilities`' keys."""
+        """List the actions that have a flag for an observation.
+
+        Args:
+            observation: An observation, as `act` takes it.
+
+        Returns:
+            The actions, in the form of the keys of `action_probabilities`.
+        """
         walker = self._walker
         percept = walker.port.configuration(observation)
         chain = self._walks.policy(walker, percept).chain
@@ -157,11 +199,11 @@ class ReflectingAgent(AmplifyingAgent, family="reflecting"):
 
     @locking.locked
     def set_flags(self, observation: Any, actions: Iterable[Any]) -> None:
-        """Let just these actions have a flag, for this observation.
+        """Give a flag to just these actions, for one observation.
 
         Args:
-            observation: As for `act`, or a set of clip names.
-            actions: Each as `act` returns it, or by the names of its clips.
+            observation: An observation, as `act` takes it.
+            actions: A list of actions, each as `act` returns it or by the names of its clips.
 
         Raises:
             ValueError: If there are none, or no walk from the observation leads to one of them.
@@ -181,7 +223,7 @@ class ReflectingAgent(AmplifyingAgent, family="reflecting"):
 
     @property
     def calls(self) -> float:
-        """The walks so far. An amplified try with k iterations counts as 2k + 1."""
+        """The number of walks so far, in which a try with k iterations counts as 2k + 1."""
         return self._spending.calls
 
     @property
@@ -191,7 +233,10 @@ class ReflectingAgent(AmplifyingAgent, family="reflecting"):
 
     @locking.locked
     def select_episode(self, index: int) -> None:
-        """Turn to one of several open episodes, each with its own glow and latest action."""
+        """Turn to one of several open episodes, each with its own glow and latest action.
+
+        :meta private:
+        """
         super().select_episode(index)
         self._episode = int(index)
 

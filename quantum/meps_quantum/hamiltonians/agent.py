@@ -40,36 +40,76 @@ class _Answer(NamedTuple):
 
 
 class HamiltonianAgent(ClassicalHolder, family="hamiltonian"):
-    """A mePS agent whose excitations evolve under a Hamiltonian until an action mode clicks.
+    r"""A mePS agent whose excitations evolve under a Hamiltonian until a detector finds an action.
 
-    No path is observed, so one is inferred from the probability currents, and that path glows. A
-    run with no click gives a uniformly random action, and nothing glows.
+    At regular intervals the agent measures whether an action mode is excited, which is called a
+    *click*. It then reads the action modes. If they spell no action, or no click comes, it acts
+    uniformly at random and learns nothing.
+
+    No path is observed, so one is inferred. From the final state the agent steps back to the
+    percept, and takes each inflow in proportion to its probability current
+    :math:`2\,\mathrm{Im}(H_{c'c} X_{cc'})`, where :math:`X` is the density matrix integrated over
+    the run. The flow of any jumps is added. That path gets glow 1, and the classical update
+    follows. With a hidden layer, the invasion game needs ``update=meps.Baseline(0.02)``, as it does
+    classically.
+
+    There are five schemes, which :doc:`/docs/hamiltonians` compares.
+
+    - ``"forward"`` keeps only the states that hyperedges lead forward to, and scales the weights
+      out of each state to sum to 1. Its Hamiltonian is therefore no longer strictly few-body.
+    - ``"literal"`` evolves under the whole `Hamiltonian`, with weights that sum to 1, and goes on
+      after each null result. The conjugate terms lead to percepts that were never shown, which are
+      4,360 states in the invasion game. Most of the amplitude never reaches an action, and 0.9% of
+      an untrained agent's runs click there. So it needs ``post_select=True`` to learn.
+    - ``"restart"`` has the same Hamiltonian, but prepares the percept afresh after each null
+      result. A run clicks with about ``dt`` squared times the percept's share of all weight, which
+      soon becomes tiny under softmax. The simulation draws from the conditional distribution.
+      Against underflow, the hyperedges of a state together get at least 1e-30 of the weight, and
+      `shots` is then a lower bound.
+    - ``"lindblad"`` follows :math:`\dot\rho = -i\,c\,[H, \rho]` plus a jump for each classical
+      step, where :math:`c` is ``coherence``. Actions absorb. It has the states of the classical
+      walk, with its walk rule and its merging of excitations, and the weights out of each sum to 1.
+    - ``"staged"`` evolves under one pair of layers until the next layer clicks, measures that
+      layer, and goes on. Each stage's Hamiltonian is a star from the last measured configuration to
+      the heads that it can reach. A head's probability is in proportion to
+      :math:`(1 - x) \sum w + x\,|\sum \sqrt{w}\,e^{i\varphi}|^2` over the hyperedges into it. Here
+      :math:`x` is ``coherence``, the overlap between the records that discarded excitations keep of
+      which tail fired. A stage with no click is prepared again, which costs a shot. Hidden layers
+      need the walk rule ``"discard_passive"`` or ``"standard"``.
 
     Args:
-        memory: Its hyperedges make the Hamiltonian.
-        scheme: "literal" evolves under Equation (4) and measures the action modes every ``dt``.
-            "restart" injects the percept afresh after each null result. "forward" keeps only the
-            states that hyperedges lead forward to, and normalises each one's weights. "lindblad"
-            adds a coherent term to the jumps of the classical walk. "staged" evolves under one
-            pair of layers at a time and measures each layer, so an action may hold hidden clips.
-        particles: "bosons" (the default), "fermions" or "hard_core". Not for the last two.
-        dt: The time between measurements; by default 1.
-        measurements: The most in one run; by default 64.
-        post_select: Repeat a run until it clicks, as "restart" always does.
-        coherence: For "lindblad", the strength of H: by default 1, and 0 for the classical walk.
-            For "staged", how far the amplitudes of tails with one head add: from 0, the default
-            and exactly classical, to 1.
-        phases: In radians, by (tail, head). They stay fixed; a `VariationalAgent` trains them.
-        backend: "native", or "qutip" to take every probability from its solvers.
-        options: For `meps.Agent`, such as ``coupling``, ``policy``, ``update`` and ``seed``.
+        memory: The `meps.Memory` whose hyperedges make the Hamiltonian.
+        scheme: The name of one of the five schemes.
+        particles: ``"bosons"`` (the default), ``"fermions"`` or ``"hard_core"``, as for
+            `Hamiltonian`. The schemes lindblad and staged do not take it.
+        dt: The time between measurements, by default 1. The scheme lindblad does not take it.
+        measurements: The most measurements in one run, by default 64. The schemes restart and
+            lindblad do not take it.
+        post_select: For forward and literal, whether a run is repeated until it clicks. By default
+            it is not.
+        coherence: For lindblad, the strength of the Hamiltonian, by default 1. For staged, a number
+            from 0, the default, to 1, where amplitudes add fully. At 0 both are exactly classical.
+        phases: A dictionary from ``(tail, head)`` to radians. The others are 0. Phases stay fixed
+            here, and a `VariationalAgent` trains them.
+        backend: With ``"qutip"`` every probability and current comes from qutip's ``SESolver``, or
+            for lindblad from ``steadystate``. That is far slower than ``"native"``, and serves as a
+            check. The scheme staged has a closed form, and is always native.
+        **options: Arguments of `meps.Agent`, such as ``coupling``, ``policy``, ``update`` and
+            ``seed``.
 
-    >>> import gymnasium as gym
-    >>> import meps
-    >>> env = gym.make("meps/InvasionGame-v0")
-    >>> agent = HamiltonianAgent.for_env(env, io=[(2, 1)], seed=0)
-    >>> result = meps.train(agent, env, steps=4000, seed=0)
-    >>> agent.action_probabilities((3, 4, 7))[1] > 0.99
-    True
+    Raises:
+        ValueError: If the scheme does not take an option, a value is out of range, or the action
+            includes hidden clips and the scheme is not staged.
+        TypeError: If an option is unknown, or ``memory`` is an agent. Use `from_agent` for that.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> import meps
+        >>> env = gym.make("meps/InvasionGame-v0")
+        >>> agent = HamiltonianAgent.for_env(env, io=[(2, 1)], seed=0)
+        >>> result = meps.train(agent, env, steps=4000, seed=0)
+        >>> agent.action_probabilities((3, 4, 7))[1] > 0.99
+        True
     """
 
     _shots = 0.0
@@ -131,10 +171,19 @@ class HamiltonianAgent(ClassicalHolder, family="hamiltonian"):
 
     @classmethod
     def from_agent(cls, agent: Agent, *, coupling: Coupling | None = None, **options: Any) -> Self:
-        """Quantise a copy of a classical agent, with all that it has learned.
+        """Make a quantum agent from a copy of a classical one, with all that it has learned.
 
-        ``coupling`` replaces the agent's, which may read out hidden clips only under the scheme
-        "staged". ``options`` are the quantum ones, from ``scheme`` to ``backend``.
+        Args:
+            agent: A `meps.Agent`.
+            coupling: A `meps.Coupling` in place of the agent's own. That carries a memory over to a
+                task whose action has no hidden clips, which only the scheme staged can measure.
+            **options: The quantum arguments of `HamiltonianAgent`, from ``scheme`` to ``backend``.
+
+        Returns:
+            The quantum agent.
+
+        Raises:
+            TypeError: If an option belongs to the classical agent.
         """
         checks.instance("agent", agent, Agent)
         self = cls.__new__(cls)
@@ -144,7 +193,19 @@ class HamiltonianAgent(ClassicalHolder, family="hamiltonian"):
         return self
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
-        """Run from the observation until an action mode clicks, and let an inferred path glow."""
+        """Evolve from the observation until an action mode clicks, and let an inferred path glow.
+
+        Args:
+            observation: An observation of the environment, or the names of the percept's clips.
+            mask: The allowed actions, in Gymnasium's form for the action space. By default all are
+                allowed.
+
+        Returns:
+            The action, in the form that the environment takes.
+
+        Raises:
+            ValueError: If the walk has too many states to simulate.
+        """
         port, core = self._walker.port, self._walker.core
         masked, percept = port.masked(mask), tuple(port.percept(observation))
         if stages := self._stages_for(percept, masked):
@@ -171,15 +232,26 @@ class HamiltonianAgent(ClassicalHolder, family="hamiltonian"):
         return port.action(sorted(itertools.chain(*drawn)))
 
     def learn(self, reward: float | Sequence[float]) -> None:
-        """Update the h-values with a reward for the latest action, or one per pair of layers."""
+        """Update the h-values as `meps.Agent.learn` does.
+
+        Args:
+            reward: The reward for the latest action, or a list with one for each pair of layers.
+        """
         self._classical.learn(reward)
 
     def end_episode(self, observation: Any = None, *, truncated: bool = False) -> None:
-        """Clear the glow."""
         self._classical.end_episode(observation, truncated=truncated)
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
-        """Return the exact probability of each action, with the random ones after no click."""
+        """Return the exact probability of each action, including the random choice after no click.
+
+        Args:
+            observation: An observation, as `act` takes it.
+            mask: The allowed actions, as `act` takes them.
+
+        Returns:
+            A dictionary from actions to their probabilities.
+        """
         result: dict[Any, float] = collections.defaultdict(float)
         for readout, probability in self._query(observation, mask).readouts.items():
             result[self._walker.port.key(list(readout))] += probability
@@ -187,7 +259,15 @@ class HamiltonianAgent(ClassicalHolder, family="hamiltonian"):
 
     @locking.locked
     def click_probability(self, observation: Any, *, mask: Any = None) -> float:
-        """Return the probability that one run ends in an action. Its inverse is a click's cost."""
+        """Return the probability that one run ends in an action.
+
+        Args:
+            observation: An observation, as `act` takes it.
+            mask: The allowed actions, as `act` takes them.
+
+        Returns:
+            The probability, whose inverse is the mean number of shots for one click.
+        """
         return self._query(observation, mask).click
 
     def explain(
@@ -195,7 +275,14 @@ class HamiltonianAgent(ClassicalHolder, family="hamiltonian"):
     ) -> CurrentExplanation:
         """Say how likely each action is, and along which hyperedges the probability flows.
 
-        The arguments are those of `meps.Agent.explain`.
+        Args:
+            observation: An observation, as `act` takes it.
+            action: The action to explain. The default is the likeliest.
+            mask: The allowed actions, as `act` takes them.
+            top: The most paths to find, and the most lines to print in each list.
+
+        Returns:
+            A `CurrentExplanation`, which you can print.
         """
         names = self._walker.graph.names
         top = checks.whole("top", top, 1, MAX_CHAINS)
@@ -224,7 +311,18 @@ class HamiltonianAgent(ClassicalHolder, family="hamiltonian"):
 
     @locking.locked
     def hamiltonian(self, observation: Any, *, mask: Any = None) -> Hamiltonian:
-        """Return the Hamiltonian under which the agent now evolves this observation."""
+        """Return the Hamiltonian under which the agent would now evolve an observation.
+
+        Args:
+            observation: An observation, as `act` takes it.
+            mask: The allowed actions, as `act` takes them.
+
+        Returns:
+            A `Hamiltonian`, whose weights are normalised as the scheme says.
+
+        Raises:
+            ValueError: If the scheme is lindblad or staged, which no single Hamiltonian describes.
+        """
         if self._model.scheme.name == "lindblad":
             raise ValueError("a Lindblad agent's walk is open, and no Hamiltonian describes it")
         if self._stages:
@@ -237,7 +335,7 @@ class HamiltonianAgent(ClassicalHolder, family="hamiltonian"):
 
     @property
     def inferred_path(self) -> tuple[tuple[ClipSet, ClipSet], ...]:
-        """The hyperedges that the latest action lit. Empty if no action mode clicked."""
+        """The (tail, head) pairs that the latest action made glow. It is empty if no click came."""
         return self._classical.last_path
 
     @property
@@ -247,7 +345,7 @@ class HamiltonianAgent(ClassicalHolder, family="hamiltonian"):
 
     @property
     def options(self) -> dict[str, Any]:
-        """The quantum options, with their defaults filled in."""
+        """A dictionary of the quantum options, with their defaults filled in."""
         scheme, phases = (
             self._model.scheme,
             sectors.named_phases(self._walker.graph, self._model.phases),
@@ -263,7 +361,15 @@ class HamiltonianAgent(ClassicalHolder, family="hamiltonian"):
         return Spending(0.0, self._shots, self._shots)
 
     def replace(self, **options: Any) -> Self:
-        """Return a copy with other quantum options, such as ``backend="qutip"``."""
+        """Make a copy with other quantum options, such as ``backend="qutip"``.
+
+        Args:
+            **options: Arguments of `HamiltonianAgent`, from ``scheme`` to ``backend``. The others
+                stay, as far as the new scheme takes them.
+
+        Returns:
+            The copy, with all that the agent has learned.
+        """
         name = checks.choice("scheme", options.get("scheme", self._model.scheme.name), OPTIONS)
         fitting = ("scheme", "phases", "backend", *OPTIONS[name])
         if (name == "staged") != (self._stages is not None):

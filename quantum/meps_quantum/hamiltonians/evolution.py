@@ -18,30 +18,58 @@ _DEFAULT_LINES = 7
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evolution:
-    """What `Hamiltonian.evolve` and `Hamiltonian.read` return."""
+    """A quantum state over time, which you can read by the names of clips.
+
+    You do not make one: `Hamiltonian.evolve` and `Hamiltonian.read` return it.
+
+    Attributes:
+        times: The times at which the state is known.
+        probabilities: The probabilities, by time and state of `Hamiltonian.basis`.
+        states: The amplitudes in the same shape, or None if the states are mixed.
+    """
 
     _index: Callable[[Any], int]
     _sector: Sector
     times: Floats
     probabilities: Floats
-    """By time and state of `Hamiltonian.basis`."""
     states: Complexes | None
-    """The amplitudes, likewise. None if the states are mixed."""
 
     def __repr__(self) -> str:
         times, states = self.probabilities.shape
         return f"<Evolution of {states:,} states at {times:,} times>"
 
     def probability(self, configuration: Any) -> Floats:
-        """Return that of finding just this configuration, by time."""
+        """Return the probability of finding exactly one configuration.
+
+        Args:
+            configuration: The excited clips, as `Hamiltonian.index` takes them.
+
+        Returns:
+            An array with one probability for each time.
+        """
         return self.probabilities[:, self._index(configuration)]
 
     def occupation(self, clip: str) -> Floats:
-        """Return the mean number of excitations on the clip, by time."""
+        """Return the mean number of excitations on a clip.
+
+        Args:
+            clip: The clip's name.
+
+        Returns:
+            An array with one number for each time.
+        """
         return self.probabilities @ self._sector.occupation(clip)
 
     def plot(self, clips: Iterable[str] | None = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw the occupation of these clips over time; by default of the seven most occupied."""
+        """Draw the occupation of some clips over time.
+
+        Args:
+            clips: The names of the clips. The default is the seven most occupied.
+            ax: The Matplotlib axes to draw on. By default new ones are made.
+
+        Returns:
+            The axes.
+        """
         # Imported late: Matplotlib is slow to load.
         from meps.plot.curves import named_lines
 

@@ -20,27 +20,45 @@ _NOISE = 1e-13
 
 
 class InferredChain(NamedTuple):
-    """A path that the currents suggest. Unlike a classical chain of thought, none is observed."""
+    """A path that the probability currents suggest, though no measurement has observed it.
+
+    You do not make one: a `CurrentExplanation` holds them.
+
+    Attributes:
+        steps: For each step, the clips that it leaves and those that it reaches.
+        probability: The probability that the agent takes the action and infers this path.
+        against: For each step, whether it crosses a hyperedge from head to tail. Such a step gets
+            no glow.
+    """
 
     steps: tuple[tuple[ClipSet, ClipSet], ...]
-    """The clips that each step leaves, and those that it reaches."""
     probability: float
     against: tuple[bool, ...]
-    """By step, whether it crosses a hyperedge from head to tail. Such a step gets no glow."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class CurrentExplanation(Verdict):
-    """What `HamiltonianAgent.explain` returns. Actions are the sets of clips that make them up."""
+    """The reasons for an action of a Hamiltonian agent, which say where the probability flowed.
+
+    You do not make one: `HamiltonianAgent.explain` returns it. An action is given as the set of its
+    clips.
+
+    Attributes:
+        percept: The clips that the observation excites.
+        action: The action that is explained.
+        probabilities: The probability of each action, the likeliest first.
+        click_probability: The probability that one run ends in an action.
+        post_selected: Whether runs are repeated until one clicks. Currents and chains then count
+            per click.
+        currents: The net probability that flows along each hyperedge from tail to head, the
+            strongest first.
+        chains: The likeliest `InferredChain` objects that lead to the action, the likeliest first.
+    """
 
     click_probability: float
-    """That one run ends in an action."""
     post_selected: bool
-    """Whether runs are repeated until one clicks. Currents and chains then count per click."""
     currents: dict[tuple[ClipSet, ClipSet], float]
-    """By hyperedge, strongest first: the net probability that flows from its tail to its head."""
     chains: tuple[InferredChain, ...]
-    """The likeliest inferred paths to the action, likeliest first."""
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {

@@ -28,32 +28,56 @@ MAX_AMPLITUDES = 2**26
 
 
 class Hamiltonian(Checked):
-    """H = sum over hyperedges of sqrt(w) exp(i phase) a†(head) a(tail), plus its conjugate.
+    r"""The Hamiltonian of a memory, as in Equation (4) of the mePS paper.
 
-    Each clip is a mode, and w is the hyperedge's classical weight. The basis holds all that H can
-    reach from the starting configurations, which come first in it. A configuration is a list of
-    clip names, in which bosons may repeat one; or an observation, if the agent has a coupling.
+    Each clip is a mode. With :math:`w` the classical weight of a hyperedge and :math:`\varphi` its
+    phase, the sum over all hyperedges is
+
+    .. math::
+
+        H = \sum \sqrt{w}\, e^{i\varphi} \prod_{j \in \text{head}} a_j^\dagger
+            \prod_{k \in \text{tail}} a_k + \text{h.c.}
+
+    A *configuration* is a list of clip names, in which bosons may repeat one. If the agent has a
+    coupling, it may also be an observation. The basis holds all configurations that the Hamiltonian
+    can reach from the starting ones, which come first in it.
+
+    The matrix is not built from qutip's restricted operators (``enr_destroy``), since those commute
+    even with two levels, and silently truncate terms that raise the number of excitations.
 
     Args:
-        source: An agent, whose w is h or exp(beta h) as its policy says; or a memory, whose w is
-            the initial h. Only the hyperedges are used, and not the walk rule. A `HamiltonianAgent`
-            also gives the default particles and phases.
-        starts: The starting configurations, each as an argument of its own.
-        excitations: Also start from every configuration of this many excitations.
-        particles: "bosons" (the default), "fermions" or "hard_core".
-        phases: In radians, by (tail, head). The others are 0.
-        beta: Replaces a softmax agent's. After training, exp(beta h) spans so many orders of
-            magnitude that one hyperedge is all that moves; 1 / the highest h evens that out.
-        normalise: Scale the weights to sum to 1.
-        max_excitations: Drop the terms that would make more, which changes the model. It bounds a
-            basis that would be infinite.
+        source: A `meps.Memory`, whose weights are its initial h-values, or an agent, whose
+            weights are ``h`` or :math:`e^{\beta h}` as its policy says. Only the hyperedges are
+            used, and not the walk rule (see `QuantisationWarning`).
+        *starts: The starting configurations, each as an argument of its own.
+        excitations: A number of excitations, all of whose configurations are further starts.
+        particles: ``"bosons"`` carry factors :math:`\sqrt{n}`. ``"hard_core"`` particles are
+            blocked by an excited head. So are ``"fermions"``, which also carry signs, with each
+            product in the order of `meps.Memory.clips`. The default is a `HamiltonianAgent`'s own,
+            or else bosons.
+        phases: A dictionary from ``(tail, head)`` to radians, in which missing hyperedges have 0.
+            The default is a `HamiltonianAgent`'s own phases.
+        beta: Replaces a softmax agent's :math:`\beta`. After training, the weights span so many
+            orders of magnitude that only the strongest hyperedge moves anything, even if
+            normalised. A value of about 1 / the highest h-value evens that out.
+            `HamiltonianAgent.hamiltonian` can instead normalise state by state.
+        normalise: Whether the weights are scaled to sum to 1.
+        max_excitations: Terms that would make more excitations are dropped. That bounds a basis
+            which would be infinite, and changes the model. By default none is dropped.
 
-    >>> ring = Memory.from_edges([("a", "b"), ("b", "c"), ("c", "d"), ("d", "a")], actions=["d"])
-    >>> hamiltonian = Hamiltonian(ring, ["a", "b"], particles="fermions")
-    >>> hamiltonian.basis[:3]
-    (('a', 'b'), ('a', 'c'), ('b', 'd'))
-    >>> hamiltonian.evolve([1.0]).probability(["c", "d"]).round(6)
-    array([0.501368])
+    Raises:
+        ValueError: If there is no start, the basis is too large, a weight is above 1e100, or
+            ``beta`` is given for a source without softmax.
+        TypeError: If the source is neither a memory nor an agent that walks on one.
+
+    Example:
+        >>> edges = [("a", "b"), ("b", "c"), ("c", "d"), ("d", "a")]
+        >>> ring = Memory.from_edges(edges, actions=["d"])
+        >>> hamiltonian = Hamiltonian(ring, ["a", "b"], particles="fermions")
+        >>> hamiltonian.basis[:3]
+        (('a', 'b'), ('a', 'c'), ('b', 'd'))
+        >>> hamiltonian.evolve([1.0]).probability(["c", "d"]).round(6)
+        array([0.501368])
     """
 
     def __init__(
@@ -119,12 +143,25 @@ class Hamiltonian(Checked):
 
     @functools.cached_property
     def basis(self) -> tuple[tuple[str, ...], ...]:
-        """Each state's excited clips, in the order of `Memory.clips`: that fixes fermion signs."""
+        """The excited clips of each basis state, in the order of `meps.Memory.clips`.
+
+        That order fixes the signs of fermions.
+        """
         name = functools.cache(self._port.graph.names.name)
         return tuple(tuple(map(name, state)) for state in self._sector.states())
 
     def index(self, configuration: Any) -> int:
-        """Return the configuration's position in `basis`."""
+        """Find a configuration in the `basis`.
+
+        Args:
+            configuration: A list of clip names, or an observation if the source has a coupling.
+
+        Returns:
+            Its position.
+
+        Raises:
+            ValueError: If no starting configuration reaches it.
+        """
         state = self._excitations(configuration, self._sector.particles)
         found = self._sector.core.find(state)
         if found is None:
@@ -133,30 +170,52 @@ class Hamiltonian(Checked):
         return found
 
     def matrix(self) -> Any:
-        """Return H on the basis, as a SciPy sparse array."""
+        """Return the Hamiltonian on its `basis`, as a SciPy sparse array."""
         return self._sector.matrix(self._amplitudes)
 
     def qobj(self) -> Any:
-        """Return H on the basis, as a qutip `Qobj`."""
+        """Return the Hamiltonian on its `basis`, as a qutip ``Qobj``."""
         return library("qutip").Qobj(self.matrix(), isherm=True)
 
     def ket(self, configuration: Any) -> Any:
-        """Return the configuration's basis state, as a qutip `Qobj`."""
+        """Return the basis state of a configuration.
+
+        Args:
+            configuration: The excited clips, as `index` takes them.
+
+        Returns:
+            A qutip ``Qobj``.
+        """
         return library("qutip").basis(len(self), self.index(configuration))
 
     def number(self, clip: str) -> Any:
-        """Return the clip's number operator, as a qutip `Qobj`."""
+        """Return the operator that counts the excitations on a clip.
+
+        Args:
+            clip: The clip's name.
+
+        Returns:
+            A qutip ``Qobj``.
+        """
         return library("qutip").qdiags(self._sector.occupation(clip), 0)
 
     def evolve(
         self, times: ArrayLike, *, start: Any = None, backend: Backend = "native"
     ) -> Evolution:
-        """Apply exp(-iHt) for each of the ascending times.
+        """Apply :math:`e^{-iHt}` to a state, for each of some times.
 
         Args:
-            start: The state at time 0: a configuration; or for a superposition, a qutip ket or a
-                complex array over the basis. The default is the first starting configuration.
-            backend: "native", or "qutip" for its `sesolve`.
+            times: The times, which ascend and are at least 0.
+            start: The state at time 0. It is a configuration, or for a superposition a qutip ket or
+                a complex array over the basis. The default is the first starting configuration.
+            backend: ``"native"``, or ``"qutip"`` for its ``sesolve``.
+
+        Returns:
+            An `Evolution`.
+
+        Raises:
+            ValueError: If the times do not ascend, are too many, or are too long for the norm of
+                the Hamiltonian, or if the start is no state of norm 1 on the basis.
         """
         checks.choice("backend", backend, BACKENDS)
         moments = np.atleast_1d(arrays.finite("times", times))
@@ -181,7 +240,17 @@ class Hamiltonian(Checked):
         return Evolution(self.index, self._sector, moments, states.real**2 + states.imag**2, states)
 
     def read(self, result: Any) -> Evolution:
-        """Label the result of your own call of a qutip solver. It must have stored its states."""
+        """Label the result of your own call of a qutip solver with the names of the clips.
+
+        Args:
+            result: What ``sesolve`` or ``mesolve`` returned.
+
+        Returns:
+            An `Evolution`.
+
+        Raises:
+            ValueError: If the result has not stored its states, or they do not fit this basis.
+        """
         states: Any = getattr(result, "states", [])
         times: Any = getattr(result, "times", [])
         if not len(states) == len(times) > 0 or not hasattr(states[0], "isket"):

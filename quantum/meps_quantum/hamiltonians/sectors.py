@@ -33,7 +33,16 @@ _CACHED = 2**22
 
 
 class QuantisationWarning(UserWarning):
-    """A memory has no faithful quantum counterpart, or its agent hardly ever clicks."""
+    """A memory has no faithful quantum counterpart, or its agent hardly ever clicks.
+
+    It has three causes.
+
+    - A Hamiltonian uses the hyperedges alone, and the memory has a walk rule that it cannot follow.
+      That is any but ``"free"`` and ``"feed_forward"``, unless every tail is a whole percept.
+    - A term changes the number of fermions by an odd amount, as a hyperedge from two clips to one
+      does. Parity superselection forbids that.
+    - Fewer than 5% of a `HamiltonianAgent`'s runs click, so that it mostly acts at random.
+    """
 
     __module__ = "meps_quantum"
 

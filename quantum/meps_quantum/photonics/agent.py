@@ -45,35 +45,54 @@ class _Round(NamedTuple):
 
 
 class PhotonicAgent(GradientAgent, family="photonic"):
-    """A multi-photon agent. Each percept clip is an input mode, and detectors give the action.
+    """An agent that sends one photon for each observable through a mesh, and trains that mesh.
 
-    Shots are repeated until one is accepted. For the action with probability p and reward R, it
-    minimises the cross-entropy between p and the target clip(p + reward_scale R, 0, 1), minus
-    acceptance_weight log(acceptance), minus entropy_weight times the entropy of its actions, by
-    Adam on exact gradients.
+    Each percept clip is an input mode, and detectors in the middle of the outputs give the action.
+    Shots are repeated until one is accepted. The agent has no h-values, and so no rules and no
+    history. :doc:`/docs/photons` is the guide.
+
+    For an action of probability :math:`p` that collects the reward :math:`R`, the target is
+    :math:`p + sR` clipped to [0, 1], where :math:`s` is ``reward_scale``. Adam minimises the
+    cross-entropy between :math:`p` and that target, less two bonuses, on the simulator's exact
+    gradients.
 
     Args:
-        coupling: Gives the spaces and bins. `for_env` makes it.
-        memory: Gives the clips their names and groups; its hyperedges are not used. A bit of a
-            `meps.SomeOf` group then sends a photon only where it is 1.
-        readout: "heralded" accepts one photon at the herald and one at exactly one action's mode.
-            "unheralded" has no herald. "parity" accepts every shot: the number of photons in the
-            first half of the outputs, modulo the number of actions.
-        loss, overlap: As for `PhotonWalk`.
-        batch: The actions that make one step of Adam.
-        glow_damping: R is the sum of the action's reward and the later ones of its episode, each
-            times (1 - glow_damping) for each step between them. At 1 it is the action's own.
-        backend: "native", or "strawberryfields" to take every sampled probability from its Fock
-            engine. Gradients are always native.
-        seed: Of the first mesh, and of the agent's own random stream.
+        coupling: The `meps.Coupling` that gives the spaces and bins. `for_env` makes it.
+        memory: A `meps.Memory` that gives the clips their names and groups. Its hyperedges are not
+            used. By default the names come from the spaces, and each bit of a ``MultiBinary`` costs
+            a photon. A bit of a memory's `meps.SomeOf` group sends one only where it is 1.
+        readout: ``"heralded"`` accepts a shot if the herald mode and exactly one action's mode each
+            see one photon, which needs two observables or more. ``"unheralded"`` has no herald.
+            ``"parity"`` accepts every shot, and the action is the number of photons in the first
+            half of the outputs, modulo the number of actions.
+        loss: The probability that a photon is lost.
+        overlap: How alike the photons are, from 0 to 1, as for `PhotonWalk`.
+        learning_rate: The step size of Adam. A wider mesh needs a lower one, such as 0.002 for 150
+            modes.
+        batch: The number of actions for one step of Adam.
+        reward_scale: The factor on the reward in the target.
+        acceptance_weight: The weight of the first bonus, the logarithm of the `acceptance`.
+        entropy_weight: The weight of the second bonus, the entropy of the actions.
+        glow_damping: Below 1, an action also collects the later rewards of its episode, each times
+            1 - ``glow_damping`` for every step between. A task of several steps needs that. An
+            action stops collecting once its glow is below 0.001, or after 1,000 steps.
+        backend: ``"native"``, or ``"strawberryfields"`` to take every sampled probability from its
+            Fock engine. Gradients are always native.
+        seed: The seed of the agent's choices and of the first mesh, which the copies in an ensemble
+            share. By default it comes from the operating system.
 
-    >>> import gymnasium as gym
-    >>> import meps
-    >>> env = gym.make("meps/InvasionGame-v0", values=2, distractors=0)
-    >>> agent = PhotonicAgent.for_env(env, seed=0)
-    >>> result = meps.train(agent, env, steps=8000, seed=0)
-    >>> agent.action_probabilities((0, 1))[1] > 0.98
-    True
+    Raises:
+        ValueError: If an option is out of range, or the mesh is too large for the backend.
+        TypeError: If an option is unknown.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> import meps
+        >>> env = gym.make("meps/InvasionGame-v0", values=2, distractors=0)
+        >>> agent = PhotonicAgent.for_env(env, seed=0)
+        >>> result = meps.train(agent, env, steps=8000, seed=0)
+        >>> agent.action_probabilities((0, 1))[1] > 0.98
+        True
     """
 
     takes_reward_parts = True
@@ -133,7 +152,17 @@ class PhotonicAgent(GradientAgent, family="photonic"):
         action_bins: Bins | None = None,
         **options: Any,
     ) -> Self:
-        """Make an agent for an environment's spaces. `meps.Coupling` describes the bins."""
+        """Make an agent for an environment's spaces.
+
+        Args:
+            env: The environment.
+            bins: The bins of continuous observations, as for `meps.Coupling`.
+            action_bins: The bins of continuous actions, likewise.
+            **options: Further arguments of `PhotonicAgent`.
+
+        Returns:
+            The untrained agent.
+        """
         env = players.view(env, options.pop("player", None))
         coupling = options.pop("coupling", None) or Coupling(
             env, bins=bins, action_bins=action_bins
@@ -141,7 +170,19 @@ class PhotonicAgent(GradientAgent, family="photonic"):
         return cls(coupling, **options)
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
-        """Repeat shots until one is accepted. Those that show a masked action are not."""
+        """Repeat shots until one is accepted and shows an allowed action.
+
+        Args:
+            observation: An observation of the environment, or the names of the percept's clips.
+            mask: The allowed actions, in Gymnasium's form for the action space. By default all are
+                allowed.
+
+        Returns:
+            The action, in the form that the environment takes.
+
+        Raises:
+            ValueError: If no shot can be accepted, as with too few photons for the read-out.
+        """
         wiring = self._wiring
         inputs, allowed = wiring.inputs(wiring.port.percept(observation)), wiring.allowed(mask)
         sums = list(itertools.accumulate(self._accepted(inputs, allowed)))
@@ -154,7 +195,11 @@ class PhotonicAgent(GradientAgent, family="photonic"):
         return wiring.port.action(wiring.actions[action])
 
     def learn(self, reward: float | Sequence[float]) -> None:
-        """Credit the actions that glow, and take a step once a batch of them is complete."""
+        """Credit the actions that glow, and take a step of Adam once a batch of them is complete.
+
+        Args:
+            reward: A number, or a list of parts that are summed.
+        """
         reward, readout, options = checks.total_reward(reward), self._wiring.readout, self._options
         if not self._learning:
             return
@@ -166,7 +211,15 @@ class PhotonicAgent(GradientAgent, family="photonic"):
             self._gradient[:], self._rewards = 0, 0
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
-        """Return the exact probability of each action, given that a shot is accepted."""
+        """Return the exact probability of each action, given that a shot is accepted.
+
+        Args:
+            observation: An observation, as `act` takes it.
+            mask: The allowed actions, as `act` takes them.
+
+        Returns:
+            A dictionary from actions to their probabilities.
+        """
         wiring, inputs = self._wiring, self._inputs(observation)
         allowed = wiring.allowed(mask)
         accepted = self._accepted(inputs, allowed)
@@ -178,7 +231,15 @@ class PhotonicAgent(GradientAgent, family="photonic"):
 
     @locking.locked
     def acceptance(self, observation: Any, *, mask: Any = None) -> float:
-        """Return the probability that a shot is accepted. Its inverse is an action's cost."""
+        """Return the probability that a shot is accepted.
+
+        Args:
+            observation: An observation, as `act` takes it.
+            mask: The allowed actions, as `act` takes them.
+
+        Returns:
+            The probability, whose inverse is the mean number of shots for one action.
+        """
         return sum(self._accepted(self._inputs(observation), self._wiring.allowed(mask)))
 
     def explain(
@@ -186,7 +247,14 @@ class PhotonicAgent(GradientAgent, family="photonic"):
     ) -> PhotonicExplanation:
         """Say how likely each action is, and how likely without interference or one of the photons.
 
-        The arguments are those of `meps.Agent.explain`.
+        Args:
+            observation: An observation, as `act` takes it.
+            action: The action to explain. The default is the likeliest.
+            mask: The allowed actions, as `act` takes them.
+            top: The most lines to print in each list.
+
+        Returns:
+            A `PhotonicExplanation`, which you can print.
         """
         wiring, names = self._wiring, self._wiring.names
         top = checks.whole("top", top, 1, MAX_CHAINS)
@@ -223,40 +291,50 @@ class PhotonicAgent(GradientAgent, family="photonic"):
         )
 
     def walk(self, observation: Any) -> PhotonWalk:
-        """Return the observation's photons in the present mesh, with no herald."""
+        """Return the walk of an observation's photons through the present mesh.
+
+        Args:
+            observation: An observation, as `act` takes it.
+
+        Returns:
+            A `PhotonWalk` with no herald.
+        """
         return self._walk(self._inputs(observation), self._options.overlap)
 
     @property
     def mesh(self) -> Mesh:
-        """As it is now. Further training leaves it be."""
+        """The present `Mesh`. Further training does not change the object that you get."""
         return Mesh(self._parameters)
 
     @property
     def input_modes(self) -> dict[str, int]:
-        """By percept clip."""
+        """A dictionary from each percept clip to the mode at which its photon enters."""
         return {self._wiring.names.name(c): mode for c, mode in self._wiring.mode_of.items()}
 
     @property
     def action_modes(self) -> dict[Any, int]:
-        """By action. Empty under the parity read-out."""
+        """A dictionary from each action to its output mode. It is empty for the parity read-out."""
         keys = (self._wiring.port.key(list(clips)) for clips in self._wiring.actions)
         return dict(zip(keys, self._wiring.readout.doors, strict=False))
 
     @property
     def herald_mode(self) -> int | None:
+        """The output mode of the herald, or None if the read-out has none."""
         return self._wiring.readout.herald
 
     @property
     def options(self) -> dict[str, Any]:
-        """The options from ``readout`` to ``backend``."""
+        """A dictionary of the options from ``readout`` to ``backend``."""
         return dataclasses.asdict(self._options)
 
     @property
     def coupling(self) -> Coupling:
+        """The mapping between the environment's spaces and this agent's clips."""
         return self._wiring.coupling
 
     @property
     def num_parameters(self) -> int:
+        """The number of angles and phases in the mesh."""
         return self._parameters.size
 
     @property
@@ -264,7 +342,17 @@ class PhotonicAgent(GradientAgent, family="photonic"):
         return self._wiring.port.encoding.spaces
 
     def replace(self, **options: Any) -> Self:
-        """Return a copy with other options, such as ``overlap=0.0``. The read-out must stay."""
+        """Make a copy that runs under other conditions, such as ``overlap=0.0``.
+
+        Args:
+            **options: New values for any of `options`, except ``readout``.
+
+        Returns:
+            The copy, with the same mesh.
+
+        Raises:
+            ValueError: If the read-out would change, or a value is out of range.
+        """
         checks.options(options, Options)
         changed = dataclasses.replace(self._options, **options).checked()
         if changed.readout != self._options.readout:

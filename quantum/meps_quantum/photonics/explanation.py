@@ -12,15 +12,24 @@ from meps.explain.explanation import Verdict, action_dicts, named, part
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class PhotonicExplanation(Verdict):
-    """What `PhotonicAgent.explain` returns. Actions are the sets of clips that make them up."""
+    """The reasons for an action of a photonic agent, which say what the interference adds.
+
+    You do not make one: `PhotonicAgent.explain` returns it. An action is given as the set of its
+    clips.
+
+    Attributes:
+        percept: The clips that the observation excites.
+        action: The action that is explained.
+        probabilities: The probability of each action, the likeliest first.
+        acceptance: The probability that a shot is accepted.
+        distinguishable: The probability of each action if the photons did not interfere.
+        without: For each percept clip, the action's probability with no photon there, or None if no
+            shot would then be accepted. The largest changes come first.
+    """
 
     acceptance: float
-    """The probability that a shot is accepted as an action."""
     distinguishable: dict[ClipSet, float]
-    """The `probabilities` if the photons did not interfere."""
     without: dict[str, float | None]
-    """By percept clip, the action's probability with no photon there: None if no shot would be
-    accepted. Largest changes first."""
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {

@@ -39,12 +39,22 @@ def unitary(name: str, matrix: Any) -> Complexes:
 
 
 def permanent(matrix: ArrayLike) -> complex:
-    """Return the permanent of a square matrix of up to 36 rows, by Glynn's formula.
+    """Compute the permanent of a matrix by Glynn's formula.
 
-    Its terms cancel, so the error is small beside the permanent of the magnitudes, and need not be
-    beside the result.
+    The formula's terms cancel. So the error is small beside the permanent of the entries'
+    magnitudes, but need not be small beside the result.
 
-    >>> permanent([[1, 2], [3, 4]])
-    (10+0j)
+    Args:
+        matrix: A real or complex square matrix of up to 36 rows.
+
+    Returns:
+        The permanent, as a complex number.
+
+    Raises:
+        ValueError: If the matrix is not square, is too large, or has an entry that is not finite.
+
+    Example:
+        >>> permanent([[1, 2], [3, 4]])
+        (10+0j)
     """
     return _core.permanent(_square("matrix", matrix, _core.max_permanent))

@@ -20,18 +20,24 @@ _BALANCED_MODES = 30
 
 
 class Mesh(Checked):
-    """A rectangular mesh of two-mode cells, as deep as it is wide. It is immutable.
+    """A programmable interferometer, made of two-mode cells in as many layers as it has modes.
 
-    Layer l has a cell on the modes (m, m + 1) for each m of l's parity. A cell is Strawberry
-    Fields' ``Rgate(phase)`` on mode m, and then ``BSgate(angle, 0)``.
+    Even layers have a cell on the modes (m, m + 1) for each even m, and odd layers for each odd m.
+    In Strawberry Fields' terms, a cell is ``Rgate(phase)`` on mode m and then ``BSgate(angle, 0)``.
+    A mesh cannot be changed.
 
     Args:
-        parameters: (angle, phase) in radians for each of the modes (modes - 1) / 2 cells, layer by
-            layer.
+        parameters: A pair (angle, phase) in radians for each cell, layer by layer. A mesh of n
+            modes has n (n - 1) / 2 cells.
 
-    >>> Mesh([(np.pi / 4, 0)]).unitary.real.round(3)
-    array([[ 0.707, -0.707],
-           [ 0.707,  0.707]])
+    Raises:
+        ValueError: If the number of pairs fits no mesh of 2 to 1,024 modes.
+        TypeError: If the parameters are complex. Give a unitary straight to `PhotonWalk`.
+
+    Example:
+        >>> Mesh([(np.pi / 4, 0)]).unitary.real.round(3)
+        array([[ 0.707, -0.707],
+               [ 0.707,  0.707]])
     """
 
     def __init__(self, parameters: ArrayLike) -> None:
@@ -47,9 +53,16 @@ class Mesh(Checked):
 
     @classmethod
     def random(cls, modes: int, *, seed: int | None = None) -> Self:
-        """Make a mesh of roughly balanced splitters with uniform phases.
+        """Make a mesh of roughly balanced beam splitters with uniformly random phases.
 
         Past 30 modes they lean towards crossing, so that light from the edges reaches the middle.
+
+        Args:
+            modes: The number of modes, from 2 to 1,024.
+            seed: The seed of the random numbers. By default it comes from the operating system.
+
+        Returns:
+            The mesh.
         """
         cells = math.comb(checks.whole("modes", modes, 2, MAX_MODES), 2)
         # An environment with an equal seed must not get the same stream.
@@ -61,24 +74,29 @@ class Mesh(Checked):
 
     @property
     def modes(self) -> int:
+        """The number of modes."""
         return self._modes
 
     @property
     def parameters(self) -> Floats:
+        """An array with the angle and the phase of each cell."""
         return self._parameters
 
     @functools.cached_property
     def unitary(self) -> Complexes:
-        """Entry [m, j] is a photon's amplitude from input j to output m."""
+        """The matrix whose entry [m, j] is a photon's amplitude from input j to output m."""
         rows = _core.Mesh(self._modes, self._parameters).rows(range(self._modes))
         return arrays.frozen(rows.reshape(self._modes, -1))
 
     def program(self) -> Any:
-        """Return the gates as a Strawberry Fields program. `PhotonWalk.program` adds photons."""
+        """Return the gates alone as a Strawberry Fields program, at any size.
+
+        `PhotonWalk.program` adds the photons.
+        """
         return programs.circuit(self._modes, programs.mesh(self._parameters))
 
     def blackbird(self) -> str:
-        """Return the same as Blackbird text."""
+        """Return the gates alone in Blackbird, the circuit language of Strawberry Fields."""
         return programs.blackbird(self.program())
 
     def __repr__(self) -> str:

@@ -32,21 +32,27 @@ _MAX_COEFFICIENTS = 2**18
 class PhotonWalk(Checked):
     """Photons that enter an interferometer together, and are counted at its outputs.
 
-    A pattern is the number of photons in each mode.
+    A *pattern* is the number of photons in each mode.
 
     Args:
         interferometer: A `Mesh`, or a unitary whose entry [m, j] leads from input j to output m.
         inputs: The pattern that enters.
-        loss: The probability that a photon is lost, the same for all paths.
-        overlap: The inner product of the internal states of photons from different modes: 1 if
-            they are indistinguishable. Its square is the Hong-Ou-Mandel visibility.
-        herald: The count that each of some output modes must show. Probabilities and samples are
-            conditional on it.
-        backend: "native", or "strawberryfields" to take every probability from its Fock engine.
+        loss: The probability that a photon is lost, which is the same for all paths.
+        overlap: The inner product of the internal states of photons from different modes. It is 1
+            if they are indistinguishable, and its square is the Hong-Ou-Mandel visibility.
+        herald: A dictionary from some output modes to the count that each must show. All
+            probabilities and samples are conditional on it. By default there is no condition.
+        backend: ``"native"``, or ``"strawberryfields"`` to take every probability from its Fock
+            engine.
 
-    >>> splitter = Mesh([(np.pi / 4, 0)])
-    >>> PhotonWalk(splitter, [1, 1], overlap=0.5).distribution()
-    {(2, 0): 0.312..., (1, 1): 0.37..., (0, 2): 0.312...}
+    Raises:
+        ValueError: If the matrix is not unitary, the pattern does not fit it, the herald asks for
+            more photons than enter, or the walk is too large for the backend.
+
+    Example:
+        >>> splitter = Mesh([(np.pi / 4, 0)])
+        >>> PhotonWalk(splitter, [1, 1], overlap=0.5).distribution()
+        {(2, 0): 0.312..., (1, 1): 0.37..., (0, 2): 0.312...}
     """
 
     def __init__(
@@ -91,21 +97,32 @@ class PhotonWalk(Checked):
         return f"<PhotonWalk of {self._count} photons in {self._modes:,} modes>"
 
     def probabilities(self) -> Floats:
-        """Return the probability of each of the `patterns`."""
+        """Return an array with the probability of each of the `patterns`.
+
+        Raises:
+            ValueError: If the patterns are too many to list, or the herald never fires.
+        """
         if not self._herald:
             return self._listed
         kept = self._listed[self._heralded]
         return kept / self._firing(float(kept.sum()))
 
     def patterns(self) -> Counts:
-        """Return all that the photons' number and the herald allow, with shape (patterns, modes).
+        """Return all possible output patterns, as an array of shape (patterns, modes).
 
         They ascend by the photons lost, then by the last mode's count, and so on to the first.
+
+        Raises:
+            ValueError: If they are too many to list.
         """
         return self._all_patterns[self._heralded] if self._herald else self._all_patterns
 
     def distribution(self) -> dict[Pattern, float]:
-        """Return the same as a dict, for up to 2^20 patterns."""
+        """Return a dictionary from each output pattern to its probability.
+
+        Raises:
+            ValueError: If there are more than :math:`2^{20}` patterns, or the herald never fires.
+        """
         self._require_listable(_core.max_patterns)
         if (size := len(self.patterns()) if self._herald else self._size) > MAX_DICT:
             raise ValueError(
@@ -116,7 +133,20 @@ class PhotonWalk(Checked):
         return dict(zip(patterns, self.probabilities().tolist(), strict=True))
 
     def probability(self, pattern: Sequence[int]) -> float:
-        """Return that of one pattern, also where all would be too many to list."""
+        """Compute the exact probability of one pattern, even where all would be too many to list.
+
+        For n photons the cost is :math:`2^n` or more, and up to :math:`4^n` if ``overlap`` is below
+        1.
+
+        Args:
+            pattern: The number of photons in each output mode.
+
+        Returns:
+            The probability, given the herald.
+
+        Raises:
+            ValueError: If the herald never fires, or the work would exceed 1e12 multiplications.
+        """
         counts = self._pattern("pattern", pattern)
         firing = self._firing(self.herald_probability())
         if sum(counts) > self._count or any(counts[m] != n for m, n in self._herald.items()):
@@ -136,7 +166,20 @@ class PhotonWalk(Checked):
         return self._herald_probability
 
     def sample(self, shots: int, *, seed: int | None = None) -> Counts:
-        """Draw patterns exactly, with shape (shots, modes). All pass the herald."""
+        """Draw output patterns from the exact distribution, even where they are too many to list.
+
+        For n photons, each draw then costs :math:`2^n` or more.
+
+        Args:
+            shots: The number of patterns to draw, all of which pass the herald.
+            seed: The seed of the random numbers. By default it comes from the operating system.
+
+        Returns:
+            An array of shape (shots, modes).
+
+        Raises:
+            ValueError: If the herald never fires, or the work would exceed 1e12 multiplications.
+        """
         shots = checks.whole("shots", shots, 0, MAX_COUNTS // self._modes)
         seed = checks.seed_or_entropy(seed)
         tries = 1 / self._firing(self.herald_probability())
@@ -153,9 +196,13 @@ class PhotonWalk(Checked):
         return counts.view(np.int8).reshape(shots, self._modes)
 
     def program(self) -> Any:
-        """Return a Strawberry Fields program that its Fock engine can run, with no measurement.
+        """Return a Strawberry Fields program for its Fock engine, with no measurement.
 
-        Its ``cutoff_dim`` must be the number of photons plus 1. The herald is not part of it.
+        The engine's ``cutoff_dim`` must be the number of photons plus 1. The herald is not part of
+        the program, so select its outcomes afterwards.
+
+        Raises:
+            ValueError: If ``overlap`` is below 1, or the walk is too large for the engine.
         """
         self._require_indistinguishable()
         advice = "blackbird() and Mesh.program() export any size"
@@ -164,7 +211,13 @@ class PhotonWalk(Checked):
         return programs.circuit(self._modes, *stages)
 
     def blackbird(self) -> str:
-        """Return the sources, gates, loss and detectors as Blackbird text, for any size."""
+        """Return the sources, gates, loss and detectors as Blackbird text, at any size.
+
+        The herald is not part of it, so select its outcomes afterwards.
+
+        Raises:
+            ValueError: If ``overlap`` is below 1.
+        """
         self._require_indistinguishable()
         stages = (programs.sources(self._inputs), self._gates(), programs.losses(self._loss))
         return programs.blackbird(programs.circuit(self._modes, *stages, programs.detectors))

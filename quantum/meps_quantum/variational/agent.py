@@ -39,44 +39,56 @@ _KNOWN = 4096
 
 
 class VariationalAgent(GradientAgent, family="variational"):
-    """A Hamiltonian agent whose weights and phases both learn from rewards.
+    """An agent that learns both the weights and the phases of its Hamiltonian from rewards.
 
-    It deliberates as `HamiltonianAgent` does under the scheme "forward", with the weights exp(h).
-    A run with no click gives a uniformly random action. After each batch, Adam moves every h-value
-    and phase up the gradient of the expected return. That is taken from a table of each action's
-    mean return so far, which serves training alone and has no part in acting.
+    It deliberates as a `HamiltonianAgent` does under the scheme ``"forward"``, with the weights
+    :math:`e^h`. A run with no click gives a uniformly random action. It has no rules and no
+    history.
+
+    The agent keeps the mean return of each action for each percept, over about its latest 20 tries.
+    After each batch, Adam moves every h-value and phase up the gradient of the expected return that
+    those means give. The table of means has no part in acting. :doc:`/docs/variational` is the
+    guide.
 
     Args:
-        memory: Its hyperedges make the Hamiltonian. `for_env` makes one with a hidden layer.
-        coupling: As for `meps.Agent`.
-        particles: "bosons", "hard_core" or "fermions".
-        dephasing: At d, H is scaled by 1 - d, and each hyperedge also jumps at the rate d times its
-            weight. So 0 is fully coherent, and 1 is a classical walk.
+        memory: The `meps.Memory` whose hyperedges make the Hamiltonian. `for_env` makes one with a
+            hidden layer.
+        coupling: The `meps.Coupling` to an environment. Without one, the agent takes clip names.
+        particles: ``"bosons"``, ``"hard_core"`` or ``"fermions"``, as for `Hamiltonian`.
+        dephasing: A number d from 0, which is fully coherent, to 1, which is a classical walk. The
+            Hamiltonian is scaled by 1 - d, and each hyperedge also jumps at the rate d times its
+            weight. Values between 0 and 1 need a density matrix, whose cost grows with the square
+            of the number of states.
         dt: The time between measurements.
-        measurements: The most in one run.
+        measurements: The most measurements in one run.
         train_phases: With False only the h-values learn, and the phases start at 0.
-        learning_rate: That of Adam.
-        batch: The actions that make one step of Adam.
-        glow_damping: An action collects each later reward of its episode, times (1 - glow_damping)
-            for each step between them. At 1 it gets only its own.
-        gradient_shots: None takes exact gradients from the simulator. A number estimates them as a
-            device would, from so many shots on either side of each direction, for each percept.
-        directions: The most random directions that such an estimate tries. It needs no more than
-            there are parameters.
-        h_values, phases: First values by (tail, head). The others are drawn: h-values near those of
-            the memory, and phases uniformly.
-        seed: Of the first values, and of the agent's own random stream.
+        learning_rate: The step size of Adam.
+        batch: The number of actions for one step of Adam.
+        glow_damping: Below 1, an action also collects the later rewards of its episode, each times
+            1 - ``glow_damping`` for every step between.
+        gradient_shots: By default the gradients are exact. A number estimates them from counts, as
+            a device would. The agent then moves all parameters by about 0.05, both ways along some
+            random orthogonal directions, and takes this many shots at each setting for each percept
+            of the batch.
+        directions: The most directions that such an estimate tries. It never tries more than there
+            are parameters.
+        h_values: A dictionary from ``(tail, head)`` to first h-values. The others are drawn near
+            those of the memory.
+        phases: The same for the first phases, in radians. The others are drawn uniformly.
+        seed: The seed of the agent's choices and of the first values, which the copies in an
+            ensemble share. By default it comes from the operating system.
 
     Raises:
         ValueError: If the memory is too large to simulate, or the action includes hidden clips.
 
-    >>> import gymnasium as gym
-    >>> import meps
-    >>> env = gym.make("meps/XOR-v0")
-    >>> agent = VariationalAgent.for_env(env, hidden=2, seed=0)
-    >>> result = meps.train(agent, env, steps=6000, seed=0)
-    >>> float(result.rewards[-1000:].mean()) > 0.8
-    True
+    Example:
+        >>> import gymnasium as gym
+        >>> import meps
+        >>> env = gym.make("meps/XOR-v0")
+        >>> agent = VariationalAgent.for_env(env, hidden=2, seed=0)
+        >>> result = meps.train(agent, env, steps=6000, seed=0)
+        >>> float(result.rewards[-1000:].mean()) > 0.8
+        True
     """
 
     _known: dict[Situation, tuple[list[Clips], Floats, float]]
@@ -144,11 +156,19 @@ class VariationalAgent(GradientAgent, family="variational"):
         """Make an agent with one hidden layer, through which paths can interfere.
 
         Args:
-            hidden: The number of hidden clips; by default 2.
-            bodies: The most observables in a tail; by default 1.
-            memory: One of your own, in place of those two.
-            bins, action_bins: As for `meps.Coupling`.
-            options: For the constructor.
+            env: The environment.
+            hidden: The number of hidden clips, by default 2.
+            bodies: The most observables in a tail, by default 1.
+            memory: A `meps.Memory` of your own, in place of ``hidden`` and ``bodies``.
+            bins: The bins of continuous observations, as for `meps.Coupling`.
+            action_bins: The bins of continuous actions, likewise.
+            **options: Further arguments of `VariationalAgent`.
+
+        Returns:
+            The untrained agent.
+
+        Raises:
+            ValueError: If ``memory`` is given together with ``hidden`` or ``bodies``.
         """
         env = players.view(env, options.pop("player", None))
         coupling = options.pop("coupling", None) or Coupling(
@@ -167,7 +187,6 @@ class VariationalAgent(GradientAgent, family="variational"):
         return cls(memory, coupling=coupling, **options)
 
     def act(self, observation: Any, *, mask: Any = None) -> Any:
-        """Run from the observation until an action mode clicks."""
         port = self._policy.port
         situation = Situation(tuple(port.percept(observation)), tuple(port.masked(mask)))
         actions, probabilities, _ = self._outcomes(situation)
@@ -177,7 +196,11 @@ class VariationalAgent(GradientAgent, family="variational"):
         return port.action(actions[number])
 
     def learn(self, reward: float | Sequence[float]) -> None:
-        """Credit the actions that glow, and take a step once a batch of them is complete."""
+        """Credit the actions that glow, and take a step of Adam once a batch of them is complete.
+
+        Args:
+            reward: A number, or a list of parts that are summed.
+        """
         reward, options = checks.total_reward(reward), self._options
         if not self._learning:
             return
@@ -189,7 +212,16 @@ class VariationalAgent(GradientAgent, family="variational"):
         self._parameters, self._known, self._batch = self._parameters + step, {}, []
 
     def action_probabilities(self, observation: Any, *, mask: Any = None) -> dict[Any, float]:
-        """Return the exact probability of each action, with the random ones after no click."""
+        """Return the exact probability of each action, including the random choice after no click.
+
+        Args:
+            observation: An observation of the environment.
+            mask: The allowed actions, in Gymnasium's form for the action space. By default all are
+                allowed.
+
+        Returns:
+            A dictionary from actions to their probabilities.
+        """
         actions, probabilities, _ = self._outcomes(self._situation(observation, mask))
         result: dict[Any, float] = collections.defaultdict(float)
         for action, probability in zip(actions, probabilities.tolist(), strict=True):
@@ -198,7 +230,16 @@ class VariationalAgent(GradientAgent, family="variational"):
 
     @locking.locked
     def click_probability(self, observation: Any, *, mask: Any = None) -> float:
-        """Return the probability that a run ends in an action, and not in a random one."""
+        """Return the probability that a run ends in a click, and not in a random action.
+
+        Args:
+            observation: An observation of the environment.
+            mask: The allowed actions, in Gymnasium's form for the action space. By default all are
+                allowed.
+
+        Returns:
+            The exact probability.
+        """
         return self._outcomes(self._situation(observation, mask))[2]
 
     def explain(
@@ -206,7 +247,15 @@ class VariationalAgent(GradientAgent, family="variational"):
     ) -> VariationalExplanation:
         """Say how likely each action is, and how likely without phases, coherence or one clip.
 
-        The arguments are those of `meps.Agent.explain`.
+        Args:
+            observation: An observation of the environment.
+            action: The action to explain. The default is the likeliest.
+            mask: The allowed actions, in Gymnasium's form for the action space. By default all are
+                allowed.
+            top: The most lines to print in each list.
+
+        Returns:
+            A `VariationalExplanation`, which you can print.
         """
         policy, names = self._policy, self._policy.graph.names
         top, situation = checks.whole("top", top, 1, MAX_CHAINS), self._situation(observation, mask)
@@ -238,7 +287,15 @@ class VariationalAgent(GradientAgent, family="variational"):
 
     @locking.locked
     def hamiltonian(self, observation: Any, *, mask: Any = None) -> Hamiltonian:
-        """Return the Hamiltonian of this observation's walk, as it is with no dephasing.
+        """Return the Hamiltonian of an observation's walk, as it is with no dephasing.
+
+        Args:
+            observation: An observation of the environment.
+            mask: The allowed actions, in Gymnasium's form for the action space. By default all are
+                allowed.
+
+        Returns:
+            A `Hamiltonian`, which you can hand to qutip.
 
         Raises:
             ValueError: If the observation excites no tail.
@@ -257,11 +314,15 @@ class VariationalAgent(GradientAgent, family="variational"):
         phases: Phases | None = None,
         **options: Any,
     ) -> Self:
-        """Return a copy with other options, such as ``dephasing=0.1``, or other values.
+        """Make a copy with other options, such as ``dephasing=0.1``, or with other values.
 
         Args:
-            h_values, phases: By (tail, head). Those that are not given stay.
-            options: Any of `options`.
+            h_values: New h-values by ``(tail, head)``. Those that are not given stay.
+            phases: New phases, likewise.
+            **options: New values for any of `options`.
+
+        Returns:
+            The copy.
         """
         checks.options(options, Options)
         changed, twin = dataclasses.replace(self._options, **options).checked(), self.copy()
@@ -270,30 +331,32 @@ class VariationalAgent(GradientAgent, family="variational"):
 
     @property
     def h_values(self) -> dict[Hyperedge, float]:
-        """By (tail, head). The weight of a hyperedge is exp(h)."""
+        """The h-value of each ``(tail, head)``, whose exponential is the weight."""
         return self._named(self._parameters[:, 0])
 
     @property
     def phases(self) -> dict[Hyperedge, float]:
-        """By (tail, head), in radians from 0 to 2π."""
+        """A dictionary from each ``(tail, head)`` to its phase, in radians from 0 to 2π."""
         return self._named(self._parameters[:, 1] % (2 * np.pi))
 
     @property
     def options(self) -> dict[str, Any]:
-        """The options from ``particles`` to ``directions``."""
+        """A dictionary of the options from ``particles`` to ``directions``."""
         return dataclasses.asdict(self._options)
 
     @property
     def memory(self) -> Memory:
+        """The `meps.Memory` whose hyperedges make the Hamiltonian."""
         return self._policy.memory
 
     @property
     def coupling(self) -> Coupling | None:
+        """The mapping between the environment's spaces and this agent's clips, or None."""
         return self._policy.coupling
 
     @property
     def num_parameters(self) -> int:
-        """An h-value for each hyperedge, and a phase if those learn."""
+        """The number of h-values, plus that of the phases if they learn."""
         return len(self._parameters) * (1 + self._options.train_phases)
 
     @property

@@ -11,16 +11,26 @@ from meps.explain.explanation import Verdict, named, part
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class VariationalExplanation(Verdict):
-    """What `VariationalAgent.explain` returns. Actions are the sets of clips that make them up."""
+    """The reasons for an action of a variational agent, which say what phases and coherence add.
+
+    You do not make one: `VariationalAgent.explain` returns it. An action is given as the set of its
+    clips.
+
+    Attributes:
+        percept: The clips that the observation excites.
+        action: The action that is explained.
+        probabilities: The probability of each action, the likeliest first.
+        click_probability: The probability that a run ends in a click, and not in a random action.
+        without_phases: The action's probability with all phases at 0.
+        dephased: The action's probability in the classical walk on the same weights.
+        without: For each percept clip, the action's probability once that clip is removed. The
+            largest changes come first.
+    """
 
     click_probability: float
-    """That a run ends in an action, and not in a random one."""
     without_phases: float
-    """The action's probability with all phases at 0."""
     dephased: float
-    """The action's probability in the classical walk on the same weights."""
     without: dict[str, float]
-    """By percept clip, the action's probability once it is removed. Largest changes first."""
 
     def to_dict(self) -> dict[str, Any]:
         names = ("click_probability", "without_phases", "dephased", "without")
