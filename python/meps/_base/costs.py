@@ -54,7 +54,11 @@ class Metered:
     __slots__ = ()
 
     @abc.abstractmethod
-    def spending(self) -> Spending: ...
+    def spending(self) -> Spending:
+        """Return the totals so far.
+
+        :meta private:
+        """
 
 
 class Ledger:
