@@ -244,6 +244,25 @@ class ExpertAgent(BaseAgent, family="experts"):
 
         Raises:
             ValueError: If the lengths do not match, or the agent is frozen or within an episode.
+
+        Example:
+            A driver watches ten laps of one track, and then drives on unseen ones. A random driver
+            would leave the road after 15 steps.
+
+            >>> import meps
+            >>> track = meps.envs.RaceTrack(track=0)
+            >>> layer = Layer(100, lookbehind=1, lookahead=1)
+            >>> driver = ExpertAgent.for_env(track, layer, action_weight=4, seed=0)
+            >>> for lap in range(10):
+            ...     observations, actions = [track.reset(seed=lap)[0]], []
+            ...     for _ in range(500):
+            ...         actions.append(track.teacher())
+            ...         observations.append(track.step(actions[-1])[0])
+            ...     driver.demonstrate(observations, actions)
+            >>> driver.learning = False
+            >>> unseen = meps.train(driver, meps.envs.RaceTrack(), episodes=10, seed=0)
+            >>> bool(unseen.lengths.mean() > 100)
+            True
         """
         if not (checks.is_list(observations) and checks.is_list(actions)):
             raise TypeError("give the observations and the actions as lists or arrays, by step")
