@@ -49,7 +49,7 @@ def check_agent(make: Callable[..., Any], env: gym.Env[Any, Any] | None = None) 
 
     Example:
         >>> import meps
-        >>> check_agent(meps.Agent.for_env)
+        >>> meps.testing.check_agent(meps.Agent.for_env)
     """
     env = gym.make("meps/InvasionGame-v0", values=2) if env is None else env
     trial = _Trial(make, env)

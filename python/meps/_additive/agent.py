@@ -80,9 +80,10 @@ class ValueAgent(HValueAgent, family="value"):
         TypeError: If an option is unknown or has the wrong type.
 
     Example:
+        >>> import gymnasium as gym
         >>> import meps
         >>> env = gym.make("CliffWalking-v1")
-        >>> agent = ValueAgent.for_env(env, seed=0)
+        >>> agent = meps.ValueAgent.for_env(env, seed=0)
         >>> result = meps.train(agent, env, steps=100_000, seed=0)
         >>> meps.evaluate(agent, env, episodes=1).mean
         -13.0

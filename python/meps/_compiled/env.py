@@ -63,13 +63,15 @@ class CompiledEnv(NativeEnv):
         ModuleNotFoundError: If numba is not installed.
 
     Example:
+        >>> import gymnasium as gym
+        >>> import meps
         >>> def reset(state, rng):
         ...     state[0] = rng.integers(2)
         ...     return int(state[0])
         >>> def step(state, action, rng):
         ...     return 0, float(action == state[0]), True
         >>> two = gym.spaces.Discrete(2)
-        >>> env = CompiledEnv(reset, step, state=[0], observation_space=two, action_space=two)
+        >>> env = meps.CompiledEnv(reset, step, state=[0], observation_space=two, action_space=two)
         >>> observation, info = env.reset(seed=0)
         >>> env.step(observation)[1:3]
         (1.0, True)

@@ -95,8 +95,10 @@ def distil(
             if the names do not suit the spaces.
 
     Example:
+        >>> import gymnasium as gym
+        >>> import meps
         >>> env = gym.make("MountainCar-v0")
-        >>> short = distil(lambda observation: 2 if observation[1] >= 0 else 0, env, seed=0)
+        >>> short = meps.distil(lambda observation: 2 if observation[1] >= 0 else 0, env, seed=0)
         >>> len(short.rules()), short.comparison.agreement
         (2, 1.0)
     """

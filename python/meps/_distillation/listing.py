@@ -138,11 +138,12 @@ def policy_table(
             made for another environment.
 
     Example:
+        >>> import gymnasium as gym
         >>> import meps
         >>> env = gym.make("meps/InvasionGame-v0")
         >>> agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
         >>> result = meps.train(agent, env, steps=20_000, seed=0)
-        >>> len(policy_table(agent))
+        >>> len(meps.policy_table(agent))
         4
     """
     checks.instance("agent", agent, BaseAgent)

@@ -20,7 +20,8 @@ class Labelled(spaces.Discrete[np.int64]):
         start: The integer that the first label stands for.
 
     Example:
-        >>> Labelled(["left", "right"]).values
+        >>> import meps
+        >>> meps.Labelled(["left", "right"]).values
         {'left': 0, 'right': 1}
     """
 

@@ -69,7 +69,8 @@ class OneOf(_Named):
         TypeError: If the name is not text, or the values are not a list.
 
     Example:
-        >>> OneOf("door", range(2))
+        >>> import meps
+        >>> meps.OneOf("door", range(2))
         OneOf(name='door', values=range(0, 2), required=False)
     """
 

@@ -35,7 +35,7 @@ class FirstSight(Sequence[str]):
 
     Example:
         >>> import meps
-        >>> meps.OneOf("colour", FirstSight(1000))
+        >>> meps.OneOf("colour", meps.FirstSight(1000))
         OneOf(name='colour', values=FirstSight(1000), required=False)
     """
 

@@ -60,8 +60,9 @@ class Memory(Checked, Immutable):
         TypeError: If a layer holds anything but groups and names.
 
     Example:
-        >>> shown = [OneOf(name, range(10)) for name in "xyz"]
-        >>> Memory([shown, [OneOf("door", range(2))]], io=[(2, 1)]).num_parameters
+        >>> import meps
+        >>> shown = [meps.OneOf(name, range(10)) for name in "xyz"]
+        >>> meps.Memory([shown, [meps.OneOf("door", range(2))]], io=[(2, 1)]).num_parameters
         600
     """
 
@@ -122,7 +123,8 @@ class Memory(Checked, Immutable):
                 not suit the walk rule.
 
         Example:
-            >>> Memory.from_edges({(("hungry",), ("cook",)): 3.0}, actions=["cook"]).clips
+            >>> import meps
+            >>> meps.Memory.from_edges({(("hungry",), ("cook",)): 3.0}, actions=["cook"]).clips
             ('cook', 'hungry')
         """
         checks.choice("walk", walk, _core.Walk.__members__)
@@ -154,8 +156,9 @@ class Memory(Checked, Immutable):
             ValueError: If there are no clips or too many, or if an action is not among them.
 
         Example:
+            >>> import meps
             >>> clips = [f"c{i}" for i in range(24)]
-            >>> Memory.unrestricted(clips, actions=["c0"]).num_parameters
+            >>> meps.Memory.unrestricted(clips, actions=["c0"]).num_parameters
             281474943156225
         """
         names = ClipNames([names_in("clips", clips)])
@@ -184,7 +187,8 @@ class Memory(Checked, Immutable):
             TypeError: If ``keep`` is not a function.
 
         Example:
-            >>> line = Memory([["a0", "a1", "a2"], ["b0", "b1", "b2"]], io=[(1, 1)])
+            >>> import meps
+            >>> line = meps.Memory([["a0", "a1", "a2"], ["b0", "b1", "b2"]], io=[(1, 1)])
             >>> line.restrict(lambda tail, head: min(tail)[1] == min(head)[1]).num_parameters
             3
         """

@@ -136,10 +136,11 @@ def train_ensemble(
             be pickled and that neither its constructor nor ``reset`` makes.
 
     Example:
+        >>> import gymnasium as gym
         >>> import meps
         >>> env = gym.make("meps/InvasionGame-v0")
         >>> agent = meps.Agent.for_env(env, io=[(2, 1)])
-        >>> train_ensemble(agent, env, size=50, steps=10_000, window=100, seed=0).rewards.shape
+        >>> meps.train_ensemble(agent, env, size=50, steps=10_000, window=100, seed=0).rewards.shape
         (50, 100)
     """
     # Imported late: it is slow to load, and only ensembles need it.

@@ -129,11 +129,12 @@ def evaluate(
             no ``action_probabilities``, or overrides ``act`` but not that method.
 
     Example:
+        >>> import gymnasium as gym
         >>> import meps
         >>> env = gym.make("meps/InvasionGame-v0")
         >>> agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
         >>> result = meps.train(agent, env, steps=10_000, seed=0)
-        >>> print(evaluate(agent, env, episodes=500, seed=1))
+        >>> print(meps.evaluate(agent, env, episodes=500, seed=1))
         Mean return 1 in 500 episodes, with standard error 0.
     """
     match, best = loop.check_players(agent, env, takes_vectors=True), checks.flag("best", best)

@@ -186,9 +186,11 @@ def train(
             Train on ``gym.Wrapper(env)`` then.
 
     Example:
+        >>> import gymnasium as gym
         >>> import meps
         >>> env = gym.make("meps/InvasionGame-v0")
-        >>> result = train(meps.Agent.for_env(env, io=[(2, 1)], seed=0), env, steps=10_000, seed=0)
+        >>> agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
+        >>> result = meps.train(agent, env, steps=10_000, seed=0)
         >>> result.rewards.shape, float(result.rewards[-1000:].mean())
         ((10000,), 1.0)
 

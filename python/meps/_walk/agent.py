@@ -71,9 +71,10 @@ class Agent(WalkAgent, family="meps"):
         TypeError: If an option is unknown or has the wrong type.
 
     Example:
+        >>> import meps
         >>> edges = {(("hungry", "rich"), ("restaurant",)): 3.0, (("hungry",), ("cook",)): 1.0}
-        >>> memory = Memory.from_edges(edges, actions=["restaurant", "cook"])
-        >>> agent = Agent(memory, policy=Proportional(), seed=0)
+        >>> memory = meps.Memory.from_edges(edges, actions=["restaurant", "cook"])
+        >>> agent = meps.Agent(memory, policy=meps.Proportional(), seed=0)
         >>> agent.action_probabilities({"hungry", "rich"})
         {frozenset({'cook'}): 0.25, frozenset({'restaurant'}): 0.75}
         >>> agent.act({"hungry"})
@@ -263,9 +264,10 @@ class Agent(WalkAgent, family="meps"):
             ValueError: If the observation, the action or the mask is not valid.
 
         Example:
+            >>> import meps
             >>> edges = {(("hungry", "rich"), ("restaurant",)): 3.0, (("hungry",), ("cook",)): 1.0}
-            >>> memory = Memory.from_edges(edges, actions=["restaurant", "cook"])
-            >>> agent = Agent(memory, policy=Proportional())
+            >>> memory = meps.Memory.from_edges(edges, actions=["restaurant", "cook"])
+            >>> agent = meps.Agent(memory, policy=meps.Proportional())
             >>> agent.explain({"hungry", "rich"}, action="cook").without
             {'rich': 1.0, 'hungry': 0.0}
         """
@@ -309,8 +311,9 @@ class Agent(WalkAgent, family="meps"):
             TypeError: If the demonstrations do not have this form.
 
         Example:
+            >>> import meps
             >>> layers = [["cough", "rash"], ["cold", "allergy"], ["rest", "cream"]]
-            >>> agent = Agent(Memory(layers, io=[(1, 1)]), seed=0)
+            >>> agent = meps.Agent(meps.Memory(layers, io=[(1, 1)]), seed=0)
             >>> cases = [("cough", "rest", "cold"), ("rash", "cream", "allergy")]
             >>> agent.teach(cases).round(2).tolist()
             [0.99, 0.99]

@@ -95,6 +95,7 @@ class WalkAgent(HValueAgent):
             TypeError: If an option is unknown.
 
         Example:
+            >>> import gymnasium as gym
             >>> import meps
             >>> env = gym.make("meps/InvasionGame-v0")
             >>> meps.Agent.for_env(env, io=[(2, 1)]).num_parameters

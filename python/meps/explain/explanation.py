@@ -17,7 +17,6 @@ from meps.explain.walks import Walks, estimated
 
 class _ChainItems(NamedTuple):
     steps: tuple[tuple[ClipSet, ClipSet], ...]
-    """The (tail, head) of each step, as in `Agent.last_path`."""
     probability: float
 
 

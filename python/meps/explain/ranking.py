@@ -25,9 +25,7 @@ class _RuleItems(NamedTuple):
     head: ClipSet
     h: float
     precision: float | None
-    """The share of its uses that earned a positive reward."""
     support: int | None
-    """How often it was used in learning. A case that was shown twice counts twice."""
 
 
 class Rule(_RuleItems):
