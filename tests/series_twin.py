@@ -73,8 +73,31 @@ def novelties(values):
     return found, ranges
 
 
+def without_strays(values):
+    """Return them with gaps for strays, and by step each far value's novelty and if it is one."""
+    kept, far, levels, seen = values.copy(), {}, Table(1), []
+    for now in np.flatnonzero(~np.isnan(values)):
+        value, known = values[now], [each.centre[0] for each in levels.clusters]
+        seen.append(now)
+        if len(known) > 1 and (away := np.ptp([value, *known]) - np.ptp(known)) > 20 * np.ptp(
+            known
+        ):
+            distance = min([away, *abs(value - values[list(far)[-1:]])])
+            moves = seen[-2] in far and values[seen[-2]] != value
+            is_stray = not moves and len(far) + 1 <= 0.1 * len(seen)
+            far[now] = distance / np.ptp([value, *known]) * (len(seen) > 100), is_stray
+            if is_stray:
+                kept[now] = np.nan
+                continue
+        spread = max(np.ptp([value, *known]), 1e-11 * abs(value))
+        levels.take(np.array([value]), spread, spread, now)
+    return kept, far
+
+
 def scores(series):
     """`series` is by step and channel."""
+    kept, far = zip(*map(without_strays, series.T), strict=True)
+    series = np.transpose(kept)
     own, ranges = zip(*map(novelties, series.T), strict=True)
     combinations, rests, result = Table(1), {}, np.zeros(len(series))
 
@@ -84,6 +107,11 @@ def scores(series):
         )
 
     for now, values in enumerate(series):
+        for c, (novelty, is_stray) in [(c, each[now]) for c, each in enumerate(far) if now in each]:
+            novelty *= not is_silenced(c, now, novelty)
+            result[now] = max(result[now], novelty)
+            if novelty >= ALARMING or not is_stray:
+                rests[c] = now, 1
         heard = {
             c: max((found[0] for found in each[now] if not is_silenced(c, now, *found)), default=0)
             for c, each in enumerate(own)
@@ -94,7 +122,7 @@ def scores(series):
             if not is_explained and not any(is_silenced(who, now, novelty) for who in rests):
                 heard["all"] = novelty
         rests |= {who: (now, novelty) for who, novelty in heard.items() if novelty >= ALARMING}
-        result[now] = max([0, *heard.values()])
+        result[now] = max([result[now], *heard.values()])
     return result / (result + ALARMING)
 
 

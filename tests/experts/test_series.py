@@ -18,13 +18,15 @@ def sine(steps, seed=0, *, period=50, noise=0.05):
 
 
 def eventful(seed, channels):
-    """With a spike, a drift, channels that part, and short and long gaps."""
+    """With a spike, a drift, channels that part, error codes, and short and long gaps."""
     series = np.column_stack([10**c * sine(600, seed + c, noise=0.02) for c in range(channels)])
     series[340:350, -1] *= -1
     series[230, 0] += 0.7
     series[520:, 0] += np.linspace(0, 3, 80)
     series[np.random.default_rng(seed).random(series.shape) < 0.03] = np.nan
     series[150:170, 0] = np.nan
+    series[[60, 240, 241, 400], -1] = -9999
+    series[560:570, -1] *= 1000
     return series
 
 
@@ -38,6 +40,27 @@ def test_scores_are_those_of_the_twin(channels):
     expected = series_twin.scores(series)
     assert_allclose(surprise(series), expected, atol=1e-9)
     assert (expected >= 0.5).sum() >= 2
+
+
+@pytest.mark.parametrize("code", [-9999, 65535, 3.4e38])
+def test_an_error_code_is_an_alarm_that_hides_no_later_fault(code):
+    clean = sine(2000)
+    clean[1500] += 1.5
+    clean[[50, 400, *range(900, 930)]] = np.nan
+    trace, expected = Monitor().run(np.nan_to_num(clean, nan=code)), Monitor().run(clean)
+    assert [each.step for each in trace.alarms if each.observed == code] == []
+    assert 1500 in [each.step for each in trace.alarms]
+    assert_array_equal(trace.forecasts, expected.forecasts)
+    clean[50] = 0
+    trace = Monitor().run(np.nan_to_num(clean, nan=code))
+    assert [each.step for each in trace.alarms if each.observed == code] == [400]
+
+
+def test_a_far_level_that_lasts_is_reported_once_and_is_learned():
+    series = np.r_[sine(1000), 500 + sine(300)]
+    trace = Monitor().run(series)
+    assert [a.step for a in trace.alarms if a.step >= 1000 and a.cause == "level"] == [1000]
+    assert_allclose(trace.forecasts[-100:], 500, atol=3)
 
 
 @pytest.mark.parametrize("ahead", [1, 9])

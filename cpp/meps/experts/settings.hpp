@@ -28,7 +28,7 @@ enum class Sharing { nothing, centres, all };
 /// How the Experts of a predictive group divide their input.
 enum class Competition { off, rao_ballard, dim };
 
-/// The options of one Expert. docs/experts.md explains them.
+/// The options of one Expert. The docstring of meps.experts.Layer explains them.
 struct Settings {
     std::size_t clusters = 20;
     std::size_t buffer = 2000, batch = 200, period = 10;

@@ -37,6 +37,10 @@ def surprise(series: Any, *, seed: int | None = 0) -> Floats:
     - The largest result :math:`x` of any channel gives the score :math:`x / (x + 0.025)`. For 100
       steps after an alarm, or until the alarm has left a longer sequence, a channel scores only
       what is three times as large.
+    - A value more than 20 ranges outside the range, such as a sensor's error code, is scored by its
+      distance from the range or from the latest such value. It is then taken for a gap, so that it
+      hides no later fault. It is learned only once such values make up a tenth of all, or if it
+      directly follows a different one.
 
     :doc:`/docs/streams` has measured results and the method's limits.
 

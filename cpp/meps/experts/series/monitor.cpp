@@ -54,6 +54,7 @@ void Channel::exchange(Archive& archive) {
 
 Monitor::Monitor(std::size_t channels, bool forecasts)
     : channels_(channels),
+      strays_(channels),
       forecasters_(forecasts ? channels : 0),
       combinations_(channels, most_sequences, 1),
       rests_(channels + 1),
@@ -61,11 +62,14 @@ Monitor::Monitor(std::size_t channels, bool forecasts)
     if (channels == 0) refuse("a series needs a channel");
 }
 
-double Monitor::step(const double* values, std::vector<Alarm>& alarms) {
+double Monitor::step(const double* given, std::vector<Alarm>& alarms) {
+    values_.assign(given, given + channels());
+    double* values = values_.data();
     const auto now = static_cast<double>(steps_);
     double greatest = 0;
     bool is_explained = false;
     for (std::size_t c = 0; c < channels(); ++c) {
+        greatest = std::max(greatest, judge_far(c, values[c], alarms));
         if (!forecasters_.empty()) forecasters_[c].take(values[c], now);
         const auto [novelty, view, cause] =
             channels_[c].take(values[c], now, rests_[c], is_explained);
@@ -80,6 +84,24 @@ double Monitor::step(const double* values, std::vector<Alarm>& alarms) {
         greatest = std::max(greatest, judge_combination(values, is_explained, alarms));
     ++steps_;
     return score_of(greatest);
+}
+
+double Monitor::judge_far(std::size_t channel, double& value, std::vector<Alarm>& alarms) {
+    const auto far = strays_[channel].judge(value, levels(channel).column(0));
+    if (!far) return 0;
+    const auto now = static_cast<double>(steps_);
+    const double novelty = rests_[channel].silences(far->novelty, now) ? 0 : far->novelty;
+    if (novelty >= alarming) {
+        LevelExpert::Sequence expected;
+        expected.fill(gap);
+        expected.back() = far->nearest;
+        alarms.push_back(
+            {steps_, channel, views[0], Alarm::Cause::level, score_of(novelty), value, expected});
+    }
+    // The Experts would report once more what they are about to learn.
+    if (novelty >= alarming || !far->is_stray) rests_[channel] = {now, 1};
+    if (far->is_stray) value = gap;
+    return novelty;
 }
 
 double Monitor::judge_combination(const double* values, bool is_explained,
@@ -130,6 +152,7 @@ std::vector<double> Monitor::forecast(std::size_t steps, const Checkpoint& check
 
 void Monitor::exchange(Archive& archive) {
     for (Channel& channel : channels_) channel.exchange(archive);
+    for (Strays& each : strays_) each.exchange(archive);
     for (Forecaster& forecaster : forecasters_) forecaster.exchange(archive);
     combinations_.exchange(archive);
     for (Rest& each : rests_) {

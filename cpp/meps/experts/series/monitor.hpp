@@ -3,6 +3,7 @@
 
 #include "meps/experts/series/forecaster.hpp"
 #include "meps/experts/series/level_expert.hpp"
+#include "meps/experts/series/strays.hpp"
 
 namespace meps::experts::series {
 
@@ -72,15 +73,19 @@ class Monitor {
     void exchange(Archive& archive);
 
   private:
+    /// Returns the novelty of a far value, and makes it a gap if it is a stray.
+    double judge_far(std::size_t channel, double& value, std::vector<Alarm>& alarms);
     double judge_combination(const double* values, bool is_explained, std::vector<Alarm>& alarms);
 
     std::vector<Channel> channels_;
+    std::vector<Strays> strays_;
     std::vector<Forecaster> forecasters_;
     /// Of the channels' values at one step.
     NoveltyTable combinations_;
     /// For each channel, and last for the combinations.
     std::vector<Rest> rests_;
-    std::vector<double> ranges_;
+    /// Of each channel at the present step, the values without the strays.
+    std::vector<double> ranges_, values_;
     std::uint64_t steps_ = 0;
 };
 

@@ -35,6 +35,10 @@ inline constexpr double warm_up = 100;
 /// The weights of a mean's level and of a sequence, beside 1 for the level of a single value.
 inline constexpr double mean_weight = 0.5, sequence_weight = 0.25;
 
+/// A value is far if it lies so many ranges outside the range. Far values are set aside while they
+/// are at most this share of all values.
+inline constexpr double stray_distance = 20, stray_share = 0.1;
+
 /// The novelty, as a share of the range, that scores one half and raises an alarm.
 inline constexpr double alarming = 0.025;
 /// For so many steps after an alarm, only a novelty that is `escalation` times as large is scored.
