@@ -13,7 +13,8 @@ release = metadata.version("meps")
 root_doc = "docs/index"
 include_patterns = ["docs/**", "examples/*.ipynb", "CHANGELOG.md", "CONTRIBUTING.md"]
 exclude_patterns = [".*", "build", "results", "docs/_site"]
-templates_path = ["_site/templates"]
+# Autosummary looks for templates in the source folder, and not beside this file.
+templates_path = ["docs/_site/templates"]
 
 extensions = [
     "myst_nb",
@@ -33,6 +34,7 @@ smartquotes = False
 
 default_role = "py:obj"
 autosummary_ignore_module_all = False
+autosummary_imported_members = True
 autodoc_inherit_docstrings = False
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
@@ -48,3 +50,12 @@ html_extra_path = ["_site/root"]
 html_show_copyright = False
 html_copy_source = False
 copybutton_exclude = ".linenos, .gp, .go"
+
+
+def skip_bare_fields(app, what, name, member, skip, options):
+    """A named tuple's docstring describes its fields, and their own say nothing."""
+    return (member.__doc__ or "").startswith("Alias for field number") or None
+
+
+def setup(app):
+    app.connect("autodoc-skip-member", skip_bare_fields)
