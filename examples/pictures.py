@@ -22,7 +22,7 @@ pictures = {
 out = Path("results/pictures")
 out.mkdir(parents=True, exist_ok=True)
 for name, ax in pictures.items():
-    ax.figure.savefig(out / f"{name}.png", dpi=110)
+    ax.figure.savefig(out / f"{name}.png", dpi=150)
     plt.close(ax.figure)
 
 meps.export.write_report(agent, out / "report.html", observations=[symptoms], title="Technician")

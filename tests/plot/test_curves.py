@@ -141,3 +141,9 @@ def test_a_value_agent_has_a_curve_but_no_hyperedge_to_follow():
             meps.plot.h_values(source)
     with pytest.raises(ValueError, match="no history"):
         meps.plot.learning_curve(history[-1])
+
+
+def test_a_wrong_source_is_told_only_of_public_names():
+    with pytest.raises(TypeError, match=r"give the result of meps\.train") as caught:
+        meps.plot.learning_curve({})
+    assert "._" not in str(caught.value)

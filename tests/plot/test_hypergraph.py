@@ -27,9 +27,14 @@ def boxes(ax):
     ]
 
 
+def words(text):
+    """Join the lines that a label was broken into."""
+    return text.get_text().replace("=\n", "=").replace("\n", " ")
+
+
 def read(ax):
     """Return {(tail, head): (label, lines)}."""
-    labelled = [(b.get_bbox().padded(0.01), t.get_text().split(" ← ")[0]) for b, t in boxes(ax)]
+    labelled = [(b.get_bbox().padded(0.01), words(t).split(" ← ")[0]) for b, t in boxes(ax)]
     arrows = {
         tuple(p.xy[1:3].mean(axis=0).round(3)): p.xy[0]
         for p in ax.patches
@@ -52,7 +57,7 @@ def read(ax):
 
 
 def caption(ax):
-    return ax.texts[-1].get_text()
+    return words(ax.texts[-1])
 
 
 def assert_legible(ax, least):
@@ -276,16 +281,15 @@ def test_a_term_points_to_the_action_that_it_favours():
     assert leads(ax) == expected
     colors = {(label[0], lines.get_edgecolor()) for label, lines in read(ax).values()}
     assert len(colors) == len(dict(colors)) == len({color for _, color in colors}) == 2
-    caption = ax.texts[-1].get_text()
-    assert f"add up to {why.value - why.values[why.rival]:+.3g}," in caption
-    assert caption.endswith(f"which add {sum(every[8:]):+.3g}.")
+    assert f"add up to {why.value - why.values[why.rival]:+.3g}," in caption(ax)
+    assert caption(ax).endswith(f"which add {sum(every[8:]):+.3g}.")
     with pytest.raises(TypeError, match="takes no walk"):
         meps.plot.deliberation(agent)
 
 
 def test_a_tail_that_holds_a_whole_picture_is_one_short_box():
     ax = meps.plot.memory(value_agents.trained("views"), top=60, ax=Figure().subplots())
-    texts = [text.get_text() for _, text in boxes(ax)]
+    texts = [words(text) for _, text in boxes(ax)]
     long = [text for text in texts if text.endswith("more clips")]
     assert len(set(long)) == len(long) > 1
     assert max(map(len, texts)) < 100

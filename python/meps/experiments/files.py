@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import textwrap
 from collections.abc import Callable, Mapping
 from importlib import metadata
 from pathlib import Path
@@ -13,9 +14,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from meps._diagram.canvas import COLUMN, FONT, widest, wrapped
 from meps.experiments.experiment import Experiment, Outcome
 from meps.experiments.intervals import margin
-from meps.plot.curves import line_styles, mean_and_spread
+from meps.plot.curves import line_styles, mean_and_spread, name_axes
 from meps.storage.atomic import replacing
 from meps.storage.formats import FileFormat
 
@@ -52,7 +54,7 @@ def write(folder: Path, experiment: Experiment, outcomes: Mapping[str, Outcome],
     with replacing(folder / "curves.csv") as file:
         file.write(_curves(outcomes).encode())
     with replacing(folder / "figure.png") as file:
-        _figure(experiment, outcomes).savefig(file, format="png", dpi=130)
+        _figure(experiment, outcomes).savefig(file, format="png", dpi=200)
     for variant, outcome in outcomes.items():
         for name, draw in outcome.drawings.items():
             _write_drawing(folder / f"{variant}-{name}.png", draw)
@@ -64,7 +66,7 @@ def _write_drawing(path: Path, draw: Callable[[], Axes]) -> None:
 
     figure = draw().figure.figure
     with replacing(path) as file:
-        figure.savefig(file, format="png", dpi=110)
+        figure.savefig(file, format="png", dpi=200)
     pyplot.close(figure)
 
 
@@ -111,7 +113,7 @@ def _summary(outcome: Outcome) -> dict[str, object]:
 
 def _figure(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Figure:
     panels = len(experiment.metrics)
-    figure = Figure(figsize=(7.5, 2 + 2.6 * panels), layout="constrained")
+    figure = Figure(figsize=(COLUMN, 1.7 + 2 * panels), layout="constrained")
     column = figure.subplots(panels, sharex=True, squeeze=False)[:, 0]
     # A variant keeps its colour when it is run alone.
     styles = dict(zip(experiment.variants, itertools.cycle(line_styles()), strict=False))
@@ -123,21 +125,20 @@ def _figure(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> Figure:
             spread = margin(values) if experiment.intervals and len(values) > 1 else _spread(values)
             mean_and_spread(axes, outcome.x, mean, spread, label=variant, **styles[variant])
             lowest = min(lowest, values.min())
-        axes.set_ylabel(metric.label)
+        axes.set_ylabel(textwrap.fill(metric.label, 28))
         if metric.logarithmic:
             axes.set_yscale("log")
         # A band around skewed values reaches below any value that an agent had.
         if lowest > 0:
             axes.set_ylim(bottom=max(axes.get_ylim()[0], 0.8 * lowest))
-    column[-1].set_xlabel(experiment.x_label)
+    name_axes(column[-1], experiment.x_label, column[-1].get_ylabel())
     if experiment.logarithmic_x:
         column[-1].set_xscale("log")
     agents = _agents(next(iter(outcomes.values())))
     band = "95% interval" if experiment.intervals else "standard deviation"
-    counted = f"mean and {band} of {agents:,} agents" if agents > 1 else "one agent"
-    column[0].set_title(f"{experiment.title}: {counted}", fontsize=10.5)
+    counted = f"Mean and {band} of {agents:,} agents" if agents > 1 else "One agent"
+    figure.suptitle(f"{wrapped(experiment.title, 60 * COLUMN)}\n{counted}", fontsize=FONT + 1)
     legend = column[0].get_legend_handles_labels()
-    longest = max(map(len, outcomes))
-    columns = min(len(outcomes), 6 if longest < 5 else 4 if longest < 20 else 3)
-    figure.legend(*legend, loc="outside lower center", ncols=columns, frameon=False)
+    columns = max(min(len(outcomes), int(72 * COLUMN / (widest(outcomes) + 40))), 1)
+    figure.legend(*legend, loc="outside lower center", ncols=columns, frameon=False, fontsize=FONT)
     return figure

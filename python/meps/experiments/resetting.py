@@ -8,6 +8,7 @@ from gymnasium.spaces import Discrete
 from matplotlib.axes import Axes
 
 from meps._compiled.env import CompiledEnv
+from meps._diagram.canvas import COLUMN, FONT
 from meps._encoding.labelled import Labelled
 from meps._training import train_ensemble
 from meps._walk.agent import Agent
@@ -61,14 +62,14 @@ def _draw_policy(agent: Agent) -> Axes:
     # Imported late, as the curves need no pyplot.
     from matplotlib import pyplot
 
-    axes: Axes = pyplot.subplots(figsize=(5, 3.2), layout="constrained")[1]
+    axes: Axes = pyplot.subplots(figsize=(COLUMN, 3.2), layout="constrained")[1]
     resets = np.array([agent.action_probabilities(steps).get(1, 0) for steps in range(_SHOWN)])
     best, _ = best_fixed_time()
     axes.plot(resets, label="learned chance to reset")
     axes.plot(np.cumprod(1 - resets), label="chance to go on for longer")
     axes.axvline(best, color="black", linestyle="--", label=f"best fixed time: {best} steps")
     axes.set(xlabel="Steps since the last reset", ylabel="Probability", ylim=(0, 1.35))
-    axes.legend(loc="upper right", frameon=True, framealpha=1, fontsize=8)
+    axes.legend(loc="upper right", frameon=True, framealpha=1, fontsize=FONT)
     return axes
 
 

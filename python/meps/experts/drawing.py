@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from meps._additive.agent import ValueAgent
 from meps._base.agent import HValueAgent
 from meps._diagram.arrangement import labels as short_labels
-from meps._diagram.canvas import widest
+from meps._diagram.canvas import COLUMN, DOUBLE_COLUMN, room_of, widest
 from meps._util import checks, locking
 from meps._util.layout import percent, printable
 from meps.experts.agent import ExpertAgent
@@ -65,9 +65,11 @@ def centres(
         actions = source.cluster_actions()
         captions = [f"{k}, by {_brief(actions[k])}" for k in shown]
     across, down = max(tiles.width, _units(captions)) + 0.15, tiles.height + _LABEL
-    columns = min(math.ceil(math.sqrt(1.6 * len(shown) * down / across)), len(shown))
+    # A cluster's number alone leaves room for larger text.
+    room = 1 if tiles.has_text or isinstance(source, ExpertAgent) else 1.4
+    columns = _columns(len(shown), across / room, down / room, ax)
     size = (columns * across, math.ceil(len(shown) / columns) * down)
-    sheet = Sheet(ax, (0, 0), size, f"{_name(expert)}: {_share(len(shown), expert)}")
+    sheet = Sheet(ax, (0, 0), size, f"{_name(expert)}: {_share(len(shown), expert)}", room=room)
     for number, cluster in enumerate(shown):
         row, column = divmod(number, columns)
         x, y = (column + 0.5) * across, row * down + 0.05 + tiles.height / 2
@@ -109,7 +111,7 @@ def transitions(
     radius = max(1.9 * len(ring) / (2 * math.pi), 1.5)
     heading = f"{_name(expert)}: transitions between {_share(len(ring), expert)}"
     reach = radius + 1.7
-    sheet = Sheet(ax, (-reach, -reach), (reach, reach), heading, room=2)
+    sheet = Sheet(ax, (-reach, -reach), (reach, reach), heading, room=1.4 if tiles.has_text else 2)
     angles = 2 * np.pi * np.arange(len(ring)) / len(ring)
     ways = np.column_stack([np.sin(angles), -np.cos(angles)])
     frames = []
@@ -169,7 +171,8 @@ def sequences(
     tiles, length = Tiles(expert.pictures, _labels(source, expert, labels)), len(found[0].clusters)
     down = tiles.height + _LABEL + 0.1
     heading = f"{_name(expert)}: {'believed' if believed else 'commonest'} sequences"
-    sheet = Sheet(ax, (-1.9, 0), (_PITCH * length - 0.8, len(found) * down), heading)
+    room = 1 if tiles.has_text else 1.4
+    sheet = Sheet(ax, (-1.9, 0), (_PITCH * length - 0.8, len(found) * down), heading, room=room)
     present = model_of(expert).wiring.layers[expert.layer].lookbehind - 1
     for row, each in enumerate(found):
         y = row * down + 0.1 + tiles.height / 2
@@ -208,10 +211,11 @@ def plan(
     rows = [Tiles(each.pictures, _labels(agent, each, labels)) for each in experts]
     headings = [_heading(each) for each in shown]
     actions = [list(map(_brief, each.actions)) for each in shown]
-    pitch = max(_PITCH, _units(itertools.chain(*actions)) + 0.3)
+    room = 1.15  # With it, a route of six steps is legible in one column.
+    pitch = max(_PITCH, room * _units(itertools.chain(*actions)) + 0.3)
     edges = np.cumsum([0, *(tiles.height + 3 * _LABEL for tiles in rows)])
-    width = max(pitch * max(len(each.route) for each in shown) + 0.6, _units(headings))
-    sheet = Sheet(ax, (-0.6, 0), (width, edges[-1]), "Plan")
+    width = max(pitch * max(len(each.route) for each in shown) + 0.6, room * _units(headings))
+    sheet = Sheet(ax, (-0.6, 0), (width, edges[-1]), "Plan", room=room)
     for row, (each, tiles) in enumerate(zip(shown, rows, strict=True)):
         sheet.write((-0.5, edges[row] + _LABEL / 2), headings[row], "left")
         top_of_tiles = edges[row] + 1.7 * _LABEL
@@ -219,6 +223,23 @@ def plan(
         for step, action in enumerate(actions[row]):
             sheet.write((pitch * (step + 0.5), top_of_tiles - 0.15), action, color=ACCENT)
     return sheet.ax
+
+
+def _columns(count: int, across: float, down: float, ax: Axes | None) -> int:
+    """Return how many cells of this size to put in a row."""
+    if ax is not None:
+        width, height = room_of(ax)
+        return max(
+            range(1, count + 1),
+            key=lambda n: min(width / (n * across), (height - 20) / (math.ceil(count / n) * down)),
+        )
+    wanted = min(math.ceil(math.sqrt(1.6 * count * down / across)), count)
+    for inches in COLUMN, DOUBLE_COLUMN:
+        # Full-sized text needs half an inch for a unit.
+        columns = min(max(int(2 * (inches - 0.2) / across), 1), wanted)
+        if math.ceil(count / columns) * down / 2 <= 1.5 * inches:
+            return columns
+    return wanted
 
 
 def _heading(intention: Intention) -> str:
@@ -240,7 +261,8 @@ def pictured_rules(
     """Draw an agent's strongest rules, with each tail as the picture that it stands for.
 
     Args:
-        agent: A `meps.Agent` or a `meps.ValueAgent`.
+        agent: A `meps.Agent` or a `meps.ValueAgent`. The latter's empty tail, and its tails that
+            hold a range of clusters, have no picture and are left out.
         perception: The `meps.experts.Perception` through which the agent was trained.
         top: The most rules to show.
         ax: The Matplotlib axes to draw on. By default a new figure is made.
@@ -279,7 +301,7 @@ def pictured_rules(
     texts = list(map("\n".join, zip(heads, figures, strict=True)))
     across = tiles.width + 0.5 + _units("\n".join(texts).splitlines())
     down = max(tiles.height, 0.5) + 0.2
-    columns = max(min(round(math.sqrt(2 * len(rules) * down / across)), len(rules)), 1)
+    columns = _columns(len(rules), across, down, ax)
     size = (columns * across, math.ceil(len(rules) / columns) * down)
     sheet = Sheet(ax, (-0.05, 0), size, f"Rules, {order}")
     for number, text in enumerate(texts):

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from meps._diagram.arrangement import PALETTE
-from meps._diagram.canvas import AS_TYPED, FONT, axes_or_new
+from meps._diagram.canvas import AS_TYPED, COLUMN, axes_or_new, legend_font, room_of
 from meps._util import checks
 from meps._util.layout import printable
 from meps.experts.alarms import SeriesTrace
@@ -53,7 +53,7 @@ def series(
     ahead = ahead[: max(len(steps) // 2, 1)]
     coming = steps[-1] + 1 + np.arange(len(ahead))
 
-    ax = axes_or_new(ax, 10, 3.2)
+    ax = axes_or_new(ax, COLUMN, 3.2)
     ax.plot(steps, values, color=rcParams["text.color"], lw=0.7, label="Value")
     # A line leaves out a value that has a gap on both sides.
     is_gap = np.pad(np.isnan(values), 1, constant_values=True)
@@ -74,5 +74,7 @@ def series(
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     label = name if isinstance(name, str) else f"Channel {name}" if trace.channels[1:] else "Value"
     ax.set_ylabel(printable(label)[:40], **AS_TYPED)
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, frameon=False, fontsize=FONT)
+    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+    columns = 5 if room_of(ax)[0] > 8.5 * 72 else 2
+    ax.legend(ncols=columns, frameon=False, fontsize=legend_font(ax), **above)
     return ax

@@ -11,7 +11,7 @@ from matplotlib.patches import FancyArrowPatch, Rectangle
 from numpy.typing import NDArray
 
 from meps._diagram.arrangement import PALETTE
-from meps._diagram.canvas import AS_TYPED, FONT, axes_or_new
+from meps._diagram.canvas import AS_TYPED, COLUMN, FONT, axes_or_new, legend_font, room_of, wrapped
 
 Point = tuple[float, float]
 ACCENT = PALETTE[0]
@@ -32,6 +32,7 @@ class Tiles:
         self._labels, self._are_vectors = labels, pictures.ndim <= 2 or labels is not None
         self._numbers = pictures.ravel() if pictures[0].size == 1 and not labels else None
         self._are_vectors |= self._numbers is not None
+        self.has_text = bool(labels) or self._numbers is not None
         if self._are_vectors:
             pictures = pictures.reshape(len(pictures), -1)
         elif not (pictures.ndim == 4 and pictures.shape[3] == 3):
@@ -72,10 +73,7 @@ class Tiles:
             )
         style: dict[str, Any] = {"ec": ACCENT, "lw": 2.5} if is_marked else {"ec": "0.6", "lw": 0.5}
         # Filled behind names, so that no arrow runs through them.
-        style |= {
-            "fill": bool(self._labels) or self._numbers is not None,
-            "fc": rcParams["axes.facecolor"],
-        }
+        style |= {"fill": self.has_text, "fc": rcParams["axes.facecolor"]}
         frame = Rectangle((left, top), self.width, self.height, zorder=3, **style)
         ax.add_patch(frame)
         return frame
@@ -109,14 +107,19 @@ class Sheet:
     ) -> None:
         (left, top), (right, bottom) = corner, far_corner
         width, height = right - left, bottom - top
-        inches = min(_INCHES, 12 / width, 12 / height)
-        self.ax = axes_or_new(ax, max(inches * width + 0.2, 4), inches * height + 0.5)
+        # As small as full-sized text allows, so that it survives being printed in a column.
+        inches = min(_INCHES, max((COLUMN - 0.2) / width, 0.5 / room), 12 / width, 12 / height)
+        across = 72 * max(inches * width, 3.8) if ax is None else room_of(ax)[0]
+        title_font = FONT + 1 if ax is None else legend_font(ax) + 1
+        title = wrapped(title, across * FONT / title_font)
+        heading = 8 + 1.2 * title_font * len(title.splitlines())
+        self.ax = axes_or_new(ax, across / 72 + 0.2, inches * height + heading / 72 + 0.2)
         if ax is not None:
-            inches = min(ax.bbox.width / width, ax.bbox.height / height) / ax.figure.dpi
+            inches = min(across / width, max(room_of(ax)[1] - heading, 1) / height) / 72
         self._font = FONT * min(1, room * inches / 0.5)
         self.ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
         self.ax.set_axis_off()
-        self.ax.set_title(title, fontsize=FONT + 1, **AS_TYPED)
+        self.ax.set_title(title, fontsize=title_font, **AS_TYPED)
 
     def write(self, at: Point, text: str, align: str = "center", **style: Any) -> None:
         self.ax.text(

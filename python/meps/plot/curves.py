@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import XAxis
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -18,7 +19,16 @@ from meps._base.agent import HValueAgent
 from meps._base.costs import AXES, AXIS_LABELS, Axis
 from meps._base.history import BaseHistory
 from meps._diagram.arrangement import PALETTE, labels
-from meps._diagram.canvas import AS_TYPED, FONT, axes_or_new, visible, widest
+from meps._diagram.canvas import (
+    AS_TYPED,
+    COLUMN,
+    FONT,
+    axes_or_new,
+    legend_font,
+    room_of,
+    visible,
+    widest,
+)
 from meps._diagram.curves import TITLES, Points, stretches, windowed
 from meps._diagram.selection import strongest
 from meps._graph.clips import names_in
@@ -35,8 +45,8 @@ Metric: TypeAlias = Literal["rewards", "returns", "lengths"]
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
 _MOST_LINES = len(PALETTE) * len(_DASHES)
 _POINTS = 200
-_OTHERS = (ValueAgent, ValueHistory, Result, EnsembleResult)
-"""What has a learning curve, beside an agent that walks and its history."""
+_HEIGHT = 3.1
+"""Of a new figure, in inches."""
 
 
 @locking.locked
@@ -52,18 +62,45 @@ def learning_curve(
 ) -> Axes:
     """Draw what was earned in training. An ensemble's mean lies in a band of one deviation.
 
+    To compare several runs, pass the axes of the first curve as ``ax``, and give each a ``label``.
+
     Args:
-        source: What `train` or `train_ensemble` returned, or an agent with a history.
-        metric: By default that of the curves on ``ax``. Else returns; or rewards if episodes are
-            single steps; or lengths if all returns are equal.
-        axis: Draw a result against one of its costs: "steps", "episodes", "calls" or "shots", of
-            which an ensemble shows the mean. Against "parameters" its last window is one point.
-        window: Average this many points into one. By default, about 200 remain.
-        label: For the legend, where several curves share the axes.
-        style: For Matplotlib's line, such as ``color`` and ``linestyle``.
+        source: The result of `meps.train` or `meps.train_ensemble`, or an agent with a history, or
+            that history.
+        metric: "rewards" per step, or the "returns" or "lengths" of episodes. By default it is that
+            of the curves already on ``ax``. The first curve shows returns, or rewards if episodes
+            are single steps, or lengths if all returns are equal.
+        axis: The :doc:`cost </docs/costs>` to draw a result against: "steps", "episodes", "calls"
+            or "shots", of which an ensemble shows the mean. Against "parameters", its last window
+            is one point. By default, rewards and histories count steps, and all else episodes.
+        window: How many points to average into one. By default, about 200 points remain.
+        label: The curve's name in the legend.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+        **style: Options for Matplotlib's line, such as ``color`` and ``linestyle``.
+
+    Returns:
+        The axes.
+
+    Raises:
+        TypeError: If ``source`` is none of these.
+        ValueError: If the agent has no history, if the metric or the cost was not recorded, or if
+            the curves on ``ax`` count something else.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> import meps
+        >>> env = gym.make("meps/InvasionGame-v0")
+        >>> agent = meps.Agent.for_env(env, io=[(2, 1)])
+        >>> result = meps.train_ensemble(agent, env, size=4, steps=2000, seed=0)
+        >>> meps.plot.learning_curve(result, label="two bodies").get_ylabel()
+        'Reward per step'
     """
-    results = (Result, EnsembleResult)
-    earned = source if isinstance(source, results) else _history("source", source, *_OTHERS)
+    if not isinstance(source, Result | EnsembleResult | HValueAgent | BaseHistory):
+        raise TypeError(
+            f"source is {checks.brief(source)}; give the result of meps.train or "
+            "meps.train_ensemble, or an agent that was trained with history=True"
+        )
+    earned = source if isinstance(source, Result | EnsembleResult) else _history(source)
     on_axes = [name for name in TITLES if isinstance(ax, Axes) and ax.get_ylabel() == TITLES[name]]
     name = checks.choice("metric", metric or next(iter(on_axes), _fitting_metric(earned)), TITLES)
     unit = "Step" if name == "rewards" or isinstance(earned, BaseHistory) else "Episode"
@@ -86,7 +123,7 @@ def learning_curve(
     pieces = [piece for part in parts for piece in (rest, windowed(*part, window))][1:]
     x, means = (np.concatenate(each, axis=-1) for each in zip(*pieces, strict=True))
 
-    ax = axes_or_new(ax, 7, 3.6)
+    ax = axes_or_new(ax, COLUMN, _HEIGHT)
     style = {"color": visible(PALETTE[len(ax.lines) % len(PALETTE)])} | normalize_kwargs(
         style, Line2D
     )
@@ -109,19 +146,44 @@ def h_values(
     top: int = 6,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw hyperedges' h-values over an agent's history, and on to its present.
+    """Draw how the h-values of some hyperedges changed, through the history and on to the present.
 
-    The legend lies below the axes if the figure has a layout engine, and else within them.
+    The legend lies below the axes if the figure has a layout engine, as with
+    ``layout="constrained"``. Otherwise it lies within them.
 
     Args:
-        edges: As (tail, head), or from `Agent.rules`. By default the ``top`` strongest at the end.
+        agent: An agent that walks and was trained with ``history=True``, or its history.
+        edges: Up to 28 hyperedges, as (tail, head) or from `meps.Agent.rules`. By default the
+            strongest at the end are drawn.
+        top: How many of the strongest to draw, if no ``edges`` are given.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns:
+        The axes.
+
+    Raises:
+        TypeError: If the agent is a `meps.ValueAgent`. Its tails are drawn anew during training, so
+            no hyperedge can be followed through its history.
+        ValueError: If the agent has no history, if a hyperedge is not in its memory, or if there
+            are no hyperedges or too many.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> import meps
+        >>> env = gym.make("meps/InvasionGame-v0")
+        >>> agent = meps.Agent.for_env(env, io=[(2, 1)], seed=0)
+        >>> result = meps.train(agent, env, steps=1000, history=True, seed=0)
+        >>> len(meps.plot.h_values(agent, agent.rules(top=3)).lines)
+        3
     """
     if isinstance(agent, ValueAgent | ValueHistory):
         raise TypeError(
             "a value agent draws its tails anew in training, so no hyperedge can be followed "
             "through its history; draw a leaf with meps.plot.memory(agent.history.at(step))"
         )
-    history: History[Agent] = _history("agent", agent)
+    if not isinstance(agent, WalkAgent):
+        checks.instance("agent", agent, Agent, History)
+    history: History[Agent] = _history(agent)
     last = walker_of(agent if isinstance(agent, WalkAgent) else history[-1])
     if edges is None:
         found = strongest(last, checks.whole("top", top, 1, _MOST_LINES)).edges
@@ -134,12 +196,13 @@ def h_values(
     if (now := last.core.steps()) > steps[-1]:
         steps, values = np.append(steps, now), np.vstack([values, [last.h(*e) for e in chosen]])
 
-    room = 72 * ax.bbox.width / ax.figure.dpi - 40 if isinstance(ax, Axes) else 440
+    # The labels of the vertical axis and the legend's samples take some of the width.
+    room = 72 * COLUMN - 90 if ax is None else (room_of(ax)[0] - 80) * FONT / legend_font(ax)
     label_of = labels(clip for edge in chosen for end in edge for clip in end)
     texts = [
         _rule_label(*([label_of[c] for c in sorted(end)] for end in e), room=room) for e in chosen
     ]
-    ax = axes_or_new(ax, 7.5, 3.6 + 0.19 * sum(text.count("\n") + 1 for text in texts))
+    ax = axes_or_new(ax, COLUMN, _HEIGHT + 0.19 * sum(text.count("\n") + 1 for text in texts))
     marker = "o" if len(steps) == 1 else ""
     lines = [
         ax.plot(steps, h, lw=1.5, marker=marker, label=text, **style)[0]
@@ -152,7 +215,7 @@ def h_values(
         # At a fixed distance, which clears the axis's labels at any size of the axes.
         below = ax.transAxes + ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)
         place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": below}
-    _legend(ax, lines, fontsize=FONT, **place)
+    _legend(ax, lines, **place)
     return ax
 
 
@@ -167,7 +230,7 @@ def named_lines(
     """Draw one line for each of the user's names."""
     if not 0 < len(lines) <= _MOST_LINES:
         raise ValueError(f"there are {len(lines):,} lines to draw; give from 1 to {_MOST_LINES}")
-    ax = axes_or_new(ax, 7, 3.6)
+    ax = axes_or_new(ax, COLUMN, _HEIGHT)
     label_of = labels(lines)
     for number, (name, y) in enumerate(lines.items(), len(ax.lines)):
         # Symmetric clips have equal curves, which only dashes keep apart.
@@ -180,7 +243,7 @@ def named_lines(
     ax.set(xlabel=x_label, ylabel=y_label)
     beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     has_room = ax.figure.figure.get_layout_engine() is not None
-    _legend(ax, _labelled(ax), fontsize=FONT, **(beside if has_room else {}))
+    _legend(ax, _labelled(ax), **(beside if has_room else {}))
     return ax
 
 
@@ -210,9 +273,20 @@ def _tidy(ax: Axes) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
+class _SpacedTicks(MaxNLocator):
+    """Takes fewer ticks where their numbers would run together."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        assert isinstance(self.axis, XAxis)
+        # Matplotlib counts on labels that are three times as wide as they are high.
+        room = 3 * self.axis.get_tick_space()
+        self.set_params(nbins=min(max(int(room / (0.65 * len(_whole(vmax, 0)) + 0.5)), 2), 6))
+        return super().tick_values(vmin, vmax)
+
+
 def name_axes(ax: Axes, x: str, y: str) -> None:
     ax.set(xlabel=x, ylabel=y)
-    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+    ax.xaxis.set_major_locator(_SpacedTicks(steps=[1, 2, 5, 10], integer=True))
     ax.xaxis.set_major_formatter(FuncFormatter(_whole))
 
 
@@ -222,14 +296,12 @@ def _whole(value: float, _: int) -> str:
 
 def _legend(ax: Axes, lines: list[Any], **place: Any) -> None:
     # Matplotlib would drop a label that starts with an underscore.
-    legend = ax.legend(lines, ["-"] * len(lines), frameon=False, **place)
+    legend = ax.legend(lines, ["-"] * len(lines), frameon=False, fontsize=legend_font(ax), **place)
     for text, line in zip(legend.get_texts(), lines, strict=True):
         text.set(text=line.get_label(), **AS_TYPED)
 
 
-def _history(name: str, given: HValueAgent | BaseHistory[Any], *others: type) -> Any:
-    if not isinstance(given, WalkAgent):
-        checks.instance(name, given, Agent, History, *others)
+def _history(given: HValueAgent | BaseHistory[Any]) -> Any:
     history = given.history if isinstance(given, HValueAgent) else given
     if history is None:
         raise ValueError("the agent has no history; train it with history=True")

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from meps._base.costs import AXIS_LABELS
 from meps._diagram.arrangement import PALETTE
-from meps._diagram.canvas import AS_TYPED, FONT, visible
+from meps._diagram.canvas import AS_TYPED, DOUBLE_COLUMN, FONT, visible
 from meps._util.layout import printable
 from meps.experiments.intervals import margin
 from meps.plot.curves import mean_and_spread, name_axes
@@ -32,7 +32,7 @@ def comparison(table: RunTable, standings: list[Standing]) -> Figure:
         {manifest.settings[each.setting].agent for _, best, _ in shown for each in best}
     )
     heights = [max(2.3, 0.9 + 0.5 * len(best)) for _, best, _ in shown]
-    figure = Figure(figsize=(11, 0.7 + sum(heights)), layout="constrained")
+    figure = Figure(figsize=(DOUBLE_COLUMN, 0.7 + sum(heights)), layout="constrained")
     rows = figure.subplots(len(shown), 2, squeeze=False, width_ratios=(5, 3), height_ratios=heights)
     alike: dict[tuple[str, str], Axes] = {}
     for (task, best, count), (left, right) in zip(shown, rows, strict=True):
@@ -46,7 +46,7 @@ def comparison(table: RunTable, standings: list[Standing]) -> Figure:
         colors = [visible(PALETTE[shade]) for shade in shades]
         _curves(left, table, task, best, colors)
         _intervals(right, table, task, best, colors)
-        left.set_title(_lines(task.label, 70), loc="left", fontsize=FONT + 1, **AS_TYPED)
+        left.set_title(_lines(task.label, 60), loc="left", fontsize=FONT + 1, **AS_TYPED)
         if len(best) < count:
             kept = f"The best {len(best)} of {count:,}" if best else "No run has finished"
             right.set_title(kept, loc="left", fontsize=FONT)
@@ -57,7 +57,7 @@ def comparison(table: RunTable, standings: list[Standing]) -> Figure:
     note = f"Means and 95% intervals over {seeds:,} seeds" if seeds > 1 else "One seed"
     if len(shown) < len(tasks):
         note += f", in the first {len(shown)} of {len(tasks):,} environments"
-    figure.suptitle(f"{_lines(manifest.title, 110)}\n{note}", fontsize=FONT + 2, **AS_TYPED)
+    figure.suptitle(f"{_lines(manifest.title, 95)}\n{note}", fontsize=FONT + 2, **AS_TYPED)
     return figure
 
 

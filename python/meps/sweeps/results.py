@@ -144,7 +144,7 @@ def write(result: SweepResult, out: Path) -> None:
                 file, index=False, lineterminator="\n", errors="backslashreplace"
             )
     with atomic.replacing(out / picture) as file:
-        result.figure().savefig(file, format="png", dpi=110)
+        result.figure().savefig(file, format="png", dpi=150)
 
 
 def _column(cells: list[Any]) -> Any:
