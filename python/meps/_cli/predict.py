@@ -3,12 +3,14 @@
 import io
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from meps._cli.options import AgentFile, Decimal, Encoding, Separator, SheetName, load_agent
+from meps._training.progress import Bar
 from meps._util.layout import FORMULA, inert, printable
+from meps._util.ticking import ticking
 from meps.tables.predicting import predicted
 from meps.tables.sheets import Format
 
@@ -29,9 +31,19 @@ def predict(
 ) -> None:
     agent = load_agent(file)
     written = Format(separator=separator, decimal=decimal, encoding=encoding, sheet=sheet)
-    frame = predicted(agent, table, written, as_written=True)
-    frame["probability"] = frame["probability"].round(4)
     on_screen = sys.stdout.isatty()
+    with Bar("stages", 2, shown=True, verb="Predicting") as bar, ticking(bar.update) as advance:
+        frame = predicted(agent, table, written, as_written=True)
+        advance()
+        if not on_screen:
+            _print(frame, on_screen=False)
+    # Only now, since the bar would garble the rows.
+    if on_screen:
+        _print(frame, on_screen=True)
+
+
+def _print(frame: Any, *, on_screen: bool) -> None:
+    frame["probability"] = frame["probability"].round(4)
 
     def shown(text: str) -> str:
         return printable(inert(text)) if on_screen else inert(text)

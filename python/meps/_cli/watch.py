@@ -1,7 +1,10 @@
 """`meps watch`."""
 
 import csv
+import dataclasses
 import io
+import itertools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,13 +17,17 @@ from meps._cases.cells import warn
 from meps._cli.options import AsJson, Decimal, Encoding, Separator, SheetName, print_json
 from meps._cli.outputs import Output, require_picture
 from meps._cli.series_table import SeriesTable, read_table
+from meps._training.progress import Bar
 from meps._util.layout import inert, printable
+from meps._util.ticking import ticking
 from meps.storage import atomic, formats
 from meps.tables.sheets import Format
 
 _FIELDS = ("row", "time", "channel", "score", "cause", "expected", "observed", "explanation")
 _ALARMS = formats.FileFormat("a list of alarms", (".csv",), ",".join(_FIELDS).encode() + b"\n")
 _MOST_PRINTED, _MOST_DRAWN = 10, 8
+_PARTS = 18
+"""The series is watched in so many, for the progress bar."""
 
 
 def _repeated(metavar: str, description: str) -> Any:
@@ -70,13 +77,15 @@ def watch(
         require_picture(picture)
     listing, drawing = Output(out, stem, _ALARMS), Output(picture, stem, formats.PICTURE)
     written = Format(separator=separator, decimal=decimal, encoding=encoding, sheet=sheet)
-    series = read_table(table, written, columns=column or [], time=time, missing=missing or [])
-    _check_channels(series)
-    trace = meps.experts.Monitor().run(series.channels)
-
-    alarms = [_described(alarm, series) for alarm in trace.alarms]
-    listed = listing.write(lambda path: _write_alarms(alarms, path))
-    drawn = drawing.write(lambda path: _draw(trace, series, path))
+    bar = Bar("stages", _PARTS + 2, shown=True, verb="Watching")
+    with bar, ticking(bar.update) as advance:
+        series = read_table(table, written, columns=column or [], time=time, missing=missing or [])
+        _check_channels(series)
+        advance()
+        trace = _watched(series, advance)
+        alarms = [_described(alarm, series) for alarm in trace.alarms]
+        listed = listing.write(lambda path: _write_alarms(alarms, path))
+        drawn = drawing.write(lambda path: _draw(trace, series, path))
     if as_json:
         files = {"alarms_file": str(listed), "picture_file": str(drawn)}
         print_json(
@@ -87,6 +96,20 @@ def watch(
         print(printable(f"Wrote the alarms to {listed}, and the drawing to {drawn}"))
     listing.require_written(listed)
     drawing.require_written(drawn)
+
+
+def _watched(series: SeriesTable, advance: Callable[[], None]) -> Any:
+    """Return the trace that one run over the whole series would give."""
+    monitor, parts = meps.experts.Monitor(), []
+    for start, stop in itertools.pairwise(np.linspace(0, len(series.rows), _PARTS + 1, dtype=int)):
+        parts.append(monitor.run({name: x[start:stop] for name, x in series.channels.items()}))
+        advance()
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in ("values", "scores", "forecasts")
+    }
+    alarms = tuple(alarm for part in parts for alarm in part.alarms)
+    return dataclasses.replace(parts[-1], start=0, alarms=alarms, **arrays)
 
 
 def _check_channels(series: SeriesTable) -> None:
@@ -133,12 +156,14 @@ def _draw(trace: Any, series: SeriesTable, path: Path) -> None:
     # Matplotlib is slow to load.
     from matplotlib.figure import Figure
 
+    from meps._diagram.canvas import DOUBLE_COLUMN
+
     scores = dict.fromkeys(series.channels, 0.0)
     for alarm in trace.alarms:
         scores[alarm.channel] = max(scores[alarm.channel], alarm.score)
     strongest = sorted(scores, key=lambda name: -scores[name])[:_MOST_DRAWN]
     shown = [name for name in scores if name in strongest]
-    figure = Figure(figsize=(11, 0.6 + 2.6 * len(shown)), layout="constrained")
+    figure = Figure(figsize=(DOUBLE_COLUMN, 0.6 + 2.6 * len(shown)), layout="constrained")
     for name, ax in zip(shown, figure.subplots(len(shown), squeeze=False).flat, strict=True):
         meps.plot.series(trace, channel=name, ax=ax)
         steps = np.unique(np.linspace(0, len(series.rows) - 1, 5).astype(int))

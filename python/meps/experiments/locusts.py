@@ -13,6 +13,7 @@ from meps import _core
 from meps._compiled.world import CompiledWorld
 from meps._encoding.labelled import Labelled
 from meps._training.population import train_population
+from meps._training.progress import Bar
 from meps._walk.agent import Agent
 from meps._walk.policies import Proportional
 from meps.experiments.experiment import Comparison, Experiment, Metric, Outcome
@@ -107,14 +108,16 @@ def _swarms(
 ) -> Outcome:
     """With no `forgetting`, the locusts learn nothing. A swarm is too quick to need threads."""
     found = np.zeros((size, len(SWARMS)))
-    for column, count in enumerate(SWARMS):
-        world: Any = ring(count, sees_crowd=io is not None)
-        agent = Agent.for_env(world, io=io, policy=Proportional(), forgetting=forgetting or 0)
-        agent.learning = forgetting is not None
-        for row in reversed(range(size)):
-            own, _ = _core.member_seeds(seed, row * len(SWARMS) + column)
-            swarm = [agent.copy(seed=_core.member_seeds(own, at)[0]) for at in range(count)]
-            found[row, column] = march(world, swarm, own)
+    with Bar("swarms", found.size, shown=True) as bar:
+        for column, count in enumerate(SWARMS):
+            world: Any = ring(count, sees_crowd=io is not None)
+            agent = Agent.for_env(world, io=io, policy=Proportional(), forgetting=forgetting or 0)
+            agent.learning = forgetting is not None
+            for row in reversed(range(size)):
+                own, _ = _core.member_seeds(seed, row * len(SWARMS) + column)
+                swarm = [agent.copy(seed=_core.member_seeds(own, at)[0]) for at in range(count)]
+                found[row, column] = march(world, swarm, own)
+                bar.update((column + 1) * size - row)
     return Outcome(
         x=np.array(SWARMS),
         curves={"alignment": found},

@@ -10,7 +10,9 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from meps import _core
+from meps._training.progress import Bar
 from meps._util import checks
+from meps._util.ticking import ticking
 from meps.experiments.experiment import Comparison, Outcome
 
 MAX_SIZE = 10**6
@@ -40,7 +42,12 @@ def ensemble(
     """
     size = checks.whole("agents", size, 1, MAX_SIZE)
     jobs = (joblib.delayed(_member)(run_member, seed, index) for index in range(size))
-    results = joblib.Parallel(min(threads or joblib.cpu_count(), size))(jobs)
+    parallel = joblib.Parallel(min(threads or joblib.cpu_count(), size), return_as="generator")
+    results = []
+    with Bar("agents", size, shown=True, verb="Running") as bar, ticking(bar.update) as advance:
+        for result in parallel(jobs):
+            results.append(result)
+            advance()
     first = results[0]
     return Outcome(
         x=np.array(x),

@@ -1,4 +1,4 @@
-"""An agent for others to read: as a page for people, as a hypergraph, and as code."""
+"""Functions that write an agent for others to read: as a web page, a hypergraph, or code."""
 
 from meps.export.code import write_code
 from meps.export.hif import write_hif

@@ -22,12 +22,14 @@ def write_code(
     case's cells, and returns the likeliest class. Forbidden and pinned rules are part of it.
 
     Args:
-        agent: What `distil` returned, or the agent of `tables.fit`.
-        language: "python", or "c" for C99.
+        agent: The result of `meps.distil`, or the agent of `meps.tables.fit`.
+        path: The file to write.
+        language: Either "python", or "c" for C99.
 
     Raises:
         TypeError: If the agent is of another kind.
-        ValueError: If the file's name suggests another format.
+        ValueError: If the language is unknown, or the file's name suggests another format.
+        OSError: If the file cannot be written.
     """
     spelling = LANGUAGES[checks.choice("language", language, LANGUAGES)]
     spelling.format.require_name(path)

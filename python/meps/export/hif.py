@@ -39,15 +39,45 @@ class _Hypergraph(NamedTuple):
 def write_hif(
     agent: HValueAgent | Memory, path: str | os.PathLike[str], *, top: int | None = None
 ) -> None:
-    """Write an agent, a leaf or a memory as a directed and weighted hypergraph in HIF.
+    """Write a memory as a directed, weighted hypergraph in the Hypergraph Interchange Format.
 
-    Nodes are clip names. An edge has its h-value as ``weight``, and in ``attrs`` as ``weight`` and
-    ``h``. Of a memory with over 200,000 hyperedges, only those that have learned are written, with
-    a warning. Of a `ValueAgent` it writes the rules, with ``lead`` and ``support``: by default the
-    first 200,000.
+    HIF is JSON, and ``xgi.read_hif(path)`` reads it. The file has these records.
+
+    ``nodes``
+        Each clip's name. Its ``attrs`` give its ``layer``, and whether it is an ``action``.
+    ``edges``
+        A number, and the h-value as ``weight``. XGI 0.10 drops that field, so ``attrs`` has it too,
+        as ``weight`` and ``h``. Under `meps.Average`, ``attrs`` also has ``support`` and
+        ``precision``. An edited hyperedge has ``edit``, which is "set", "pinned" or "forbidden".
+    ``incidences``
+        Each clip of an edge, with the ``direction`` "tail" or "head".
+    ``metadata``
+        The ``walk`` rule, the memory's number of ``hyperedges``, and how many are ``omitted``.
+
+    For a `meps.ValueAgent`, the edges are its rules, and their ``attrs`` also hold ``lead`` and
+    ``support``. The metadata has ``"additive": true`` in place of ``walk``. An edge with the empty
+    tail has only the incidences of its head.
 
     Args:
-        top: Write only so many of the strongest, as `Agent.rules` ranks them.
+        agent: An agent with h-values, a leaf of its history, or a `meps.Memory`.
+        path: The file to write.
+        top: How many of the strongest rules to write. By default, a memory of up to 200,000
+            hyperedges is written whole. Of a larger one, only the hyperedges that have learned are
+            written, or a value agent's first 200,000 rules, with a warning.
+
+    Raises:
+        TypeError: If the agent has no h-values.
+        ValueError: If the file's name suggests another format, or ``top`` is below 1.
+        OSError: If the file cannot be written.
+
+    Example:
+        >>> import json, pathlib, tempfile
+        >>> import meps
+        >>> memory = meps.Memory([["rain", "sun"], ["coat", "hat"]], io=[(1, 1)])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     meps.export.write_hif(memory, path := pathlib.Path(folder, "memory.json"))
+        ...     len(json.loads(path.read_text())["edges"])
+        4
     """
     formats.HIF.require_name(path)
     top = None if top is None else checks.whole("top", top, 1)

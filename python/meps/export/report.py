@@ -20,8 +20,10 @@ from meps._base.agent import HValueAgent
 from meps._base.history import BaseHistory
 from meps._diagram.arrangement import PALETTE, Diagram, Junction, figure
 from meps._diagram.curves import TITLES, stretches, windowed
+from meps._training.progress import Bar
 from meps._util import checks, locking
 from meps._util.layout import Block, joined, printable
+from meps._util.ticking import ticking
 from meps._walk.agent import as_agent
 from meps.explain.explanation import Verdict
 from meps.export.additive_content import AdditiveContent
@@ -35,6 +37,7 @@ from meps.thought.drawing import of_thoughts
 MAX_OBSERVATIONS = 1_000
 _LEAVES = 201
 _POINTS = 500
+_SECTIONS = 4
 
 
 @locking.locked
@@ -44,16 +47,63 @@ def write_report(
     *,
     observations: Iterable[Any] | Mapping[str, Any] | None = None,
     title: str = "mePS agent",
+    progress: bool = True,
 ) -> None:
-    """Write a page that works offline: learning curve, hypergraph over time, rules and reasons.
+    """Write one HTML page on an agent, which works offline and shows all names as plain text.
+
+    The page has these sections.
+
+    Accuracy
+        Only for the rules of `meps.tables.fit`. It has the accuracy on the inner folds against the
+        number of tails and, for the held-out rows, the confusion matrix and the calibration.
+    Learning
+        The history's rewards, and the returns and lengths of episodes that have several steps.
+    Memory
+        A slider over up to 201 leaves of the history, with each leaf's 24 strongest hyperedges. For
+        an agent that walks, it can instead follow the final ones. It has fewer leaves if such an
+        agent has over 100,000 rules, or a value agent over about 20,000.
+    Chains of thought, or Decisions
+        The explanation of each observation, drawn as by `meps.plot.deliberation`. For an agent that
+        thinks, it shows all thoughts about the observation. No action mask is applied.
+    Rules
+        The first 100,000 rules, with any pins and bans, and with what excites untaught hidden
+        clips. A table's rules show the classes of the rows that they cover. A search keeps the
+        rules that hold all its words, and a clip's whole name finds only that clip. A tail of over
+        16 clips opens on a click.
+
+    Without a history there is no curve and no slider, since an agent keeps no other record of its
+    rewards.
 
     Args:
-        observations: To explain: a list of what `Agent.explain` takes, or a dict of those by their
-            labels. By default, some are put together from the strongest rules, and a
-            `ValueAgent` explains some that it saw in training.
+        agent: An agent with h-values. For a quantum agent, the page shows the classical walk on its
+            h-values.
+        path: The file to write.
+        observations: Up to 1,000 observations to explain, as a list of what the agent's ``explain``
+            takes, or as a dict of those by their labels. By default, an agent that walks gets up to
+            24 that are put together from its strongest rules, and may never occur. A value agent
+            gets up to 24 different ones from the steps that it has stored. Its leaves and a table's
+            rules store none.
+        title: The page's heading.
+        progress: Whether to show a progress bar in a terminal or a notebook, once the call has
+            lasted a second.
+
+    Raises:
+        TypeError: If the agent has no h-values, or ``observations`` is no list or dict.
+        ValueError: If the file's name suggests another format, such as ``report.pdf``, or if there
+            are too many observations, or one that the agent cannot explain.
+        OSError: If the file cannot be written.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> import meps
+        >>> agent = meps.Agent(meps.Memory([["rain", "sun"], ["coat", "hat"]], io=[(1, 1)]))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "report.html")
+        ...     meps.export.write_report(agent, path, observations=[{"rain"}])
     """
     formats.REPORT.require_name(path)
     checks.instance("title", title, str)
+    shown = checks.flag("progress", progress)
     content: Content
     if isinstance(agent, ValueAgent):
         content = RuleContent(agent) if isinstance(agent, RuleAgent) else AdditiveContent(agent)
@@ -61,26 +111,38 @@ def write_report(
         content = WalkContent(as_agent(agent, ValueAgent))
         if content.agent is not agent:
             title = f"{title}: the classical walk on a quantum agent's h-values"
-    history, rules = content.agent.history, content.rules()
+    bar = Bar("sections", _SECTIONS, shown=shown, verb="Gathering data")
+    with bar, ticking(bar.update) as advance:
+        data: dict[str, Any] = {}
+        for section in _sections(content, observations):
+            data |= section
+            advance()
+        with replacing(path) as file:
+            file.write(_page(title, data).encode())
+
+
+def _sections(content: Content, observations: Any) -> Iterator[dict[str, Any]]:
+    history = content.agent.history
+    charts, blocks = content.accuracy()
+    yield {
+        "accuracy": {"charts": [c._asdict() for c in charts], "blocks": list(map(_block, blocks))},
+        "facts": _facts(content, history),
+        "wording": content.wording._asdict(),
+        "curves": [] if history is None else list(_curves(history)),
+        "palette": PALETTE,
+    }
+    rules = content.rules()
+    yield {"rules": _rules(rules)}
+    yield {"leaves": list(_leaves(content, history, rules.total))}
     explained: Iterable[tuple[str | None, Verdict]] = (
         ((None, each) for each in content.suggested())
         if observations is None
         else _given(content.agent, observations)
     )
-    charts, blocks = content.accuracy()
-    data = {
-        "accuracy": {"charts": [c._asdict() for c in charts], "blocks": list(map(_block, blocks))},
-        "facts": _facts(content, history),
-        "wording": content.wording._asdict(),
-        "curves": [] if history is None else list(_curves(history)),
-        "leaves": list(_leaves(content, history, rules.total)),
-        "rules": _rules(rules),
+    yield {
         "suggested": observations is None,
         "observations": [_observation(content, *each) for each in explained],
-        "palette": PALETTE,
     }
-    with replacing(path) as file:
-        file.write(_page(title, data).encode())
 
 
 def _page(title: str, data: dict[str, Any]) -> str:
