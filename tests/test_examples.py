@@ -13,7 +13,7 @@ import soundfile
 EXAMPLES = Path(__file__).parents[1] / "examples"
 OUTPUT = {
     "colours.py": r"Classic: 0.[45]\d\nFew-body: (0.9[5-9]|1.00)\n.*colour=\(new\)",
-    "locusts.py": r"at the end: (0.9|1.0)0\n(?s:.*)flow=2 -> action=keep",
+    "locusts.py": r"at the end: (0.9|1.0)0\n(?s:.*)flow=2 -> keep",
     "resetting.py": r"episodes: 0.011[3-8]",
     "locality.py": r"1920 parameters, caught [1-3]\d%\nlocal: 112 parameters, caught 8\d%",
     "maintenance.py": r"-> fixes=replace components \+ repaired=MoBo \+ repaired=SSD",
@@ -25,6 +25,7 @@ OUTPUT = {
     "video.py": r"434 frames of shape \(48, 48, 3\).*\nNext-event accuracy: (0.9[5-9]|1.0)",
 }
 NOTEBOOKS = {
+    "classical_study.ipynb": r"1 body .* -4.[45].*2 bodies .* 1.000.*obs0=3 \+ obs1=4 -> action=",
     "quantum_walks.ipynb": r"fermions +0.501368.*dt = 0.001 +distance \d.\de-0[6-9]",
     "quantum_agents.ipynb": r"hidden-lindblad +0.9.*inferred paths.*qutip - native\| = \d.\de-1\d",
     "photonic_agent.ipynb": r"retrained: 0.7[2-6].*parity +\S+ +1.000.*Fields - native\| = \de-1\d",
