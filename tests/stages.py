@@ -73,3 +73,22 @@ class Rebuilt(gym.Env, gym.utils.EzPickle):
 
     def step(self, action):
         return 0, self.scale * self.simulator.env.pay + self.simulator.bonus, True, False, {}
+
+
+class Lamp(gym.Env):
+    """Shows only in its frames which of three lamps is lit, and pays for naming that one."""
+
+    observation_space, action_space, render_mode = Discrete(1), Discrete(3), "rgb_array"
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.lit = self.np_random.integers(3)
+        return 0, {}
+
+    def step(self, action):
+        return 0, float(action == self.lit), True, False, {}
+
+    def render(self):
+        frame = np.zeros((2, 3, 3), np.uint8)
+        frame[:, self.lit] = 200
+        return frame

@@ -13,7 +13,7 @@ import meps
 from meps.experts import Perception
 from meps.thought import Scratchpad, ThoughtMDP
 from random_memories import clips_of, is_allowed
-from stages import Stage, shuffled_clinic
+from stages import Clinic, Lamp, Stage, shuffled_clinic
 
 FIXTURES = Path(__file__).with_name("version-1")
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text(encoding="utf-8"))
@@ -227,3 +227,31 @@ def test_a_fixture_with_clips_at_first_sight_knows_its_words_and_takes_more():
     agent.act("blue")
     assert agent.memory.clips[1:4] == ("obs=red", "obs=grün", "obs=blue")
     assert agent.h({"obs=grün"}, {"action=1"}) == 2.5
+
+
+def test_a_fixture_perceives_its_frames():
+    agent = meps.load(FIXTURES / "pixels.meps")
+    assert meps.evaluate(agent, Perception.for_agent(agent, Lamp()), episodes=20, seed=0).mean == 1
+
+
+def test_an_edited_value_agent_s_fixture_keeps_to_its_edits():
+    agent = meps.load(FIXTURES / "value-edited.meps")
+    assert [edit.kind for edit in agent.edits] == ["pinned", "forbidden"]
+    assert agent.trained_in == (None, True)
+    meps.train(agent, Clinic(), steps=50, seed=0)
+    assert agent.action_probabilities({"fever": "none", "ward": 0}) == {2: 1}
+    assert 2 not in agent.action_probabilities({"fever": "high", "ward": 0})
+
+
+def test_a_fixture_knows_its_environment_and_its_continuous_actions():
+    agent = meps.load(FIXTURES / "value-torque.meps")
+    assert agent.trained_in == ("Pendulum-v1", False)
+    expected = {(-2.0,): -56.695965, (0.0,): -57.782898, (2.0,): -52.631557}
+    assert agent.values([1, 0, 0]) == pytest.approx(expected)
+
+
+def test_a_fixture_keeps_its_table_of_thoughts():
+    agent = meps.load(FIXTURES / "thought-table.meps")
+    env = ThoughtMDP.for_agent(agent, gym.make("meps/XOR-v0"))
+    assert env.thought_space.states.labels == ("calm", "alert")
+    meps.train(agent, env, steps=20, use_mask=True)

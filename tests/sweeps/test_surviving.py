@@ -22,6 +22,7 @@ from meps.storage import FormatError
 from sweep_tasks import eventually, process_of, started, tables, watched
 
 STORED = Path(__file__).parent / "version-1"
+COSTED = STORED.with_name("version-1-costs")
 
 
 @pytest.fixture(params=["local", "cluster"])
@@ -170,12 +171,24 @@ def test_another_s_files_are_not_overwritten(name, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ['{"mine": 1}']
 
 
-def test_a_folder_of_format_1_opens_whole():
-    result = meps.sweeps.load(STORED)
+@pytest.mark.parametrize("folder", [STORED, COSTED], ids=["plain", "costs"])
+def test_a_folder_of_format_1_opens_whole(folder):
+    result = meps.sweeps.load(folder)
     for name in ("results", "summary", "curves"):
-        stored = pd.read_csv(STORED / f"{name}.csv")
+        stored = pd.read_csv(folder / f"{name}.csv")
         found = pd.read_csv(io.StringIO(getattr(result, name).to_csv()))
         pd.testing.assert_frame_equal(found[list(stored)], stored)
+
+
+@pytest.mark.parametrize("cost", ["-12", "Infinity"])
+def test_a_run_with_an_impossible_cost_is_missing(cost, tmp_path):
+    lines = (
+        (COSTED / "runs.jsonl").read_text().replace('"parameters":12', f'"parameters":{cost}', 1)
+    )
+    (tmp_path / "runs.jsonl").write_text(lines)
+    (tmp_path / "sweep.json").write_bytes((COSTED / "sweep.json").read_bytes())
+    curves = meps.sweeps.load(tmp_path).curves.query("agent == 'hybrid'")
+    assert set(zip(curves["n"], curves["cost.parameters"], strict=True)) == {(1, 12)}
 
 
 @pytest.mark.parametrize(
@@ -185,6 +198,7 @@ def test_a_folder_of_format_1_opens_whole():
         ({"kind": "other"}, "not a sweep's folder"),
         ({"settings": [[9, 0, "key"]]}, "is damaged"),
         ({"agents": [{"name": "a", "label": 1, "options": {}}]}, "is damaged"),
+        ({"settings": [[0, 0, "key"], [2, 0, "key"]]}, "different lengths"),
         ({"seeds": []}, "is damaged"),
     ],
 )

@@ -85,6 +85,9 @@ class Manifest:
             )
             for env, agent, key in stored["settings"]
         ]
+        lengths = {(each.key, environments[each.environment].length) for each in settings}
+        if len(lengths) > len({each.key for each in settings}):
+            raise ValueError("settings with the same key have runs of different lengths")
         seeds = [checks.whole("a seed", seed, 0, 2**63 - 1) for seed in stored["seeds"]]
         checks.whole("the number of runs", len(settings) * len(seeds), 1, MAX_RUNS)
         title, version = str(stored["title"]), str(stored["meps_version"])

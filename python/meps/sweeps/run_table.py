@@ -54,6 +54,8 @@ class RunTable:
         costs = {n: np.broadcast_to(np.array(given[n], float), points) for n in given.keys() & AXES}
         if curves.shape[1:] != (points,) or not 2 * len(curves) <= len(scores.keys() & SCORES):
             raise ValueError("a run lacks some of its numbers")
+        if any((np.isinf(cost) | (cost < 0)).any() for cost in costs.values()):
+            raise ValueError("a run's costs are negative or infinite")
         for metric, curve in zip(length.metrics, curves, strict=True):
             self.curves[metric][place][:points] = curve
         for name in scores.keys() & SCORES:
