@@ -45,7 +45,10 @@ class ValueHistory(BaseHistory[Leaf]):
         return _columns_of(self._recorded)
 
     def _leaves(self, ascending: Iterable[int]) -> Iterator[Leaf]:
-        return (self._wrap(self._recorded[number]) for number in ascending)
+        for number in ascending:
+            with container.checked_late(f"leaf {number} of the agent's history"):
+                leaf = self._wrap(self._recorded[number])
+            yield leaf
 
     def __len__(self) -> int:
         return len(self._recorded)

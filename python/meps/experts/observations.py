@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces as gym_spaces
 
 from meps._encoding import spaces
+from meps._encoding.arrays import array_of
 from meps._util import checks
 from meps._util.attributes import Immutable
 from meps.experts import arrays
@@ -70,7 +71,7 @@ def _parts(space: Any, value: Any) -> list[Singles]:
     elif isinstance(space, gym_spaces.Discrete) and isinstance(value, int | np.integer):
         if 0 <= (at := int(value) - int(space.start)) < space.n:
             return [_one_hot(at, space.n)]
-    elif (given := np.asarray(value)).dtype.kind in "biu" and given.shape == space.shape:
+    elif (given := array_of(value)).dtype.kind in "biu" and given.shape == space.shape:
         sizes = np.ravel(space.n if isinstance(space, gym_spaces.Discrete) else space.nvec).tolist()
         starts = np.ravel(space.start).tolist()
         positions = list(map(operator.sub, given.ravel().tolist(), starts))

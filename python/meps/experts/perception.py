@@ -23,6 +23,7 @@ from meps.experts.holders import Holders
 from meps.experts.model import Model
 from meps.experts.observations import ObservationEncoder
 from meps.explain import Rule
+from meps.storage import container
 
 _DECIDING_OUTPUTS = (
     *("context", "provides_output", "events", "lookbehind", "lookahead"),
@@ -246,7 +247,10 @@ def percept_clips(perception: Perception) -> dict[str, tuple[int, int]]:
 
 def _held(source: Source) -> Hierarchy:
     held = source.state["hierarchy"]
-    return held if isinstance(held, Hierarchy) else hierarchy_around(Model.restored(held))
+    if isinstance(held, Hierarchy):
+        return held
+    with container.checked_late("the hierarchy that the agent perceives with"):
+        return hierarchy_around(Model.restored(held))
 
 
 def _holders(hierarchy: Hierarchy) -> Holders:

@@ -102,9 +102,18 @@ def read(path: str | os.PathLike[str]) -> tuple[str, Any]:
             return header["kind"], _state(archive, file.seek(0, os.SEEK_END))
 
 
-@contextlib.contextmanager
-def as_format_errors(path: str | os.PathLike[str]) -> Iterator[None]:
+def as_format_errors(path: str | os.PathLike[str]) -> contextlib.AbstractContextManager[None]:
     """Anyone can seal a file, so whatever goes wrong with its content is the file's fault."""
+    return _blaming(f"{os.fspath(path)!r} holds no valid agent")
+
+
+def checked_late(part: str) -> contextlib.AbstractContextManager[None]:
+    """The same, for a part that is too costly to restore before it is used."""
+    return _blaming(f"{part} was damaged in its file")
+
+
+@contextlib.contextmanager
+def _blaming(verdict: str) -> Iterator[None]:
     try:
         yield
     except (MemoryError, ImportError):
@@ -113,9 +122,7 @@ def as_format_errors(path: str | os.PathLike[str]) -> Iterator[None]:
         cause = (
             f"something is missing: {error}" if isinstance(error, KeyError) else str(error)[:1000]
         )
-        raise FormatError(
-            f"{os.fspath(path)!r} holds no valid agent: {textwrap.shorten(cause, 300)}"
-        ) from error
+        raise FormatError(f"{verdict}: {textwrap.shorten(cause, 300)}") from error
 
 
 def _digest(file: BinaryIO) -> bytes:

@@ -1,0 +1,1 @@
+"""The trials that `fuzzers` runs, by what they spoil."""
