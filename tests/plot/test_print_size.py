@@ -138,3 +138,7 @@ def test_an_experiment_s_figure_fits_one_column(name, monkeypatch):
     outcome = Outcome(x=np.arange(1, 11) * 20_000, curves=curves)
     figure = files._figure(experiment, dict.fromkeys(experiment.variants, outcome))
     assert_legible(figure, COLUMN, monkeypatch)
+
+
+def test_a_table_s_junctions_are_called_h_values():
+    assert "h" in {text.get_text() for text in plants(top=2).texts}

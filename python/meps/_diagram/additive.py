@@ -1,12 +1,14 @@
 """Pictures of an additive memory: its rules, or the terms of one explanation, in two columns."""
 
 import collections
+import dataclasses
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from meps._additive.agent import ValueAgent, action_clips_of
 from meps._additive.explanation import ValueExplanation
+from meps._additive.rule_agent import RuleAgent
 from meps._additive.tails import SPELT_OUT
 from meps._diagram.arrangement import PALETTE, WHOLE_LAYER, Diagram, Junction, Node, figure, labels
 from meps._diagram.columns import placed
@@ -52,7 +54,9 @@ def of_rules(
         caption = f"The first {top:,} of the rules{given}, {agent.rule_order}."
     else:
         caption = f"All rules{given} are shown." if rules else f"There is no rule{given} yet."
-    return _arranged(leads, _box_labels(actions), caption, whole, lambda box: False)
+    shown = _arranged(leads, _box_labels(actions), caption, whole, lambda box: False)
+    # The lead of a table's rule is its h-value, and its listings call it that.
+    return dataclasses.replace(shown, quantity="h") if isinstance(agent, RuleAgent) else shown
 
 
 def of_terms(explanation: ValueExplanation, top: int) -> Diagram:

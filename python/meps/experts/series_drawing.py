@@ -1,5 +1,7 @@
 """Draws a series with what a `Monitor` made of it. `meps.plot` exports this."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
@@ -74,7 +76,7 @@ def series(
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     label = name if isinstance(name, str) else f"Channel {name}" if trace.channels[1:] else "Value"
     ax.set_ylabel(printable(label)[:40], **AS_TYPED)
-    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+    above: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
     columns = 5 if room_of(ax)[0] > 8.5 * 72 else 2
     ax.legend(ncols=columns, frameon=False, fontsize=legend_font(ax), **above)
     return ax

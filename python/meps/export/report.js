@@ -98,7 +98,10 @@ function measure(diagrams) {
       widths[i] = Math.max(widths[i] ?? 0, width);
     });
   }
-  const reach = Math.min(Math.max(height / (0.75 * widths.length + 1), 120), 260);
+  const wanted = Math.min(Math.max(height / (0.75 * widths.length + 1), 120), 260);
+  // Shorter lines are better than the smaller text of a picture that is wider than the page.
+  const spare = byId("memory").clientWidth - 4 - widths.reduce((sum, width) => sum + width);
+  const reach = Math.max(Math.min(wanted, spare / (widths.length - 1)), 50);
   let left = 2;
   const strips = widths.map((width) => {
     const strip = { left, right: left + width, middle: left + width / 2 };
@@ -255,7 +258,7 @@ function showChains() {
   byId("choice").hidden = !observations.length;
   byId("chain-note").textContent = !observations.length
     ? `There is no observation to explain. ${advice}`
-    : `Of the agent at the end of training. ${wording.explanation}` +
+    : `This explains the agent as it was at the end of training. ${wording.explanation}` +
       (suggested ? ` ${wording.suggested} ${advice}` : "");
   if (!observations.length) return;
   const choice = byId("observation");
@@ -285,7 +288,7 @@ function showRules() {
     probability: (share) => `${share.toFixed(1)}%`,
     precision: (share) => (share === null ? "" : `${share.toFixed(1)}%`),
     support: count,
-    classes: (text) => text,
+    classes: (text) => html("div", { class: "classes" }, text),
   };
   // A tail that holds a whole picture would fill the screen.
   const told = ({ tail, head }) => {
@@ -299,8 +302,8 @@ function showRules() {
     (!total
       ? "No hyperedge has learned anything."
       : rows.length < total
-        ? `The strongest ${count(rows.length)} of ${count(total)} rules at the end of training.`
-        : `At the end of training, ${wording.rule_order}.`) + (note && ` ${note}`);
+        ? `These are the strongest ${count(rows.length)} of ${count(total)} rules at the end of training.`
+        : `These are the rules at the end of training, ${wording.rule_order}.`) + (note && ` ${note}`);
 
   // A clip's whole name means that clip: "obs=1" does not find "obs=12".
   const names = clips.map((clip) => clip.toLowerCase());

@@ -70,7 +70,8 @@ def memory(
     For a `meps.ValueAgent`, the junctions are its first rules, and each holds its *lead*: the
     h-value less the mean of its tail's h-values for all actions. If these rules have over 32 clips
     between them, each box holds a whole tail. The empty tail is called "always". A tail of over six
-    clips shows the three that the fewest other boxes hold, and counts the rest.
+    clips shows the three that the fewest other boxes hold, and counts the rest. The rules of a
+    table are drawn in the same way, but with their h-values.
 
     Args:
         agent: An agent with h-values, or a leaf of its history. A `meps.Memory` is drawn with its
