@@ -7,6 +7,8 @@ work alike in the site and in a repository's browser.
 import os
 from importlib import metadata
 
+from sphinx.util import inspect
+
 project = html_title = "meps"
 release = metadata.version("meps")
 
@@ -30,7 +32,7 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 # The tests run the notebooks, and the site shows their saved outputs.
 nb_execution_mode = "off"
-smartquotes = False
+smartquotes_action = "D"  # Dashes alone, since quotes often stand for Python's.
 
 default_role = "py:obj"
 autosummary_ignore_module_all = False
@@ -57,5 +59,14 @@ def skip_bare_fields(app, what, name, member, skip, options):
     return (member.__doc__ or "").startswith("Alias for field number") or None
 
 
+def sign_as_init(app, what, name, member, options, signature, result):
+    """The agents' common `__new__` takes any arguments, and would hide those of `__init__`."""
+    if what != "class" or signature != "(*_, **__)":
+        return None
+    own = inspect.signature(member.__init__, bound_method=True)
+    return inspect.stringify_signature(own, show_annotation=False), result
+
+
 def setup(app):
+    app.connect("autodoc-process-signature", sign_as_init)
     app.connect("autodoc-skip-member", skip_bare_fields)

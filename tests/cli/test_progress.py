@@ -36,12 +36,12 @@ def agents(tmp_path_factory):
 @pytest.mark.parametrize(
     ("command", "title"),
     [
-        (["report", "lake.meps"], "Gathering data"),
-        (["policy", "lake.meps"], "Playing for 100 episodes"),
+        (["report", "lake.meps"], "Writing the report"),
+        (["policy", "lake.meps"], "Playing 100 episodes"),
         (["predict", "plants.meps", PLANTS], "Predicting"),
         (["watch", str(EXAMPLES / "fridge.csv")], "Watching"),
         (["train", PLANTS, "--ignore=plant"], "Growing"),
-        (["reproduce", "experts-speech", "--agents=1"], "Running for 1 agents"),
+        (["reproduce", "experts-speech", "--agents=1"], "Training the agents"),
     ],
 )
 def test_a_bar_appears_once_a_command_is_long(command, title, is_long, agents, monkeypatch):

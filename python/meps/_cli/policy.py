@@ -8,8 +8,6 @@ import typer
 from meps._cli import environments
 from meps._cli.options import AgentFile, AsJson, load_agent, print_json
 from meps._distillation.listing import policy_table
-from meps._training.progress import Bar
-from meps._util.ticking import ticking
 
 
 def policy(
@@ -35,11 +33,7 @@ def policy(
     agent = load_agent(file)
     env_id = env_id or environments.harmless(agent.trained_in.env_id)
     use_mask = env_id is not None and agent.trained_in.use_mask
-    with (
-        environments.make(env_id) if env_id else contextlib.nullcontext() as env,
-        Bar("episodes", episodes, shown=True, verb="Playing") as bar,
-        ticking(bar.update),
-    ):
+    with environments.make(env_id) if env_id else contextlib.nullcontext() as env:
         table = policy_table(agent, env, episodes=episodes, seed=seed, use_mask=use_mask)
     if as_json:
         print_json({"is_exact": table.is_exact, "lines": table.to_dicts()})

@@ -32,7 +32,7 @@ def predict(
     agent = load_agent(file)
     written = Format(separator=separator, decimal=decimal, encoding=encoding, sheet=sheet)
     on_screen = sys.stdout.isatty()
-    with Bar("stages", 2, shown=True, verb="Predicting") as bar, ticking(bar.update) as advance:
+    with Bar("Predicting", 2, shown=True) as bar, ticking(bar.update) as advance:
         frame = predicted(agent, table, written, as_written=True)
         advance()
         if not on_screen:

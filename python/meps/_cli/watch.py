@@ -77,7 +77,7 @@ def watch(
         require_picture(picture)
     listing, drawing = Output(out, stem, _ALARMS), Output(picture, stem, formats.PICTURE)
     written = Format(separator=separator, decimal=decimal, encoding=encoding, sheet=sheet)
-    bar = Bar("stages", _PARTS + 2, shown=True, verb="Watching")
+    bar = Bar("Watching", _PARTS + 2, shown=True)
     with bar, ticking(bar.update) as advance:
         series = read_table(table, written, columns=column or [], time=time, missing=missing or [])
         _check_channels(series)

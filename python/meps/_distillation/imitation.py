@@ -111,7 +111,7 @@ def distil(
     design = design_for(teacher, env, names, action_names, action_bins)
     with (
         trial(env, 1, seed, use_mask, max_episode_steps, progress=False) as (played_in, run),
-        Bar("steps", steps, shown=checks.flag("progress", progress), verb="Distilling") as bar,
+        Bar("Distilling", steps, shown=checks.flag("progress", progress)) as bar,
     ):
         assert isinstance(played_in, gym.Env)
         imitation = _Imitation(

@@ -1,6 +1,7 @@
 """`policy_table`: the whole policy of an agent."""
 
 import collections
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
@@ -105,6 +106,7 @@ def policy_table(
     episodes: int = 100,
     seed: int | None = None,
     use_mask: bool = False,
+    progress: bool = True,
 ) -> PolicyTable:
     """List an agent's whole policy, with probabilities and how often each line applies.
 
@@ -123,6 +125,7 @@ def policy_table(
         episodes: How many episodes to play there.
         seed: The seed of those episodes. By default it is taken from the operating system.
         use_mask: Whether to keep to ``info["action_mask"]``.
+        progress: Whether a long run shows a bar on a terminal.
 
     Returns:
         A tuple of lines that prints as a table. It has ``to_dicts()`` for JSON, and ``is_exact``
@@ -159,7 +162,7 @@ def policy_table(
     checks.instance("env", env, gym.Env)
     episodes, seed = checks.whole("episodes", episodes, 1), checks.seed_or_entropy(seed)
     loop.check_players(agent, env)
-    with trial(env, episodes, seed, use_mask, None, progress=False) as (played_in, run):
+    with trial(env, episodes, seed, use_mask, None, progress) as (played_in, run):
         assert isinstance(played_in, gym.Env)
         if decisions is not None:
             counter = _Counter(stand_in(agent, played_in, seed, best=True), decisions)
@@ -167,7 +170,8 @@ def policy_table(
             return _exact(decisions, counter.counts)
         design = _design(agent, env)
         teacher = teacher_of(agent, played_in, design, seed)
-        player = Episodes(played_in, design, run, seed, lambda steps: None)
+        played = itertools.count(1)
+        player = Episodes(played_in, design, run, seed, lambda steps: run.report(next(played)))
         visits = player.play(teacher.player, "table", episodes, keeps=True).visits
     if is_own:
         return _of_short(agent, visits)

@@ -201,7 +201,7 @@ def trial(
         for layer in vectors.all_layers(env):
             stack.enter_context(_frozen(layer))
         shown = checks.flag("progress", progress)
-        bar = stack.enter_context(Bar("episodes", episodes, shown=shown, verb="Evaluating"))
+        bar = stack.enter_context(Bar(f"Playing {episodes:,} episodes", episodes, shown=shown))
         yield env, Run(budget, seed, use_mask, bar.update, course=course)
 
 

@@ -15,8 +15,8 @@ _DELAY = 1.0
 class Bar:
     """Draws on standard error if that is a terminal, or in a notebook, and vanishes at the end."""
 
-    def __init__(self, unit: str, total: int, *, shown: bool, verb: str = "Training") -> None:
-        self._title, self._total = f"{verb} for {total:,} {unit}", total
+    def __init__(self, title: str, total: int, *, shown: bool) -> None:
+        self._title, self._total = title, total
         self._due = time.monotonic() + _DELAY if shown else float("inf")
         self._progress: Progress | None = None
 
@@ -55,4 +55,5 @@ class Bar:
 
 def run_bar(budget: Budget, runs: int, shown: object) -> Bar:
     unit = "steps" if budget.by_steps else "episodes"
-    return Bar(unit, runs * budget.length, shown=checks.flag("progress", shown))
+    total = runs * budget.length
+    return Bar(f"Training for {total:,} {unit}", total, shown=checks.flag("progress", shown))

@@ -108,7 +108,7 @@ def _swarms(
 ) -> Outcome:
     """With no `forgetting`, the locusts learn nothing. A swarm is too quick to need threads."""
     found = np.zeros((size, len(SWARMS)))
-    with Bar("swarms", found.size, shown=True) as bar:
+    with Bar("Training the swarms", found.size, shown=True) as bar:
         for column, count in enumerate(SWARMS):
             world: Any = ring(count, sees_crowd=io is not None)
             agent = Agent.for_env(world, io=io, policy=Proportional(), forgetting=forgetting or 0)

@@ -44,7 +44,7 @@ def ensemble(
     jobs = (joblib.delayed(_member)(run_member, seed, index) for index in range(size))
     parallel = joblib.Parallel(min(threads or joblib.cpu_count(), size), return_as="generator")
     results = []
-    with Bar("agents", size, shown=True, verb="Running") as bar, ticking(bar.update) as advance:
+    with Bar("Training the agents", size, shown=True) as bar, ticking(bar.update) as advance:
         for result in parallel(jobs):
             results.append(result)
             advance()

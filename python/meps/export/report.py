@@ -111,7 +111,7 @@ def write_report(
         content = WalkContent(as_agent(agent, ValueAgent))
         if content.agent is not agent:
             title = f"{title}: the classical walk on a quantum agent's h-values"
-    bar = Bar("sections", _SECTIONS, shown=shown, verb="Gathering data")
+    bar = Bar("Writing the report", _SECTIONS, shown=shown)
     with bar, ticking(bar.update) as advance:
         data: dict[str, Any] = {}
         for section in _sections(content, observations):

@@ -164,7 +164,7 @@ def _run_missing(
         bar.update(arrived)
 
     try:
-        with Bar("runs", count, shown=progress) as bar:
+        with Bar(f"Training for {count:,} runs", count, shown=progress) as bar:
             Dispatcher(pool, table.missing(), count).run(keep, lambda: validator.is_complete)
     except BaseException:
         if journal and table.done.any():

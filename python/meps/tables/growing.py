@@ -77,7 +77,7 @@ def grow(
     bodies, budget, seed, threads, every, progress = growth
     rows, answers = training
     settings = (int(classes.n), bodies, budget, seed, threads, every > 0)
-    with Bar("rounds at most", _LIKELY_ROUNDS + budget, shown=progress, verb="Growing") as bar:
+    with Bar("Growing rules", _LIKELY_ROUNDS + budget, shown=progress) as bar:
         final, rounds, chosen = _core.grow_rules(
             shapes, rows, answers, weights, *settings, bar.update
         )
