@@ -54,10 +54,11 @@ fuzz: build/fuzz/installed
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		build/fuzz/bin/python tests/fuzzers.py $(or $(ARGS),300)
 
+# The version is fixed, since a commit during this long build would change it and fail the install.
 build/fuzz/installed: pyproject.toml $(CORE)
 	$(PYTHON) -m venv build/fuzz
 	SKBUILD_CMAKE_DEFINE=MEPS_SANITIZE=address,undefined CXXFLAGS=-O1 SKBUILD_CMAKE_BUILD_TYPE=Debug \
-		build/fuzz/bin/pip install --quiet --editable .
+		SETUPTOOLS_SCM_PRETEND_VERSION_FOR_MEPS=0+fuzz build/fuzz/bin/pip install --quiet --editable .
 	touch $@
 
 # From scratch, since Sphinx repeats no warning for a page that has not changed.

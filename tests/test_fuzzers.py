@@ -81,3 +81,10 @@ def test_experts_name_a_ragged_observation():
     agent = ExpertAgent.for_env(Stage(MultiDiscrete([2, 2])), layers=[Layer(4)])
     with pytest.raises(ValueError, match="which is not in MultiDiscrete"):
         agent.act([[0], [0, 1]])
+
+
+def test_an_integer_beyond_all_floats_is_named_among_labels():
+    with pytest.raises(ValueError, match="give a number that fits a float"):
+        agents.sample(agents.SAMPLES / "short.meps").act(
+            {"fever": 10**400, "pain": 1, "skin": "blue"}
+        )

@@ -128,7 +128,10 @@ def number(
         raise TypeError(f"{name} is {brief(value)}; give a number")
     if not (value >= low and value <= high):  # type: ignore[operator]
         raise ValueError(f"{name} is {brief(value)}; give a finite number from {low:g} to {high:g}")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{name} is {brief(value)}; give a number that fits a float") from None
 
 
 def is_list(value: object) -> bool:
