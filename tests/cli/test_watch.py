@@ -28,7 +28,7 @@ def test_it_writes_the_alarms_and_the_drawing_and_replaces_only_its_own(meps_com
     assert "not watching 'site'" in errors
     (alarm,) = csv.DictReader(Path("log-alarms.csv").read_text().splitlines())
     assert (alarm["row"], alarm["time"], alarm["channel"][:6]) == ("252", "'=A250", "'=load")
-    assert alarm["explanation"].startswith("After 10.5, 11.5, expected a value of 12.5, but 19.5")
+    assert alarm["explanation"].startswith("After about 10.5 and 11.5, expected a value of 12.5")
     assert matplotlib.image.imread("log-alarms.png").std() > 0.05
 
     own = ("--out", "log-alarms.csv", "--picture", "log-alarms.png")
@@ -55,6 +55,7 @@ def test_it_writes_the_alarms_and_the_drawing_and_replaces_only_its_own(meps_com
             ("--time", "tick", "--missing", "-9999"),
         ),
         ("w,v", "{0},{1}", str, ("--column", "V")),
+        ("#,v", "{0},{1}", str, ()),
     ],
 )
 def test_a_series_reads_alike_however_it_is_written(header, line, spelling, options, meps_command):
@@ -64,6 +65,17 @@ def test_a_series_reads_alike_however_it_is_written(header, line, spelling, opti
     found = json.loads(out)
     assert (found["steps"], found["channels"]) == (300, ["v"])
     assert [(each["row"], each["observed"]) for each in found["alarms"]] == [(252, 19.5)]
+
+
+@pytest.mark.usefixtures("no_drawing")
+@pytest.mark.parametrize(
+    ("day", "options"), [("01.05.2026", ()), ("Monday", ("--time", "Tag", "--time", "Uhr"))]
+)
+def test_a_date_and_a_time_of_day_label_a_step_together(day, options, meps_command):
+    lines = [f"{day},{n // 60:02}:{n % 60:02},{value}" for n, value in enumerate(VALUES)]
+    write("Tag,Uhr,v", "{1}", lines)
+    _, out, errors = meps_command("watch", "log.csv", "--json", *options)
+    assert ([each["time"] for each in json.loads(out)["alarms"]], errors) == ([f"{day} 04:10"], "")
 
 
 @pytest.mark.usefixtures("no_drawing")

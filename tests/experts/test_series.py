@@ -120,7 +120,7 @@ def test_an_alarm_says_what_was_expected_after_which_sequence():
     series[302] = 10
     (alarm,) = Monitor().run(series).alarms
     assert (alarm.step, alarm.after, alarm.expected, alarm.observed) == (302, (10, 20), 30, 10)
-    assert str(alarm).endswith("After 10, 20, expected a value of 30, but 10 came: a new sequence.")
+    assert str(alarm).endswith("10 and 20, expected a value of 30, but 10 came: a new sequence.")
     series[301:303] = np.nan, 44
     assert first_alarm(series, 0).explanation == "Expected a value of 40, but 44 came: a new level."
     assert "of 1000000040, but 1000000044 came" in first_alarm(series + 1e9, 0).explanation

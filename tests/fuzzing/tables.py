@@ -93,8 +93,10 @@ def series_table(random, folder):
         (path := folder / "series.csv").write_bytes(spoilt_bytes(random, clean.encode()))
     if is_whole:
         return watched(path)
-    options = {"columns": [], "time": None, "missing": []}
-    options |= random.choice([{}, {}, {"columns": ["flow"]}, {"time": "time"}, {"missing": ["-1"]}])
+    options = {"columns": [], "time": [], "missing": []}
+    options |= random.choice(
+        [{}, {}, {"columns": ["flow"]}, {"time": ["time"]}, {"missing": ["-1"]}]
+    )
     if (series := answered(read_table, path, Format(), **options)) is None:
         return False
     assert (np.diff(series.rows) > 0).all()

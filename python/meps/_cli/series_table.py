@@ -1,4 +1,4 @@
-"""Reads a table as a series: which columns are channels, and which labels the steps."""
+"""Reads a table as a series: which columns are channels, and which label the steps."""
 
 import contextlib
 import re
@@ -21,6 +21,8 @@ _TIME = re.compile(
     r"(_m?s| ?[(\[].*)?"
 )
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?")
+_DATE = re.compile(r"\d{1,4}([./-])\d\d?\1\d{1,4}( 00:00:00)?")
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp][Mm])?")
 
 
 class SeriesTable(NamedTuple):
@@ -45,22 +47,25 @@ def read_table(
     written: sheets.Format,
     *,
     columns: Sequence[str],
-    time: str | None,
+    time: Sequence[str],
     missing: Sequence[str],
 ) -> SeriesTable:
-    sheet = _without_other_rows(_read(path, written, [*columns, *filter(None, [time])], missing))
-    clock = sheet.find([time])[0] if time else None
+    sheet = _without_other_rows(_read(path, written, [*columns, *time], missing))
+    clock = list(dict.fromkeys(sheet.find(time)))
     chosen = list(dict.fromkeys(sheet.find(columns)))
     sheet.require_results(chosen or sheet.columns)
     numeric = [cells for cells in sheet.columns if _holds_numbers(cells, missing)]
     # The only column of a table is its channel, whatever it is called.
     counters = [c for c in numeric if len(sheet.columns) > 1 and _counts_steps(c)]
-    if clock is None:
-        texts = [c for c in sheet.columns if c not in numeric and _labels_steps(c)]
-        clock = next((cells for cells in [*texts, *counters] if cells not in chosen), None)
+    counters += [c for c in numeric if len(numeric) > len(counters) + 1 and _numbers_rows(c)][:1]
+    if not clock:
+        texts = [c for c in sheet.columns if c not in numeric and c not in chosen]
+        labels = [*filter(_labels_steps, texts), *(c for c in counters if c not in chosen)]
+        clock = _date_and_time(texts) or labels[:1]
     if not chosen:
-        chosen = [cells for cells in numeric if cells not in [clock, *counters]]
-        _warn_of_unused(sheet, [*chosen, clock])
+        chosen = [cells for cells in numeric if cells not in [*clock, *counters]]
+        if chosen:
+            _warn_of_unused(sheet, [*chosen, *clock])
     if not chosen:
         raise ValueError(
             f"{sheet.name} has no column of numbers to watch; give a header and a row for each "
@@ -77,7 +82,11 @@ def read_table(
         )
         for cells in chosen
     }
-    times = [] if clock is None else [str(clock.distinct[at]) for at in clock.positions.tolist()]
+    parts = [[str(cells.distinct[at]) for at in cells.positions.tolist()] for cells in clock]
+    times = [
+        " ".join([*(part.removesuffix(" 00:00:00") for part in each[:-1]), each[-1]])
+        for each in zip(*parts, strict=True)
+    ]
     _require_order(times, sheet.rows)
     return SeriesTable(channels, sheet.rows, times)
 
@@ -114,6 +123,22 @@ def _labels_steps(cells: Cells) -> bool:
     return bool(_TIME.fullmatch(cells.name)) or 2 * len(cells.distinct) > len(cells.positions)
 
 
+def _date_and_time(texts: list[Cells]) -> list[Cells]:
+    """Return a column of dates and one of times of day, if there are both."""
+
+    def written_as(form: re.Pattern[str]) -> list[Cells]:
+        return [c for c in texts if form.fullmatch(str(c.distinct[c.positions[0]]))][:1]
+
+    found = written_as(_DATE) + written_as(_TIME_OF_DAY)
+    return found if len(found) == 2 else []
+
+
+def _numbers_rows(cells: Cells) -> bool:
+    """Whether it always rises, and by 1 except where rows are missing."""
+    steps = np.diff(numerals.numbers(cells, ".")[cells.positions])
+    return bool((steps >= 1).all() and 10 * (steps != 1).sum() < len(steps))
+
+
 def _counts_steps(cells: Cells) -> bool:
     """Whether a column of numbers is named like a time, or is an index without a name."""
     if cells.name:
@@ -121,10 +146,11 @@ def _counts_steps(cells: Cells) -> bool:
     return bool((np.diff(numerals.numbers(cells, ".")[cells.positions]) == 1).all())
 
 
-def _warn_of_unused(sheet: sheets.Sheet, used: list[Cells | None]) -> None:
+def _warn_of_unused(sheet: sheets.Sheet, used: list[Cells]) -> None:
     unused = [c.name for c in sheet.columns if c not in used and c.name]
-    if unused and len(used) > 1:
-        warn(f"not watching {', '.join(map(repr, unused))}; name columns with --column to choose")
+    if unused:
+        listed = ", ".join(map(repr, unused))
+        warn(f"not watching {listed}; choose channels with --column, and labels with --time")
 
 
 def _values(cells: Cells, mark: str, missing: Sequence[str]) -> NDArray[np.float64]:

@@ -44,11 +44,8 @@ def watch(
         _repeated("NAME", "Watch only this column, in place of all columns of numbers"),
     ] = None,
     time: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="The column that labels the steps. Default: one that looks like a time.",
-        ),
+        list[str] | None,
+        _repeated("NAME", "A column that labels the steps, in place of what looks like a time"),
     ] = None,
     missing: Annotated[
         list[str] | None, _repeated("TEXT", "Text that marks a missing value, such as -9999")
@@ -79,7 +76,9 @@ def watch(
     written = Format(separator=separator, decimal=decimal, encoding=encoding, sheet=sheet)
     bar = Bar("Watching", _PARTS + 2, shown=True)
     with bar, ticking(bar.update) as advance:
-        series = read_table(table, written, columns=column or [], time=time, missing=missing or [])
+        series = read_table(
+            table, written, columns=column or [], time=time or [], missing=missing or []
+        )
         _check_channels(series)
         advance()
         trace = _watched(series, advance)

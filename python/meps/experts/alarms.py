@@ -58,8 +58,11 @@ class Alarm:
         if self.cause == "combination":
             start = "Beside the other channels, expected"
         else:
-            start = f"After {', '.join(after)}, expected" if after else "Expected"
-        return f"{start} a {what} of {expected}, but {observed} came: a new {self.cause}."
+            start = f"After about {' and '.join(after)}, expected" if after else "Expected"
+        reason = f"a new {self.cause}"
+        if self.quantity == "change" and self.cause == "level":
+            reason = f"unusually {'steady' if self.observed < self.expected else 'restless'}"
+        return f"{start} a {what} of {expected}, but {observed} came: {reason}."
 
     def __str__(self) -> str:
         where = f"Step {self.step}, channel {printable(str(self.channel))}"

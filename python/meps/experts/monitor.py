@@ -94,7 +94,7 @@ class Monitor:
         >>> monitor.step(7) > 0.5
         True
         >>> monitor.alarms[-1].explanation
-        'After 2, 3, expected a value of 1, but 7 came: a new level.'
+        'After about 2 and 3, expected a value of 1, but 7 came: a new level.'
     """
 
     def __init__(self) -> None:

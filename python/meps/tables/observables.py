@@ -181,7 +181,7 @@ def words(cells: Cells, chosen: Flags) -> tuple[str, ...]:
         more = f"; and {len(alike) - 10:,} more" if alike[10:] else ""
         warn(
             f"column {cells.name!r} has values that differ only in case or form, and stay apart: "
-            f"{listed}{more}"
+            f"{listed}{more}. If they mean the same, give them one spelling"
         )
     return tuple(found)
 
