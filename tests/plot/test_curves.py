@@ -43,6 +43,25 @@ def test_an_ensemble_has_a_band(game):
         meps.plot.learning_curve(result, metric="returns")
 
 
+def test_the_band_is_chosen(game):
+    result = meps.train_ensemble(*game, size=5, steps=300, window=100, seed=0)
+    ax = meps.plot.learning_curve(result, band="interval", ax=Figure().subplots())
+    upper = result.rewards.mean(axis=0) + 2.776445 * result.rewards.std(axis=0, ddof=1) / 5**0.5
+    assert ax.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(max(upper))
+    assert not meps.plot.learning_curve(result, band=None, ax=Figure().subplots()).collections
+    with pytest.raises(ValueError, match=r"band.*interval"):
+        meps.plot.learning_curve(result, band="wide")
+
+
+def test_a_label_may_be_a_formula_and_a_clip_s_name_may_not(game):
+    agent = meps.Agent(meps.Memory([[r"$\frac{$"], ["go", "stay"]], io=[(1, 1)]), seed=0)
+    agent.record_leaf()
+    ax = meps.plot.h_values(agent, top=1, ax=Figure().subplots())
+    meps.plot.learning_curve(meps.train(*game, steps=10), label=r"$\eta=0.5$", ax=ax)
+    ax.figure.draw_without_rendering()
+    assert [text.get_parse_math() for text in ax.get_legend().get_texts()] == [False, True]
+
+
 @pytest.mark.parametrize(
     ("name", "label"),
     [("meps/GridWorld-v0", "Steps per episode"), ("Blackjack-v1", "Return per episode")],

@@ -29,7 +29,7 @@ from meps._diagram.canvas import (
     visible,
     widest,
 )
-from meps._diagram.curves import TITLES, Points, stretches, windowed
+from meps._diagram.curves import TITLES, Points, margin, stretches, windowed
 from meps._diagram.selection import strongest
 from meps._graph.clips import names_in
 from meps._graph.memory import Hyperedge
@@ -41,12 +41,15 @@ from meps._walk.history import History
 from meps.explain import Rule
 
 Metric: TypeAlias = Literal["rewards", "returns", "lengths"]
+Band: TypeAlias = Literal["deviation", "interval"]
 
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
 _MOST_LINES = len(PALETTE) * len(_DASHES)
 _POINTS = 200
 _HEIGHT = 3.1
 """Of a new figure, in inches."""
+_FROM_DATA = "_meps_label_from_data"
+"""The attribute of a line whose label stays plain text, also when a later call lists it."""
 
 
 @locking.locked
@@ -56,11 +59,12 @@ def learning_curve(
     metric: Metric | None = None,
     axis: Axis | None = None,
     window: int | None = None,
+    band: Band | None = "deviation",
     label: str | None = None,
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
-    """Draw what was earned in training. An ensemble's mean lies in a band of one deviation.
+    """Draw what was earned in training. An ensemble is drawn as its mean, in a band.
 
     To compare several runs, pass the axes of the first curve as ``ax``, and give each a ``label``.
 
@@ -74,7 +78,10 @@ def learning_curve(
             or "shots", of which an ensemble shows the mean. Against "parameters", its last window
             is one point. By default, rewards and histories count steps, and all else episodes.
         window: How many points to average into one. By default, about 200 points remain.
-        label: The curve's name in the legend.
+        band: The band around an ensemble's mean. "deviation" is one standard deviation between
+            its agents, "interval" is Student's 95% interval of the mean, and None draws no band.
+        label: The curve's name in the legend. As in Matplotlib, text between dollar signs is a
+            formula.
         ax: The Matplotlib axes to draw on. By default a new figure is made.
         **style: Options for Matplotlib's line, such as ``color`` and ``linestyle``.
 
@@ -83,8 +90,8 @@ def learning_curve(
 
     Raises:
         TypeError: If ``source`` is none of these.
-        ValueError: If the agent has no history, if the metric or the cost was not recorded, or if
-            the curves on ``ax`` count something else.
+        ValueError: If the agent has no history, if the metric or the cost was not recorded, if
+            the curves on ``ax`` count something else, or if ``band`` is unknown.
 
     Example:
         >>> import gymnasium as gym
@@ -100,6 +107,8 @@ def learning_curve(
             f"source is {checks.brief(source)}; give the result of meps.train or "
             "meps.train_ensemble, or an agent that was trained with history=True"
         )
+    if band is not None:
+        checks.choice("band", band, ("deviation", "interval"))
     earned = source if isinstance(source, Result | EnsembleResult) else _history(source)
     on_axes = [name for name in TITLES if isinstance(ax, Axes) and ax.get_ylabel() == TITLES[name]]
     name = checks.choice("metric", metric or next(iter(on_axes), _fitting_metric(earned)), TITLES)
@@ -129,7 +138,9 @@ def learning_curve(
     )
     if len(x) < 2 * len(parts):
         style = {"marker": "o", "clip_on": False} | style
-    spread = means.std(axis=0, ddof=1) if len(means) > 1 else None
+    spread = None
+    if band is not None and len(means) > 1:
+        spread = margin(means) if band == "interval" else means.std(axis=0, ddof=1)
     mean_and_spread(ax, x, means.mean(axis=0), spread, label=label, **style)
     ax.update_datalim([(0, means[0, 0])], updatey=False)
     name_axes(ax, unit, TITLES[name])
@@ -205,7 +216,7 @@ def h_values(
     ax = axes_or_new(ax, COLUMN, _HEIGHT + 0.19 * sum(text.count("\n") + 1 for text in texts))
     marker = "o" if len(steps) == 1 else ""
     lines = [
-        ax.plot(steps, h, lw=1.5, marker=marker, label=text, **style)[0]
+        _named_line(ax, steps, h, text, lw=1.5, marker=marker, **style)
         for h, text, style in zip(values.T, texts, line_styles(), strict=False)
     ]
     _tidy(ax)
@@ -238,13 +249,22 @@ def named_lines(
             "ls": _DASHES[number % len(_DASHES)],
             "marker": "o" * (len(x) == 1),
         }
-        ax.plot(x, y, label=label_of[name], color=visible(PALETTE[number % len(PALETTE)]), **style)
+        _named_line(
+            ax, x, y, label_of[name], color=visible(PALETTE[number % len(PALETTE)]), **style
+        )
     _tidy(ax)
     ax.set(xlabel=x_label, ylabel=y_label)
     beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     has_room = ax.figure.figure.get_layout_engine() is not None
     _legend(ax, _labelled(ax), **(beside if has_room else {}))
     return ax
+
+
+def _named_line(ax: Axes, x: ArrayLike, y: ArrayLike, name: str, **style: Any) -> Line2D:
+    """Draw a line whose name comes from data, and so is no formula."""
+    (line,) = ax.plot(x, y, label=name, **style)
+    setattr(line, _FROM_DATA, True)
+    return line
 
 
 def _labelled(ax: Axes) -> list[Any]:
@@ -260,7 +280,7 @@ def mean_and_spread(
     color: str,
     **style: Any,
 ) -> None:
-    """Draw a mean as a line, in a band of one standard deviation."""
+    """Draw a mean as a line, in a band that reaches `std` to either side."""
     if std is not None:
         axes.fill_between(x, mean - std, mean + std, color=color, alpha=0.2, linewidth=0)
     axes.plot(x, mean, color=color, **style)
@@ -298,7 +318,7 @@ def _legend(ax: Axes, lines: list[Any], **place: Any) -> None:
     # Matplotlib would drop a label that starts with an underscore.
     legend = ax.legend(lines, ["-"] * len(lines), frameon=False, fontsize=legend_font(ax), **place)
     for text, line in zip(legend.get_texts(), lines, strict=True):
-        text.set(text=line.get_label(), **AS_TYPED)
+        text.set(text=line.get_label(), **(AS_TYPED if hasattr(line, _FROM_DATA) else {}))
 
 
 def _history(given: HValueAgent | BaseHistory[Any]) -> Any:
