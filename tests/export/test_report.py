@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import meps
+import short_policies
 import value_agents
 from meps.experiments import technician
 
@@ -167,7 +168,7 @@ def test_names_stay_text_and_no_history_is_needed(opened):
     assert f"Percept: {NASTY}" in page.locator("#explanation").inner_text()
     assert page.locator("b, img").count() == 0
     assert page.locator("#slider").is_hidden()
-    assert "--history" in page.locator("#curve-note").inner_text()
+    assert "--history" in page.inner_text("#missing")
 
 
 def test_a_table_s_report(opened):
@@ -184,6 +185,60 @@ def test_a_table_s_report(opened):
     ]
     confusion = page.locator("#measures table").first.locator("td").all_text_contents()
     assert confusion == ["5", "0", "1: p", "0", "5", "2: q"]
+
+
+def sections(page):
+    headings = page.locator("h2:visible").all_text_contents()
+    assert page.locator("nav a").all_text_contents() == headings
+    return headings
+
+
+@pytest.fixture(scope="module")
+def three_classes():
+    frame = pd.DataFrame({"x": list("aabbcc") * 50, "y": list("pqqrrp") * 50})
+    return meps.tables.fit(frame, max_rules=3, seed=0).agent
+
+
+def test_a_rule_against_a_class_says_not(opened, three_classes):
+    page, every = opened(three_classes), three_classes.rules(top=None)
+    assert min(rule.h for rule in every) < 0 < max(rule.h for rule in every)
+    expected = [told(rule).replace("→ ", "→ " + "not " * (rule.h < 0)) for rule in every]
+    assert rules(page) == expected
+    assert {f"{' + '.join(sorted(t))} → {min(h)}" for t, h in edges(page)} == set(expected)
+    for word in ("y=p", "not"):
+        page.locator("#search").fill(word)
+        assert rules(page) == [rule for rule in expected if word in rule]
+
+
+def test_a_page_describes_only_what_it_has(opened, three_classes):
+    page = opened(three_classes)
+    assert sections(page) == ["Accuracy", "Memory", "Rules"]
+    assert "slider" not in " ".join(page.locator("section:visible").all_inner_texts())
+    assert re.search("--history.*--table", page.inner_text("#missing"), re.DOTALL)
+
+
+def test_a_short_policy_s_page(opened):
+    policy = short_policies.triage()
+    page = opened(policy)
+    assert sections(page) == ["Comparison with the teacher", "Rules"]
+    listed = [line.split() for line in str(policy.rules()).replace("->", "→").splitlines()[2:]]
+    shown = [row.split() for row in page.locator("#rule-table tbody tr").all_inner_texts()]
+    assert shown == [[str(number), *line] for number, line in enumerate(listed, 1)]
+    assert str(policy.comparison) in page.inner_text("#accuracy")
+    assert "first rule that applies decides" in page.inner_text("#rule-note")
+    assert not re.search("history|train|h-value|lead|slider", page.inner_text("body"))
+
+
+def test_an_edited_short_policy_s_decisions(opened):
+    policy = short_policies.triage()
+    first = policy.rules()[0]
+    policy.forbid(first.tail, first.head)
+    page = opened(policy, observations=short_policies.cases(3))
+    assert sections(page) == ["Comparison with the teacher", "Decisions", "Rules"]
+    assert "is forbidden" in page.inner_text("#rule-note")
+    assert "before the edits" in page.inner_text("#accuracy")
+    assert page.locator("#walk .junction", has_text="decides").count() == 1
+    assert not re.search("history|train|h-value|lead|value|slider", page.inner_text("body"))
 
 
 @pytest.mark.parametrize("steps", [None, 0, 1])

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
 
 import meps
+import short_policies
 import value_agents
 from meps.experiments import technician
 from random_memories import WALKS, Twins, declared, listed
@@ -293,3 +294,21 @@ def test_a_tail_that_holds_a_whole_picture_is_one_short_box():
     long = [text for text in texts if text.endswith("more clips")]
     assert len(set(long)) == len(long) > 1
     assert max(map(len, texts)) < 100
+
+
+def test_a_short_policy_is_drawn_by_its_order_and_not_its_h_values():
+    policy = short_policies.triage()
+    texts = [text.get_text() for text in meps.plot.memory(policy).texts]
+    assert [t for t in texts if t.startswith("rule")] == [f"rule {n}: 25.0%" for n in (1, 2, 3, 4)]
+    assert "otherwise" in texts
+    ward = short_policies.Ward
+    lines = [([(1, 1, 3)], (0,)), ([(1, 2, 8)], (1,)), ([], (0,))]
+    ax = meps.plot.memory(short_policies.by_hand(ward.observation_space, ward.action_space, lines))
+    assert [t.get_text()[5] for t in ax.texts if t.get_text().startswith("rule")] == list("123")
+    explanation = policy.explain({"fever": 40.0, "pain": 5, "skin": 0})
+    ax = meps.plot.deliberation(policy, explanation)
+    drawn = [text.get_text().split(":")[0] for text in ax.texts if text.get_text().endswith("%")]
+    assert drawn == ["decides", "also", "also"]
+    assert not any("lead" in text.get_text() for text in ax.texts)
+    meps.plot.deliberation(policy, explanation, top=0)
+    meps.plot.memory(policy, containing=["fever", "pain"])

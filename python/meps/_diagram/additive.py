@@ -2,20 +2,23 @@
 
 import collections
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from meps._additive.agent import ValueAgent, action_clips_of
 from meps._additive.explanation import ValueExplanation
+from meps._additive.lines import ShortRule
 from meps._additive.rule_agent import RuleAgent
+from meps._additive.short_policy import ShortExplanation, ShortPolicy
 from meps._additive.tails import SPELT_OUT
 from meps._diagram.arrangement import PALETTE, WHOLE_LAYER, Diagram, Junction, Node, figure, labels
 from meps._diagram.columns import placed
 from meps._diagram.routes import routes
 from meps._diagram.selection import Edge
 from meps._graph.clips import ClipSet
-from meps._util.layout import joined, printable
+from meps._util.layout import joined, percent, printable
 
 _FOR, _AGAINST = PALETTE[1], PALETTE[0]
 _LONGEST_BOX = 120
@@ -29,26 +32,39 @@ class _Lead(NamedTuple):
     head: list[ClipSet]
     lead: float
     color: str
+    label: str = ""
+    """What its junction says, if not the lead."""
 
 
 def of_rules(
     agent: ValueAgent, top: int, containing: Iterable[str] = (), whole: int = WHOLE_LAYER
 ) -> Diagram:
     """Show the `top` rules. Up to `whole` clips in a column get a box each."""
+    if isinstance(agent, ShortPolicy):
+        return _of_list(agent, top, containing)
     rules = agent.rules(top=top + 1, containing=containing)
     order = {clip: number for number, clip in enumerate(action_clips_of(agent))}
+    is_table = isinstance(agent, RuleAgent)
+
+    def box(clip: str, is_against: bool) -> ClipSet:
+        # A table's rule that speaks against a class reads as in its listing.
+        return frozenset({f"not {clip}" if is_table and is_against else clip})
+
     leads = [
         _Lead(
             rule.tail,
-            [frozenset({clip}) for clip in sorted(rule.head)],
+            [box(clip, rule.h < 0) for clip in sorted(rule.head)],
             rule.lead,
             # A head keeps its colour from leaf to leaf.
             PALETTE[sum(order[clip] for clip in rule.head) % len(PALETTE)],
         )
         for rule in rules[:top]
     ]
-    used = {clip for rule in rules[:top] for clip in rule.head}
-    actions = [frozenset({clip}) for clip in order if len(order) <= whole or clip in used]
+    used = {each for lead in leads for each in lead.head}
+    if len(order) <= whole:
+        used |= {box(clip, False) for clip in order}
+    boxes = (box(clip, is_against) for clip in order for is_against in (False, True))
+    actions = [each for each in boxes if each in used]
     given = " with the given clips" * bool(containing)
     if len(rules) > top:
         caption = f"The first {top:,} of the rules{given}, {agent.rule_order}."
@@ -56,11 +72,66 @@ def of_rules(
         caption = f"All rules{given} are shown." if rules else f"There is no rule{given} yet."
     shown = _arranged(leads, _box_labels(actions), caption, whole, lambda box: False)
     # The lead of a table's rule is its h-value, and its listings call it that.
-    return dataclasses.replace(shown, quantity="h") if isinstance(agent, RuleAgent) else shown
+    return dataclasses.replace(shown, quantity="h") if is_table else shown
+
+
+def _of_list(policy: ShortPolicy, top: int, containing: Iterable[str]) -> Diagram:
+    """Show a short policy's rules with their numbers, since its h-values only spell their order."""
+    every, rules = policy.rules(), policy.rules(containing=containing)
+    texts = [f"rule {every.index(rule) + 1}: {percent(rule.share)}" for rule in rules[:top]]
+    caption = "The first rule that applies decides." if rules else "No rule holds these clips."
+    if hidden := len(every) - len(texts):
+        caption += f" Hidden: {hidden:,} of {len(every):,}."
+    colors = dict(zip(dict.fromkeys(rule.head for rule in every), itertools.cycle(PALETTE)))
+    return _listed(rules[:top], texts, caption, lambda rule: colors[rule.head], lambda box: False)
+
+
+def _of_applying(explanation: ShortExplanation, top: int) -> Diagram:
+    """Show the rules of a short policy that apply, and say which of them decides."""
+    taken, rules = next(iter(explanation.probabilities)), explanation.rules
+    deciding = next((rule for rule in rules if rule.head <= taken), None)
+    shown = [rule for at, rule in enumerate(rules) if at < top or rule is deciding]
+    texts = [f"{'decides' if r is deciding else 'also'}: {percent(r.share)}" for r in shown]
+    caption = "These rules apply. The first whose action is allowed decides."
+    if hidden := len(rules) - len(shown):
+        caption += f" Hidden: {hidden:,} of {len(rules):,}."
+    passed = {rule.head for rule in shown if not rule.head <= taken}
+    return _listed(
+        shown,
+        texts,
+        caption,
+        lambda r: _FOR if r is deciding else _AGAINST,
+        lambda box: box not in passed,
+    )
+
+
+def _listed(
+    rules: Sequence[ShortRule],
+    texts: list[str],
+    caption: str,
+    color: Callable[[ShortRule], str],
+    is_excited: Callable[[ClipSet], bool],
+) -> Diagram:
+    """Give each rule of a short policy a line, which is thicker if it decides more steps."""
+    heads = list(dict.fromkeys(rule.head for rule in rules))
+    leads = [
+        _Lead(
+            rule.tail or frozenset({"otherwise"}),
+            [rule.head],
+            100 * rule.share,
+            color(rule),
+            text,
+        )
+        for rule, text in zip(rules, texts, strict=True)
+    ]
+    shown = _arranged(leads, _box_labels(heads), caption, 0, is_excited, in_order=True)
+    return dataclasses.replace(shown, quantity="% of steps")
 
 
 def of_terms(explanation: ValueExplanation, top: int) -> Diagram:
     """Show the `top` terms, each pointing to the one that it favours: the action or its rival."""
+    if isinstance(explanation, ShortExplanation):
+        return _of_applying(explanation, top)
     action, rival, values = explanation.action, explanation.rival, explanation.values
     actions = [action] if rival is None else [action, rival]
     leads = []
@@ -86,28 +157,36 @@ def _arranged(
     caption: str,
     whole: int,
     is_excited: Callable[[ClipSet], bool],
+    *,
+    in_order: bool = False,
 ) -> Diagram:
-    """The keys of `action_labels` are the boxes of the right column, in order."""
+    """The keys of `action_labels` are the boxes of the right column, in order.
+
+    Unless the hyperedges must stay `in_order`, they are sorted so that few lines cross.
+    """
     boxes_of = _tail_boxes([each.tail for each in leads], whole)
     percepts = list(dict.fromkeys(box for boxes in boxes_of.values() for box in boxes))
     # The columns are numbered apart, since a user's observation and action may share a name.
     left = {box: number for number, box in enumerate(percepts)}
     right = {box: number for number, box in enumerate(action_labels, len(left))}
-    colors = {
-        Edge(tuple(left[b] for b in boxes_of[tail]), tuple(right[b] for b in head), lead): color
-        for tail, head, lead, color in leads
+    looks = {
+        Edge(tuple(left[b] for b in boxes_of[tail]), tuple(right[b] for b in head), lead): (
+            label or figure(lead, "+"),
+            color,
+        )
+        for tail, head, lead, color, label in leads
     }
     columns = [list(left.values()), list(right.values())]
-    grid = placed(["Percepts", "Actions"], columns, list(colors), free=[True, False])
+    grid = placed(["Percepts", "Actions"], columns, list(looks), free=[True, False])
+    if in_order:
+        grid.columns[0].sort()
+        grid.gaps[0][:] = looks
     links, rows = routes(grid)
     nodes = [
         Node(label, printable(joined(box) or "always"), is_excited(box))
         for box, label in (*_box_labels(percepts).items(), *action_labels.items())
     ]
-    junctions = [
-        Junction(edge, *links[edge], figure(edge.h, "+"), colors[edge], on_path=False)
-        for edge in grid.gaps[0]
-    ]
+    junctions = [Junction(edge, *links[edge], *looks[edge], on_path=False) for edge in grid.gaps[0]]
     shown = [[nodes[number] for number in column] for column in grid.columns]
     return Diagram(grid.titles, shown, [junctions], rows, caption, highlights=False, signed=True)
 

@@ -8,6 +8,7 @@ from meps._additive.explanation import ValueExplanation
 from meps._additive.tails import spelt
 from meps._diagram import additive
 from meps._diagram.arrangement import Diagram, figure
+from meps._util.layout import printable
 from meps.export.content import CHOSEN, DRAWN, MAX_RULES, Content, Moment, RuleTable, Wording
 
 _LISTED_CLIPS = 16
@@ -19,7 +20,8 @@ class AdditiveContent(Content):
     wording = Wording(
         memory="An action's value is the sum of the h-values of all rules that apply. Each "
         "junction is a rule, with its lead: how far its h-value lies above the mean of its tail's "
-        "h-values for all actions. Tails may be drawn anew in training, so rules come and go.",
+        "h-values for all actions.",
+        slider="Tails may be drawn anew in training, so rules come and go.",
         heading="Decisions",
         explanation="The picture has the terms that do most to part the best action from the next "
         "best. Here a lead is a tail's h-value for the one less that for the other: a positive "
@@ -49,7 +51,14 @@ class AdditiveContent(Content):
             "A rule adds its h to its action's value. The lead is that h above its tail's mean. "
             "Support counts the steps of training that excited the tail."
         )
-        return RuleTable(count_rules(self.agent), ["lead", "h", "support"], rows, note)
+        return RuleTable(count_rules(self.agent), ["lead", "h", "support"], rows, self._noted(note))
+
+    def _noted(self, note: str) -> str:
+        """Add the edits, without which the rules would mislead."""
+        if not (edits := self.agent.edits):
+            return note
+        listed = "; ".join(f"{edit.rule} is {edit.kind}" for edit in edits)
+        return printable(f"{note} These edits overrule the rules: {listed}.")
 
     def moments(self, leaves: list[int]) -> Iterator[Moment]:
         history = self.agent.history

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from meps._diagram.arrangement import Diagram
 from meps._util.layout import Block
@@ -30,6 +30,12 @@ class Wording(NamedTuple):
     rule_order: str
     curves: str = ""
     """What else a reader should know of the learning curves."""
+    slider: str = ""
+    """What else a reader should know of the slider, if the page has one."""
+    measures: str = "Accuracy"
+    """The heading of the section on how well it does."""
+    learns: bool = True
+    """Whether the agent was trained, and so could have had a history."""
 
 
 class Moment(NamedTuple):
@@ -50,6 +56,8 @@ class RuleTable(NamedTuple):
     """A tail and a head, and the figures. The strongest come first."""
     note: str
     """What the figures mean."""
+    reading: Literal["plain", "signed", "ordered"] = "plain"
+    """A signed rule whose h is below 0 reads "not". Ordered rules read "if" and "otherwise"."""
 
 
 class Chart(NamedTuple):
@@ -90,5 +98,5 @@ class Content(abc.ABC):
         return None
 
     def accuracy(self) -> tuple[list[Chart], list[Block]]:
-        """Return what is known of how well it predicts."""
+        """Return what is known of how well it predicts or plays."""
         return [], []

@@ -4,6 +4,7 @@ const byId = (id) => document.getElementById(id);
 const count = (number) => number.toLocaleString("en-US");
 const figure = (number) => number.toLocaleString("en-US", { maximumSignificantDigits: 6 });
 const withSign = (number) => `${number > 0 ? "+" : ""}${figure(number)}`;
+const sentences = (...parts) => parts.filter(Boolean).join(" ");
 const { wording } = data;
 const [BLUE, ORANGE] = data.palette;
 
@@ -100,7 +101,7 @@ function measure(diagrams) {
   }
   const wanted = Math.min(Math.max(height / (0.75 * widths.length + 1), 120), 260);
   // Shorter lines are better than the smaller text of a picture that is wider than the page.
-  const spare = byId("memory").clientWidth - 4 - widths.reduce((sum, width) => sum + width);
+  const spare = byId("rules").clientWidth - 4 - widths.reduce((sum, width) => sum + width);
   const reach = Math.max(Math.min(wanted, spare / (widths.length - 1)), 50);
   let left = 2;
   const strips = widths.map((width) => {
@@ -201,9 +202,13 @@ function hypergraph({ titles, columns, gaps, caption, highlights, signed, quanti
 const shownBlock = ({ title, headers, rows }) =>
   rows.length ? [html("h3", {}, title), table(headers, rows)] : [html("p", {}, title)];
 
+/** Says at the page's end how to get what it lacks. */
+const advise = (text) => byId("missing").append(html("p", {}, text));
+
 function showAccuracy() {
   const { charts, blocks } = data.accuracy;
-  byId("accuracy").hidden = byId("accuracy-link").hidden = !blocks.length;
+  byId("accuracy").hidden = !blocks.length;
+  byId("accuracy-heading").textContent = wording.measures;
   for (const { title, across, points, has_diagonal: diagonal } of charts) {
     const span = [0, diagonal ? 100 : points.at(-1)[0]];
     byId("charts").append(curve({ title, lines: [points], across, span, diagonal }, 400)[0]);
@@ -213,17 +218,25 @@ function showAccuracy() {
 
 function showHistory() {
   const { curves, leaves } = data;
+  const slides = leaves.length > 1;
+  byId("learning").hidden = !curves.length;
+  byId("memory").hidden = !leaves.length;
+  if (!curves.length && wording.learns)
+    advise(
+      slides
+        ? "No rewards were recorded. For a learning curve, give record_leaf its reward=."
+        : "For a learning curve and a slider over time, train with --history, or history=True.",
+    );
+  if (!leaves.length) return;
   const drawn = curves.map((each) => curve(each, curves.length > 1 ? 400 : 730));
   byId("curves").append(...drawn.map(([element]) => element));
   const varies = new Set(leaves.map((leaf) => leaf.policy)).size > 1;
-  byId("curve-note").textContent = !curves.length
-    ? leaves.length > 1
-      ? "No rewards were recorded. For a learning curve, give record_leaf its reward=."
-      : "No rewards were recorded. For a learning curve and a slider over time, train with " +
-        "--history, or history=True."
-    : "Each point is a mean since the one before. The line marks the slider's time." +
-      (wording.curves && ` ${wording.curves}`) +
-      (varies ? " Training went in stages with different β, and the curve jumps between them." : "");
+  byId("curve-note").textContent = sentences(
+    "Each point is a mean since the one before.",
+    slides && "The line marks the slider's time.",
+    wording.curves,
+    varies && "Training went in stages with different β, and the curve jumps between them.",
+  );
 
   const end = leaves.at(-1);
   const followed = leaves.filter(({ final }) => final.length).map(({ final }) => ({
@@ -246,21 +259,26 @@ function showHistory() {
   slider.addEventListener("input", show);
   byId("follow").addEventListener("change", show);
   byId("follow").parentElement.hidden = !followed.length;
-  byId("memory-note").textContent = `${wording.memory} Point at a junction or a clip to follow its lines.`;
-  byId("time").hidden = leaves.length < 2;
+  byId("memory-note").textContent = sentences(
+    wording.memory,
+    slides && wording.slider,
+    end.gaps.flat().length && "Point at a junction or a clip to follow its lines.",
+  );
+  byId("time").hidden = !slides;
   show();
 }
 
 function showChains() {
   const { observations, suggested } = data;
-  const advice = "Choose your own with --observation or --table, or observations=.";
-  byId("chain-link").textContent = byId("chain-heading").textContent = wording.heading;
-  byId("choice").hidden = !observations.length;
-  byId("chain-note").textContent = !observations.length
-    ? `There is no observation to explain. ${advice}`
-    : `This explains the agent as it was at the end of training. ${wording.explanation}` +
-      (suggested ? ` ${wording.suggested} ${advice}` : "");
-  if (!observations.length) return;
+  const options = "--observation or --table, or observations=";
+  byId("chains").hidden = !observations.length;
+  if (!observations.length) return advise(`For explained decisions, write the report with ${options}.`);
+  byId("chain-heading").textContent = wording.heading;
+  byId("chain-note").textContent = sentences(
+    wording.learns && "This explains the agent as it was at the end of training.",
+    wording.explanation,
+    suggested && `${wording.suggested} Choose your own with ${options}.`,
+  );
   const choice = byId("observation");
   // A long list would be wider than the screen.
   const short = (text) => (text.length > 170 ? `${text.slice(0, 100)}…${text.slice(-69)}` : text);
@@ -275,14 +293,22 @@ function showChains() {
 }
 
 function showRules() {
-  const { total, columns, clips, rows, note } = data.rules;
+  const { total, columns, clips, rows, note, reading } = data.rules;
+  const worded = (end, text) => ({ ...end, text, folded: text.toLowerCase() });
   const ends = data.rules.ends.map((held) => {
     const sorted = held.map((clip) => clips[clip]).sort();
-    const text = sorted.join(" + ") || "always";
-    return { held, sorted, text, folded: text.toLowerCase() };
+    return worded({ held, sorted }, sorted.join(" + ") || "always");
   });
-  const rules = rows.map(([tail, head, ...figures]) => ({ tail: ends[tail], head: ends[head], figures }));
+  const condition = (end) => worded(end, end.held.length ? `if ${end.sorted.join(" and ")}` : "otherwise");
+  const denied = (end) => worded(end, `not ${end.text}`);
+  const rules = rows.map(([tail, head, ...figures]) => ({
+    tail: reading === "ordered" ? condition(ends[tail]) : ends[tail],
+    head: reading === "signed" && figures[columns.indexOf("h")] < 0 ? denied(ends[head]) : ends[head],
+    figures,
+  }));
   const formats = {
+    order: count,
+    steps: String,
     h: columns.includes("precision") ? (h) => h.toFixed(4) : figure,
     lead: withSign,
     probability: (share) => `${share.toFixed(1)}%`,
@@ -298,12 +324,16 @@ function showRules() {
     return html("details", {}, html("summary", {}, `${brief} → ${head.text}`), text);
   };
   const cells = (rule) => [...rule.figures.map((value, i) => formats[columns[i]](value)), told(rule)];
-  byId("rule-note").textContent =
-    (!total
+  const when = wording.learns ? " at the end of training" : "";
+  byId("rule-note").textContent = sentences(
+    !total
       ? "No hyperedge has learned anything."
       : rows.length < total
-        ? `These are the strongest ${count(rows.length)} of ${count(total)} rules at the end of training.`
-        : `These are the rules at the end of training, ${wording.rule_order}.`) + (note && ` ${note}`);
+        ? `These are the strongest ${count(rows.length)} of ${count(total)} rules${when}.`
+        : `These are the rules${when}, ${wording.rule_order}.`,
+    note,
+  );
+  byId("finder").hidden = byId("rule-table").hidden = !total;
 
   // A clip's whole name means that clip: "obs=1" does not find "obs=12".
   const names = clips.map((clip) => clip.toLowerCase());
@@ -336,3 +366,5 @@ showAccuracy();
 showHistory();
 showChains();
 showRules();
+for (const heading of document.querySelectorAll("section:not([hidden]) > h2"))
+  document.querySelector("nav").append(html("a", { href: `#${heading.parentElement.id}` }, heading.textContent), " ");

@@ -16,6 +16,7 @@ import numpy as np
 
 from meps._additive.agent import ValueAgent
 from meps._additive.rule_agent import RuleAgent
+from meps._additive.short_policy import ShortPolicy
 from meps._base.agent import HValueAgent
 from meps._base.history import BaseHistory
 from meps._diagram.arrangement import PALETTE, Diagram, Junction, figure
@@ -29,6 +30,7 @@ from meps.explain.explanation import Verdict
 from meps.export.additive_content import AdditiveContent
 from meps.export.content import Content, End, RuleTable
 from meps.export.rule_content import RuleContent
+from meps.export.short_content import ShortContent
 from meps.export.walk_content import WalkContent
 from meps.storage import formats
 from meps.storage.atomic import replacing
@@ -51,17 +53,20 @@ def write_report(
 ) -> None:
     """Write one HTML page on an agent, which works offline and shows all names as plain text.
 
-    The page has these sections.
+    The page has these sections. It leaves out those that would be empty, and says how to get them.
 
     Accuracy
         Only for the rules of `meps.tables.fit`. It has the accuracy on the inner folds against the
         number of tails and, for the held-out rows, the confusion matrix and the calibration.
+    Comparison with the teacher
+        Only for a `meps.ShortPolicy`. It has the mean returns of both, and how often they agree.
     Learning
         The history's rewards, and the returns and lengths of episodes that have several steps.
     Memory
         A slider over up to 201 leaves of the history, with each leaf's 24 strongest hyperedges. For
         an agent that walks, it can instead follow the final ones. It has fewer leaves if such an
-        agent has over 100,000 rules, or a value agent over about 20,000.
+        agent has over 100,000 rules, or a value agent over about 20,000. A short policy has no
+        such section.
     Chains of thought, or Decisions
         The explanation of each observation, drawn as by `meps.plot.deliberation`. For an agent that
         thinks, it shows all thoughts about the observation. No action mask is applied.
@@ -69,7 +74,8 @@ def write_report(
         The first 100,000 rules, with any pins and bans, and with what excites untaught hidden
         clips. A table's rules show the classes of the rows that they cover. A search keeps the
         rules that hold all its words, and a clip's whole name finds only that clip. A tail of over
-        16 clips opens on a click.
+        16 clips opens on a click. A short policy's rules stand in their order, with the share of
+        steps that each decides.
 
     Without a history there is no curve and no slider, since an agent keeps no other record of its
     rewards.
@@ -81,8 +87,8 @@ def write_report(
         observations: Up to 1,000 observations to explain, as a list of what the agent's ``explain``
             takes, or as a dict of those by their labels. By default, an agent that walks gets up to
             24 that are put together from its strongest rules, and may never occur. A value agent
-            gets up to 24 different ones from the steps that it has stored. Its leaves and a table's
-            rules store none.
+            gets up to 24 different ones from the steps that it has stored. Its leaves, a table's
+            rules and a short policy store none.
         title: The page's heading.
         progress: Whether to show a progress bar in a terminal or a notebook, once the call has
             lasted a second.
@@ -105,7 +111,9 @@ def write_report(
     checks.instance("title", title, str)
     shown = checks.flag("progress", progress)
     content: Content
-    if isinstance(agent, ValueAgent):
+    if isinstance(agent, ShortPolicy):
+        content = ShortContent(agent)
+    elif isinstance(agent, ValueAgent):
         content = RuleContent(agent) if isinstance(agent, RuleAgent) else AdditiveContent(agent)
     else:
         content = WalkContent(as_agent(agent, ValueAgent))
@@ -166,6 +174,8 @@ def _page(title: str, data: dict[str, Any]) -> str:
 
 
 def _facts(content: Content, history: BaseHistory[Any] | None) -> list[str]:
+    if not content.wording.learns:
+        return content.facts()
     facts = [*content.facts(), f"trained for {content.agent.learned_steps:,} steps"]
     return facts if history is None else [*facts, f"{len(history):,} leaves of history"]
 
@@ -248,13 +258,14 @@ def _block(block: Block) -> dict[str, Any]:
 def _observation(content: Content, label: str | None, explanation: Verdict) -> dict[str, Any]:
     percept, outcome, diagram = content.pictured(explanation)
     label = percept if label is None else label
+    outcome = outcome and f" ({outcome})"
     blocks = list(explanation._blocks())  # noqa: SLF001
     if (thoughts := content.deliberated(explanation)) is not None and thoughts.chains:
         diagram = of_thoughts(thoughts)
         whole = Block("All its thoughts about this observation, which the picture shows too:")
         blocks = [whole, *thoughts._blocks(), Block("One step alone:"), *blocks]  # noqa: SLF001
     return {
-        "label": printable(f"{label} → {joined(explanation.action)} ({outcome})"),
+        "label": printable(f"{label} → {joined(explanation.action)}{outcome}"),
         "blocks": list(map(_block, blocks)),
         **_diagram(diagram),
     }

@@ -22,7 +22,8 @@ _LISTED_CONFUSIONS = 50
 class RuleContent(AdditiveContent):
     wording = Wording(
         memory="A class's logit is the sum of the h-values of all rules that apply. Each junction "
-        "is a rule, with its h-value. A step of the slider is a round of growth.",
+        "is a rule, with its h-value.",
+        slider="A step of the slider is a round of growth.",
         heading="Decisions",
         explanation="The picture has the rules that do most to part the likeliest class from the "
         "next. A positive lead speaks for the class, and a negative one against it.",
@@ -43,10 +44,12 @@ class RuleContent(AdditiveContent):
             for tail, head, h, precision, support, classes in rules[:MAX_RULES]
         )
         note = (
-            "A rule adds its h to its class's logit, so one below 0 speaks against the class. "
-            "Support counts the training rows that it covers, and precision those of its class."
+            "A rule adds its h to its class's logit, so one below 0 speaks against the class, "
+            "and reads “not”. Support counts the training rows that it covers, and precision "
+            "those of the class that it names."
         )
-        return RuleTable(len(rules), ["h", "precision", "support", "classes"], rows, note)
+        columns = ["h", "precision", "support", "classes"]
+        return RuleTable(len(rules), columns, rows, self._noted(note), "signed")
 
     def suggested(self) -> Iterator[ValueExplanation]:
         # It holds no row of its table.

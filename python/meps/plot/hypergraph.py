@@ -71,7 +71,9 @@ def memory(
     h-value less the mean of its tail's h-values for all actions. If these rules have over 32 clips
     between them, each box holds a whole tail. The empty tail is called "always". A tail of over six
     clips shows the three that the fewest other boxes hold, and counts the rest. The rules of a
-    table are drawn in the same way, but with their h-values.
+    table are drawn in the same way, but with their h-values, and one that speaks against a class
+    points to "not" that class. For a `meps.ShortPolicy`, a junction holds its rule's number and the
+    share of steps that it decides.
 
     Args:
         agent: An agent with h-values, or a leaf of its history. A `meps.Memory` is drawn with its
@@ -123,7 +125,8 @@ def deliberation(
     explained action from its *rival*, the best of the others. Each box holds a whole tail, and each
     junction that tail's h-value for the action less that for the rival. Orange terms speak for the
     action and point to it, and blue ones point to the rival. The caption gives the sum of all terms
-    and that of the hidden ones.
+    and that of the hidden ones. For a `meps.ShortPolicy`, the picture has the rules that apply, and
+    says which of them decides.
 
     Args:
         agent: The agent that decided.
