@@ -32,7 +32,7 @@ def test_a_report_on_rows_and_cases(meps_command):
     status, out, err = meps_command("report", "a.meps", "--table", PLANTS, "--observation", case)
     assert (status, err) == (0, "")
     assert out.startswith("Wrote a.html.")
-    assert "without --history" in out
+    assert "--history" in Path("a.html").read_text("utf-8")
     labels = re.findall(
         r'"label":"([^"]*) \\u2192 diagnosis=([^"]*) \(', Path("a.html").read_text("utf-8")
     )

@@ -76,8 +76,6 @@ def report(
     options: dict[str, Any] = {"observations": chosen or None, "title": title or file.name}
     out = output.write(lambda path: write_report(agent, path, **options))
     print(printable(f"Wrote {out}."))
-    if agent.history is None:
-        print("It has no learning curve or slider, as the agent was trained without --history.")
     output.require_written(out)
 
 

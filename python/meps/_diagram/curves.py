@@ -29,18 +29,3 @@ def stretches(history: BaseHistory[Any], metric: str) -> list[Points]:
     parts = np.split(np.arange(len(steps)), np.flatnonzero(np.isnan(history.rewards)))
     known = (part[~np.isnan(values[part])] for part in parts)
     return [(steps[part], values[None, part]) for part in known if len(part)]
-
-
-def margin(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return half the width of Student's 95% interval for the mean over the first axis.
-
-    It needs at least two values.
-
-    >>> float(margin(np.array([1.0, 2.0, 3.0, 4.0, 5.0])).round(3))
-    1.963
-    """
-    # Imported late, as it is slow to load.
-    from scipy.special import stdtrit
-
-    count = len(values)
-    return np.asarray(stdtrit(count - 1, 0.975) * values.std(axis=0, ddof=1) / np.sqrt(count))

@@ -15,7 +15,7 @@ from meps import _core
 from meps._base.agent import HValueAgent
 from meps._training import train
 from meps._util import checks
-from meps.experiments.intervals import margin
+from meps._util.intervals import margin
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from meps._diagram.canvas import COLUMN, FONT, widest, wrapped
+from meps._util.intervals import margin
 from meps.experiments.experiment import Experiment, Outcome
-from meps.experiments.intervals import margin
 from meps.plot.curves import line_styles, mean_and_spread, name_axes
 from meps.storage.atomic import replacing
 from meps.storage.formats import FileFormat

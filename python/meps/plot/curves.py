@@ -29,12 +29,13 @@ from meps._diagram.canvas import (
     visible,
     widest,
 )
-from meps._diagram.curves import TITLES, Points, margin, stretches, windowed
+from meps._diagram.curves import TITLES, Points, stretches, windowed
 from meps._diagram.selection import strongest
 from meps._graph.clips import names_in
 from meps._graph.memory import Hyperedge
 from meps._training import EnsembleResult, Result
 from meps._util import checks, locking
+from meps._util.intervals import margin
 from meps._walk.agent import Agent
 from meps._walk.base import WalkAgent, walker_of
 from meps._walk.history import History

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from meps._base.costs import AXIS_LABELS
 from meps._diagram.arrangement import PALETTE
 from meps._diagram.canvas import AS_TYPED, DOUBLE_COLUMN, FONT, visible
+from meps._util.intervals import margin
 from meps._util.layout import printable
-from meps.experiments.intervals import margin
 from meps.plot.curves import mean_and_spread, name_axes
 from meps.sweeps import ranking
 from meps.sweeps.manifest import Task

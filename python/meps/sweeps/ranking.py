@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from meps._util.intervals import margin
 from meps._util.layout import printable
-from meps.experiments.intervals import margin
 from meps.sweeps.manifest import Manifest, Task
 from meps.sweeps.run_table import RunTable
 

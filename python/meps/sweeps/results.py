@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from meps._base.costs import AXES
+from meps._util.intervals import margin
 from meps._util.layout import inert
-from meps.experiments.intervals import margin
 from meps.storage import atomic
 from meps.sweeps import folder, ranking
 from meps.sweeps.run_table import SCORES, RunTable
