@@ -1,6 +1,6 @@
 """Locusts on a ring learn to march together (arXiv:1712.01334). It needs the extra `compiled`.
 
-Each sees the net flow of its neighbours, and how many there are, and may use one or both.
+Each sees the net flow of its neighbours, and how many there are. A tail holds both.
 """
 
 import gymnasium as gym
@@ -46,7 +46,7 @@ world = meps.CompiledWorld(
     max_rounds=1500,
 )
 swarm = {
-    name: meps.Agent.for_env(world, io=[(1, 1), (2, 1)], policy=meps.Proportional(), seed=number)
+    name: meps.Agent.for_env(world, io=[(2, 1)], policy=meps.Proportional(), seed=number)
     for number, name in enumerate(world.possible_agents)
 }
 meps.train_population(swarm, world, episodes=1, seed=0)

@@ -1,3 +1,4 @@
+import signal
 import sys
 
 import hypothesis
@@ -8,6 +9,8 @@ from meps._cli import main
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
+# A shell's background jobs ignore Ctrl-C, so the tests that send it would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=_core.instruction_sets())

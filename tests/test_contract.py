@@ -22,6 +22,11 @@ def make(request):
 
 
 @pytest.mark.filterwarnings("ignore:the centres are still random")
+def test_only_agents_whose_copies_are_like_new_say_so(make):
+    agent = make(seed=1)
+    assert not agent.copies_like_new() or life(agent.copy(seed=3)) == life(make(seed=3))
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_public_check(family):
     meps.testing.check_agent(FAMILIES[family])

@@ -13,7 +13,7 @@ import soundfile
 EXAMPLES = Path(__file__).parents[1] / "examples"
 OUTPUT = {
     "colours.py": r"Classic: 0.[45]\d\nFew-body: (0.9[5-9]|1.00)\n.*colour=\(new\)",
-    "locusts.py": r"at the end: (0.9|1.0)0\n(?s:.*)flow=2 -> keep",
+    "locusts.py": r"at the end: (0.9|1.0)0\n(?s:.*)flow=2 -> action=keep",
     "resetting.py": r"episodes: 0.011[3-8]",
     "locality.py": r"1920 parameters, caught [1-3]\d%\nlocal: 112 parameters, caught 8\d%",
     "maintenance.py": r"-> fixes=replace components \+ repaired=MoBo \+ repaired=SSD",

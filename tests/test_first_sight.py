@@ -127,3 +127,21 @@ def test_classic_ps_takes_a_small_box_whole_and_its_policy_is_counted_in_text():
     env = gym.wrappers.TransformObservation(gym.make("meps/PlainInvasionGame-v0"), str, Text(1))
     meps.train(agent := meps.Agent.for_env(env, seed=0), env, steps=100, seed=0)
     assert sum(line.share for line in meps.policy_table(agent, env, seed=0)) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("is_dict", [True, False])
+def test_labels_are_accepted_beside_text(is_dict):
+    parts = {"arrow": meps.Labelled(["left", "right"], start=3), "colour": gym.spaces.Text(9)}
+    env = gym.Env()
+    env.observation_space = gym.spaces.Dict(parts) if is_dict else gym.spaces.Tuple(parts.values())
+    env.action_space = gym.spaces.Discrete(2)
+    agent = meps.Agent.for_env(env, io=[(1, 1)], seed=0)
+
+    def seen(arrow):
+        return {"arrow": arrow, "colour": "left"} if is_dict else (arrow, "left")
+
+    agent.act(seen("right"))
+    assert agent.explain(seen("right")).percept == agent.explain(seen(4)).percept
+    assert {clip.partition("=")[2] for clip in agent.explain(seen(4)).percept} == {"left", "right"}
+    with pytest.raises(ValueError, match="rihgt"):
+        agent.act(seen("rihgt"))

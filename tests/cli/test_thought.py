@@ -54,7 +54,7 @@ def test_a_chain_of_thoughts_is_explained_and_drawn_whole(family, meps_command, 
     assert "action=1" in (tmp_path / "a.svg").read_text(encoding="utf-8")
     drawn = "\n".join(text.get_text() for text in meps.plot.deliberation(agent, whole).texts)
     for step in whole.chains[0].steps[:-1]:
-        assert f": {step.name}" in drawn
+        assert f": {step.name}" in drawn.replace("\n", " ")
     assert "or .pdf" in meps_command("explain", "a.meps", "--picture", "a.meps")[2]
     if family == "meps":
         assert len(whole.chains[0].steps) == 3

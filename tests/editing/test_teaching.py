@@ -130,7 +130,8 @@ def test_an_untaught_clip_is_shown_with_what_excites_it(tmp_path):
     why = agent.explain(signs, top=1)
     assert why.excited_by == agent.rules().excited_by == {"cause=worn belt": (signs,)}
     assert all(f"cause=worn belt <- {told}" in str(each) for each in (why, agent.rules()[:1]))
-    assert f"cause=worn belt ← {told}" in [t.get_text() for t in meps.plot.memory(agent).texts]
+    drawn = [text.get_text().replace("\n", " ") for text in meps.plot.memory(agent).texts]
+    assert f"cause=worn belt ← {told}" in drawn
     meps.export.write_report(agent, tmp_path / "a.html")
     assert f"worn belt is really excited by {told}" in (tmp_path / "a.html").read_text("utf-8")
     assert agent.pruned([signs]).explain(signs, top=1).excited_by == why.excited_by

@@ -553,6 +553,9 @@ class ValueAgent(HValueAgent, family="value"):
     def native_seating(self, env: gym.Env[Any, Any], run: Run) -> _core.Seating | None:
         return self._core.seating() if self._twin(env, run) else None
 
+    def copies_like_new(self) -> bool:
+        return True
+
     def native_ensemble(self, env: gym.Env[Any, Any], run: Run) -> NativeEnsemble | None:
         if not isinstance(env.unwrapped, NativeEnv) or (twin := self._twin(env, run)) is None:
             return None

@@ -518,11 +518,18 @@ class BaseAgent(Lockable):
         return None
 
     def native_ensemble(self, env: gym.Env[Any, Any], run: Run) -> NativeEnsemble | None:
-        """Return the same for an ensemble. A seed must then set nothing but random streams.
+        """Return the same for an ensemble.
 
         :meta private:
         """
         return None
+
+    def copies_like_new(self) -> bool:
+        """Return whether an untrained agent's ``copy(seed=s)`` equals one made with that seed.
+
+        :meta private:
+        """
+        return False
 
     def native_seating(self, env: gym.Env[Any, Any], run: Run) -> _core.Seating | None:
         """Return what lets the core play this agent among others, in the environment's task.

@@ -4,8 +4,10 @@ import functools
 from collections.abc import Callable, Container, Mapping, Sequence, Set
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
+from meps._encoding.labelled import Labelled
 from meps._encoding.spaces import Factor, Flat
 from meps._util import checks
 
@@ -29,6 +31,17 @@ def is_words(value: Any) -> bool:
         return True
     is_collection = isinstance(value, Set) or checks.is_list(value)
     return is_collection and len(value) > 0 and all(isinstance(each, str) for each in value)
+
+
+def numbered(space: gym.Space[Any], value: Any) -> Any:
+    """Replace the labels of `Labelled` parts alone, beside parts in which any text is a value."""
+    if isinstance(space, Labelled) and isinstance(value, str):
+        return space.values[checks.choice("a label", value, space.labels)]
+    if isinstance(space, gym.spaces.Dict) and isinstance(value, Mapping):
+        return {k: numbered(space[k], v) if k in space.spaces else v for k, v in value.items()}
+    if isinstance(space, gym.spaces.Tuple) and checks.is_list(value) and len(value) == len(space):
+        return tuple(map(numbered, space, value))
+    return value
 
 
 def split(text: str, known: Container[str]) -> list[str]:

@@ -151,9 +151,14 @@ class CoupledPort(_Port):
         try:
             return self.encode(observation)
         except (TypeError, ValueError):
-            if not labels.has_text(observation) or self.graph.names.open_groups:
+            if not labels.has_text(observation):
                 raise
+        if self.graph.names.open_groups:
+            return self.encode(self.numbered(observation))
         return self.encode(self._observed.value(observation))
+
+    def numbered(self, observation: Any) -> Any:
+        return labels.numbered(self.encoding.spaces.observation, observation)
 
     def encode_names(self, names: Set[str]) -> list[int]:
         """Return the encoded observation that excites just these clips."""

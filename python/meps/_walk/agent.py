@@ -142,9 +142,7 @@ class Agent(WalkAgent, family="meps"):
                 encode = port.sight if self._learning else port.encode
                 row = None if type(observation) in NAME_SETS else encode(observation)
             except (TypeError, ValueError):
-                if walker.graph.names.open_groups:
-                    raise
-                row = None
+                row = encode(port.numbered(observation)) if walker.graph.names.open_groups else None
             if row is None:
                 row = port.encode_labels(observation)
             return port.decode(walker.core.act(row, masked))
@@ -475,6 +473,9 @@ class Agent(WalkAgent, family="meps"):
 
     def native_seating(self, env: gym.Env[Any, Any], run: Run) -> _core.Seating | None:
         return native.seating(self._walker, env, run)
+
+    def copies_like_new(self) -> bool:
+        return True
 
     def native_ensemble(self, env: gym.Env[Any, Any], run: Run) -> NativeEnsemble | None:
         return native.ensemble(self._walker, env, run)

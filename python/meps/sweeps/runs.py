@@ -170,9 +170,9 @@ def _run(of_env: EnvRecipe, of_agent: AgentRecipe, seed: int) -> tuple[Outcome, 
     with new_env(of_env) as bare:
         agent, env = of_agent.build(bare, seed)
         unaltered = loop.as_unaltered(agent) if of_agent.is_of_family else None
-        if not (unaltered and unaltered.native_ensemble(env, runs.Run(length.budget()))):
+        is_reusable = unaltered is not None and unaltered.copies_like_new()
+        if not (is_reusable and agent.native_ensemble(env, runs.Run(length.budget()))):
             return _trained(agent, env, length, seed, use_mask), None
-    # Here a seed sets only streams.
     return _trained(agent.copy(seed=seed), env, length, seed, use_mask), (agent, env)
 
 
