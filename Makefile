@@ -6,6 +6,8 @@ CPP := $(shell find cpp examples/cpp -name '*.?pp')
 CMAKE := PATH="$(BIN):$$PATH" cmake
 COMMA := ,
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
+# Many images set it, and each of the tests' processes would then compile its modules anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run reproduce test lint test-cpp fuzz docs benchmark format clean
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from meps import _core
 from meps._base.runs import Floats, NativeEnsemble, NativeLoop, Run
 from meps._encoding.coupling import Coupling, encoding_of
-from meps._encoding.ports import NAME_SETS
+from meps._encoding.ports import NAME_SETS, CoupledPort
 from meps._encoding.sources import Sources
 from meps._graph.clips import ClipSet
 from meps._graph.memory import Memory
@@ -142,7 +142,9 @@ class Agent(WalkAgent, family="meps"):
                 encode = port.sight if self._learning else port.encode
                 row = None if type(observation) in NAME_SETS else encode(observation)
             except (TypeError, ValueError):
-                row = encode(port.numbered(observation)) if walker.graph.names.open_groups else None
+                row = None
+                if isinstance(port, CoupledPort) and walker.graph.names.open_groups:
+                    row = encode(port.numbered(observation))
             if row is None:
                 row = port.encode_labels(observation)
             return port.decode(walker.core.act(row, masked))
