@@ -9,7 +9,7 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 # Many images set it, and each of the tests' processes would then compile its modules anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run reproduce test lint test-cpp fuzz docs benchmark format clean
+.PHONY: run reproduce test test-slow lint test-cpp fuzz docs benchmark format clean
 
 run: .venv/installed
 	$(BIN)/meps reproduce invasion deceptive maintenance $(ARGS)
@@ -20,7 +20,10 @@ reproduce: .venv/extras
 	$(BIN)/meps reproduce $(ARGS)
 
 test: .venv/extras .venv/with-test
-	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m 'not slow' $(ARGS)
+
+test-slow: .venv/extras .venv/with-test
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m slow $(ARGS)
 
 lint: .venv/extras .venv/with-lint
 	$(BIN)/ruff check .

@@ -124,6 +124,7 @@ def test_a_file_that_is_no_use_is_refused(name, file, run, capsys):
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.ipynb")))
+@pytest.mark.slow
 def test_notebook(name, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MPLBACKEND")

@@ -84,6 +84,7 @@ def run_small_sweep(command):
     assert repr(meps.sweeps.load("cutoffs")) == "<SweepResult with 2 of 2 runs finished>"
 
 
+@pytest.mark.slow
 def test_a_cluster_by_hand(clone):
     (script,) = snippets("docs/cluster.md", "sh")
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -91,6 +92,7 @@ def test_a_cluster_by_hand(clone):
     run_small_sweep(["sh", "-c", script.replace("8786", port)])
 
 
+@pytest.mark.slow
 def test_the_slurm_script_with_a_mock_queue(clone, monkeypatch):
     (script,) = snippets("docs/cluster.md", "python")
     for name, body in [

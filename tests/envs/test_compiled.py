@@ -226,6 +226,7 @@ def test_ctrl_c_stops_a_run():
         meps.train_ensemble(agent, env, size=2, steps=10**12, window=10**12, seed=0)
 
 
+@pytest.mark.slow
 def test_a_worker_of_dask_that_lacks_the_module_gives_the_same_as_a_run_here(tmp_path):
     env = corridor()
     spec = {"steps": 300, "seeds": 3, "agents": {"family": "value"}}

@@ -146,6 +146,7 @@ def test_the_exponent_is_that_of_the_mean():
     assert exponents(sizes, costs).mean() == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_program_runs_on_strawberry_fields():
     agent = mq.HybridAgent.for_env(lock(1, positions=30), schedule="best", max_iterations=2, seed=0)
     for iterations in range(3):

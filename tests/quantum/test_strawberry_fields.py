@@ -104,6 +104,8 @@ assert (vars(scipy.integrate), warnings.filters) == before
 assert "pkg_resources" not in sys.modules
 
 import numpy, pathlib, strawberryfields as sf
+
+pytestmark = pytest.mark.slow
 state, axis = sf.Engine("gaussian").run(sf.Program(1)).state, numpy.linspace(-6, 6, 41)
 assert abs(state.x_quad_values(0, axis, axis).sum() * 0.3 - 1) < 1e-6
 assert pathlib.Path(sf.apps.data.sample.DATA_PATH).is_dir()

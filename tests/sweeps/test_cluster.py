@@ -16,6 +16,8 @@ from dask_cluster import Cluster
 from meps.sweeps import cluster as cluster_pool
 from sweep_tasks import EVERY_FAMILY, eventually, process_of, started, tables, watched
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def cluster(tmp_path_factory):

@@ -222,6 +222,7 @@ def test_an_edit_is_noticed_and_nothing_else(way, tmp_path, in_process):
     assert found == [(3, 0), (3, 2), (4, 0), (3, 2)]
 
 
+@pytest.mark.slow
 def test_workers_that_cannot_import_the_code_get_it_in_every_way(tmp_path):
     with Cluster(tmp_path) as cluster:
         cluster.add_workers(1)

@@ -21,6 +21,8 @@ from dask_cluster import Cluster
 from meps.storage import FormatError
 from sweep_tasks import eventually, process_of, started, tables, watched
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parent / "version-1"
 COSTED = STORED.with_name("version-1-costs")
 
