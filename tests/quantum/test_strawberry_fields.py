@@ -15,6 +15,8 @@ from frequencies import assert_drawn_from
 from meps_quantum import strawberry_fields
 from quantum_twins import distance, game, percepts
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def trained():
@@ -104,8 +106,6 @@ assert (vars(scipy.integrate), warnings.filters) == before
 assert "pkg_resources" not in sys.modules
 
 import numpy, pathlib, strawberryfields as sf
-
-pytestmark = pytest.mark.slow
 state, axis = sf.Engine("gaussian").run(sf.Program(1)).state, numpy.linspace(-6, 6, 41)
 assert abs(state.x_quad_values(0, axis, axis).sum() * 0.3 - 1) < 1e-6
 assert pathlib.Path(sf.apps.data.sample.DATA_PATH).is_dir()

@@ -27,7 +27,7 @@ _EVENTS = frozenset(("open", "os.listdir", "os.scandir", "sqlite3.connect", "sub
 _SEARCHERS = ("importlib._", "_frozen_importlib", "importlib.metadata", "importlib_metadata")
 _UNSTEADY = "~"
 """Marks the digest of what other runs may rightly change: a folder, or a file open for update."""
-_CALLERS = ("meps.sweeps.driver", "meps.sweeps.runs")
+_CALLERS = ("meps.sweeps.driver", "meps.sweeps.modules", "meps.sweeps.plan", "meps.sweeps.runs")
 _watch = contextvars.ContextVar[tuple[Digests, set[str]] | None]("watch", default=None)
 
 
